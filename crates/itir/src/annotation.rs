@@ -1,0 +1,26 @@
+//! Types as programs write them. Inference has a richer language of its own.
+
+use crate::{Dtype, Name};
+
+/// The dimensions in an annotation; `None`, written `_`, leaves them to inference.
+pub type Dims = Option<Vec<Name>>;
+
+/// The declared type of a parameter or of a temporary's elements.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Annotation {
+    /// `_`: left to inference.
+    Inferred,
+    /// `float64`
+    Scalar(Dtype),
+    /// `tuple[float64, int32]`
+    Tuple(Vec<Annotation>),
+    /// `List[float64]`, or `List[float64, V2E]` with the local dimension that counts it.
+    List(Box<Annotation>, Option<Name>),
+    /// `Field[[Cell, C2E, K], float64]`. The dimensions are in the order of the array's axes; a
+    /// local one among them makes this a field of lists.
+    Field(Dims, Box<Annotation>),
+    /// `It[Vertex, Edge, float64]`: where it stands, where its values are defined, and their type.
+    /// Several dimensions go in brackets: `It[[Vertex, K], [Edge, K], float64]`.
+    Iterator(Dims, Dims, Box<Annotation>),
+}

@@ -1,0 +1,30 @@
+//! The Iterator IR (ITIR) of GT4Py: its nodes, builtins, source positions and arguments.
+
+#![forbid(unsafe_code)]
+
+mod annotation;
+pub mod arguments;
+mod builtin;
+mod diagnostic;
+mod grid;
+mod ids;
+pub mod limits;
+mod literal;
+mod module;
+mod node;
+mod resolve;
+mod scalar;
+
+pub use annotation::{Annotation, Dims};
+pub use builtin::{BinaryOp, Builtin, Class, UnaryOp};
+pub use diagnostic::{Diagnostic, Label, Source, Span};
+pub use grid::{Connectivity, DimensionKind, Grid, OffsetMeaning};
+pub use ids::{ExprId, SourceId, SymbolId};
+pub use literal::Literal;
+pub use module::Module;
+pub use node::{Definition, Expr, Program, Statement, StatementKind, Symbol, Temporary};
+pub use resolve::{Binding, Resolution, resolve};
+pub use scalar::{Dtype, Scalar};
+
+/// An identifier: of a symbol, a dimension, an offset or a program. Any text is allowed.
+pub type Name = smol_str::SmolStr;

@@ -1,0 +1,186 @@
+//! The constructors of nodes, each of which returns the simplest node with that meaning.
+
+use itir::{BinaryOp, Dtype, Scalar, UnaryOp};
+
+use super::{
+    CounterId, DimId, DimSet, Distance, End, FieldId, Graph, Node, NodeId, Path, Step, TableId,
+    distances, fold,
+};
+
+impl Graph {
+    pub(crate) fn constant(&mut self, value: impl Into<Scalar>) -> NodeId {
+        let value = value.into();
+        self.leaf(Node::Const(value), value.dtype(), None)
+    }
+
+    pub(crate) fn parameter(&mut self, argument: usize, dtype: Dtype) -> NodeId {
+        self.leaf(Node::Parameter(argument), dtype, None)
+    }
+
+    pub(crate) fn counter(&mut self, counter: CounterId) -> NodeId {
+        self.leaf(Node::Counter(counter), Dtype::Int32, None)
+    }
+
+    pub(crate) fn field_bound(&mut self, field: FieldId, dim: DimId, end: End) -> NodeId {
+        self.leaf(Node::FieldBound(field, dim, end), Dtype::Int64, None)
+    }
+
+    pub(crate) fn table_bound(&mut self, table: TableId, end: End) -> NodeId {
+        self.leaf(Node::TableBound(table, end), Dtype::Int64, None)
+    }
+
+    pub(crate) fn reach(
+        &mut self,
+        table: TableId,
+        slot: Option<u32>,
+        (start, stop): (NodeId, NodeId),
+        end: End,
+    ) -> NodeId {
+        self.pointwise(Node::Reach { table, slot, start, stop, end }, Dtype::Int64)
+    }
+
+    pub(crate) fn position(&mut self, dim: DimId) -> NodeId {
+        self.leaf(Node::Index(dim), Dtype::Int32, Some(DimSet::of(dim)))
+    }
+
+    pub(crate) fn below(&mut self, dim: DimId, bound: NodeId) -> NodeId {
+        let bound = self.cast(Dtype::Int64, bound);
+        self.leaf(Node::Below(dim, bound), Dtype::Bool, Some(DimSet::of(dim)))
+    }
+
+    pub(crate) fn read(
+        &mut self,
+        field: FieldId,
+        slot: Option<u32>,
+        dtype: Dtype,
+        dims: DimSet,
+    ) -> NodeId {
+        self.leaf(Node::Read(field, slot), dtype, Some(dims))
+    }
+
+    pub(crate) fn has_neighbor(&mut self, table: TableId, slot: u32) -> NodeId {
+        let dims = DimSet::of(self[table].source);
+        self.leaf(Node::HasNeighbor(table, slot), Dtype::Bool, Some(dims))
+    }
+
+    pub(crate) fn unary(&mut self, op: UnaryOp, a: NodeId) -> NodeId {
+        if let Some(value) = self.as_const(a).and_then(|a| fold::unary(op, a)) {
+            return self.constant(value);
+        }
+        match (op, &self[a]) {
+            (UnaryOp::Not, &Node::Unary(UnaryOp::Not, inner)) => inner,
+            _ if op.is_predicate() => self.pointwise(Node::Unary(op, a), Dtype::Bool),
+            _ => self.pointwise(Node::Unary(op, a), self.dtype(a)),
+        }
+    }
+
+    pub(crate) fn binary(&mut self, op: BinaryOp, a: NodeId, b: NodeId) -> NodeId {
+        let dtype = self.dtype(a);
+        if op == BinaryOp::Power && dtype != self.dtype(b) {
+            if dtype.is_float() {
+                let exponent = self.cast(dtype, b);
+                return self.binary(op, a, exponent);
+            } else if self.dtype(b).is_float() {
+                let base = self.cast(Dtype::Float64, a);
+                let power = self.binary(op, base, b);
+                return self.cast(dtype, power);
+            }
+        }
+        let (x, y) = (self.as_const(a), self.as_const(b));
+        if let Some(value) = x.zip(y).and_then(|(x, y)| fold::binary(op, x, y)) {
+            return self.constant(value);
+        }
+        let neutral = match op {
+            BinaryOp::And if dtype == Dtype::Bool => Some(Scalar::Bool(true)),
+            BinaryOp::Or => Some(Scalar::zero(dtype)),
+            BinaryOp::Plus if dtype.is_integer() => Some(Scalar::zero(dtype)),
+            _ => None,
+        };
+        match op {
+            _ if neutral.is_some() && x == neutral => b,
+            _ if neutral.is_some() && y == neutral => a,
+            BinaryOp::And | BinaryOp::Or | BinaryOp::Minimum | BinaryOp::Maximum if a == b => a,
+            _ if op.is_predicate() => self.pointwise(Node::Binary(op, a, b), Dtype::Bool),
+            _ => self.pointwise(Node::Binary(op, a, b), dtype),
+        }
+    }
+
+    pub(crate) fn cast(&mut self, to: Dtype, a: NodeId) -> NodeId {
+        if self.dtype(a) == to {
+            return a;
+        }
+        match self.as_const(a).and_then(|a| fold::cast(to, a)) {
+            Some(value) => self.constant(value),
+            None => self.pointwise(Node::Cast(to, a), to),
+        }
+    }
+
+    /// `if_`, whose condition may be scalar or per-point.
+    pub(crate) fn select(&mut self, condition: NodeId, a: NodeId, b: NodeId) -> NodeId {
+        if self.facts(condition).scalar {
+            self.concat(condition, a, b)
+        } else {
+            self.pointwise(Node::Select(condition, a, b), self.dtype(a))
+        }
+    }
+
+    /// `concat_where`; see [`Node::Concat`] for what `region` may be.
+    pub(crate) fn concat(&mut self, region: NodeId, a: NodeId, b: NodeId) -> NodeId {
+        match self.as_const(region) {
+            Some(Scalar::Bool(true)) => a,
+            Some(_) => b,
+            None if a == b && (self.facts(region).scalar || !self.facts(a).scalar) => a,
+            None => self.pointwise(Node::Concat(region, a, b), self.dtype(a)),
+        }
+    }
+
+    /// `of` where `path` leads, without the steps that make no difference to it.
+    pub(crate) fn at(&mut self, of: NodeId, path: &[Step]) -> NodeId {
+        if let Node::At(inner, rest) = &self[of]
+            && distances(rest).next().is_none()
+        {
+            let whole: Path = path.iter().chain(rest).copied().collect();
+            return self.at(*inner, &whole);
+        }
+        let mut dims = self.facts(of).dims;
+        let mut reversed = Path::new();
+        for &step in path.iter().rev() {
+            let (from, to, matters_anyway) = match step {
+                Step::Move { from, to, .. } => (from, to, false),
+                Step::Neighbor { table, .. } => {
+                    (self[table].source, self[table].target, self[table].skip)
+                }
+            };
+            if dims.contains(to) || matters_anyway {
+                dims = (dims - DimSet::of(to)) | DimSet::of(from);
+                prepend(&mut reversed, step);
+            }
+        }
+        if reversed.is_empty() {
+            return of;
+        }
+        reversed.reverse();
+        let mut facts = self.joined(self.dtype(of), &distances(&reversed).collect::<Vec<_>>());
+        facts.dims |= dims;
+        facts.scalar = false;
+        self.insert(Node::At(of, reversed), facts)
+    }
+}
+
+/// Puts `step` before the steps of a reversed path; translations along one dimension add up.
+fn prepend(reversed: &mut Path, step: Step) {
+    let translation = |step: &Step| match *step {
+        Step::Move { from, to, by: Distance::Static(by) } if from == to => Some((to, by)),
+        _ => None,
+    };
+    let Some((dim, mut by)) = translation(&step) else { return reversed.push(step) };
+    if let Some((next_dim, next_by)) = reversed.last().and_then(translation)
+        && let Some(sum) = by.checked_add(next_by).filter(|_| next_dim == dim)
+    {
+        reversed.pop();
+        by = sum;
+    }
+    if by != 0 {
+        reversed.push(Step::Move { from: dim, to: dim, by: Distance::Static(by) });
+    }
+}

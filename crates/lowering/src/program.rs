@@ -1,0 +1,140 @@
+//! A program after inlining: statements that store nodes of a graph into fields.
+
+use std::ops::Index;
+
+use itir::arguments::Signature;
+use itir::{DimensionKind, Dtype, Name, Source, Span};
+
+use crate::graph::{CounterId, DimId, DimSet, FieldId, Graph, NodeId};
+
+/// A program without functions, tuples, lists or iterators.
+#[derive(Clone, Debug)]
+pub struct Inlined {
+    pub(crate) signature: Signature,
+    /// By [`DimId::index`]. Local dimensions are not among them.
+    pub(crate) dimensions: Vec<Dimension>,
+    /// By [`FieldId::index`].
+    pub(crate) fields: Vec<Field>,
+    pub(crate) graph: Graph,
+    pub(crate) body: Vec<Statement>,
+    /// What each value of a [`Fault::site`] means, counting from 1.
+    pub(crate) faults: Vec<FaultSite>,
+    /// The files that spans point into.
+    pub(crate) sources: Vec<Source>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Dimension {
+    pub name: Name,
+    pub kind: DimensionKind,
+}
+
+/// An array of scalars.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Field {
+    pub name: Name,
+    pub dtype: Dtype,
+    /// In the order of the array's axes.
+    pub axes: Vec<Axis>,
+    pub home: Home,
+}
+
+/// What an axis of a [`Field`] counts.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Axis {
+    Dim(DimId),
+    /// The slots of a sparse field, by their local dimension.
+    Slots(Name),
+}
+
+/// Whose memory a [`Field`] is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Home {
+    /// The argument at this index of the signature.
+    Argument(usize),
+    /// A temporary that the program declares, which starts as zeros. It is never sparse.
+    Declared(Vec<Range>),
+}
+
+/// A half-open range between two `int64` scalars.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Range {
+    pub dim: DimId,
+    pub start: NodeId,
+    pub stop: NodeId,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Statement {
+    /// Computes all values from the memory as it is, then writes them in order.
+    Assign(Vec<Store>),
+    /// Repeats statements for each counter value between two `int64` scalars.
+    For { counter: CounterId, start: NodeId, stop: NodeId, forward: bool, body: Vec<Statement> },
+}
+
+/// A write of one node to one field.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Store {
+    pub field: FieldId,
+    /// The slot, if the field is sparse.
+    pub slot: Option<u32>,
+    /// It varies along no dimension that the field lacks.
+    pub value: NodeId,
+    /// A range for each dimension of the field.
+    pub domain: Vec<Range>,
+    /// A scalar; nothing happens if it is false. It stands for enclosing `if` statements.
+    pub condition: NodeId,
+    pub fault: Option<Fault>,
+    pub span: Option<Span>,
+}
+
+/// Nodes that tell, point by point, whether an error reached a stored value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    /// An `int32`: zero, or which [`FaultSite`] the error came from.
+    pub site: NodeId,
+    /// `int32`s that say where, such as the indices of a bad read.
+    pub details: Vec<NodeId>,
+}
+
+/// An error that only running can find.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FaultSite {
+    pub code: &'static str,
+    /// The message, in pieces that the first [`Fault::details`] go between.
+    pub pieces: Vec<String>,
+    pub span: Option<Span>,
+}
+
+impl Inlined {
+    /// What it must be called with.
+    pub fn signature(&self) -> &Signature {
+        &self.signature
+    }
+}
+
+impl Field {
+    pub fn dims(&self) -> DimSet {
+        let dim = |axis: &Axis| match axis {
+            Axis::Dim(dim) => Some(*dim),
+            Axis::Slots(_) => None,
+        };
+        self.axes.iter().filter_map(dim).collect()
+    }
+}
+
+impl Index<FieldId> for Inlined {
+    type Output = Field;
+
+    fn index(&self, id: FieldId) -> &Field {
+        &self.fields[id.index()]
+    }
+}
+
+impl Index<DimId> for Inlined {
+    type Output = Dimension;
+
+    fn index(&self, id: DimId) -> &Dimension {
+        &self.dimensions[id.index()]
+    }
+}
