@@ -1,0 +1,114 @@
+//! The system's C++ compiler, and what tells its output from another compiler's or processor's.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+
+use itir::Diagnostic;
+use sha2::{Digest, Sha256};
+
+use crate::cache::Key;
+
+/// A command that compiles C++.
+pub(crate) struct Compiler {
+    program: PathBuf,
+    arguments: Vec<OsString>,
+}
+
+impl Compiler {
+    /// The command in `cxx`, or else the first usual compiler on the path.
+    pub(crate) fn find(cxx: Option<&OsStr>) -> Result<Self, Diagnostic> {
+        let plain = |name: &OsStr| {
+            which::which(name).ok().map(|program| Compiler { program, arguments: Vec::new() })
+        };
+        let with_arguments = |command: &OsStr| {
+            let mut words = shlex::bytes::split(command.as_bytes())?.into_iter();
+            let compiler = plain(OsStr::from_bytes(&words.next()?))?;
+            Some(Compiler { arguments: words.map(OsString::from_vec).collect(), ..compiler })
+        };
+        match cxx.filter(|cxx| !cxx.is_empty()) {
+            Some(cxx) => plain(cxx).or_else(|| with_arguments(cxx)).ok_or_else(|| {
+                missing(format!("`CXX` is `{}`, and there is no such program", cxx.display()))
+            }),
+            None => ["c++", "g++", "clang++"]
+                .into_iter()
+                .find_map(|name| plain(name.as_ref()))
+                .ok_or_else(|| missing("there is no C++ compiler on the path".into())),
+        }
+    }
+
+    /// Identifies the library that [`Compiler::build`] would make, without starting a process.
+    pub(crate) fn key(&self, source: &str, flags: &[&str]) -> Key {
+        let mut hash = Sha256::new();
+        let mut add = |part: &[u8]| {
+            hash.update(part.len().to_le_bytes());
+            hash.update(part);
+        };
+        // An argument may be the real compiler, as in `ccache g++`.
+        let wrapped = self.arguments.iter().filter_map(|argument| which::which(argument).ok());
+        for program in std::iter::once(self.program.clone()).chain(wrapped) {
+            add(fs::canonicalize(&program).unwrap_or_default().as_os_str().as_bytes());
+            let stamp = fs::metadata(program).map(|m| (m.size(), m.mtime(), m.mtime_nsec()));
+            add(format!("{stamp:?}").as_bytes());
+        }
+        self.arguments.iter().for_each(|argument| add(argument.as_bytes()));
+        flags.iter().for_each(|flag| add(flag.as_bytes()));
+        add(PROCESSOR.as_bytes());
+        add(source.as_bytes());
+        hash.finalize().into()
+    }
+
+    /// Compiles `source` to a shared library in `folder`, and returns its path.
+    pub(crate) fn build(
+        &self,
+        source: &str,
+        flags: &[&str],
+        folder: &Path,
+    ) -> Result<PathBuf, Diagnostic> {
+        let (input, library) = (folder.join("kernel.cpp"), folder.join("kernel.so"));
+        fs::write(&input, source).map_err(|error| {
+            Diagnostic::new("E0502", format!("cannot write `{}`: {error}", input.display()))
+        })?;
+        let program = self.program.display();
+        let output = Command::new(&self.program)
+            .args(&self.arguments)
+            .args(["-shared", "-fPIC", "-pipe", "-o"])
+            .args([&library, &input])
+            .args(flags)
+            .stdin(Stdio::null())
+            .output()
+            .map_err(|error| missing(format!("cannot start `{program}`: {error}")))?;
+        if !output.status.success() {
+            let report = String::from_utf8_lossy(&output.stderr);
+            let head: Vec<&str> = report.lines().take(30).collect();
+            return Err(Diagnostic::new(
+                "E0501",
+                format!("`{program}` failed ({})", output.status),
+            )
+            .with_help(format!("it said:\n{}", head.join("\n"))));
+        }
+        Ok(library)
+    }
+}
+
+/// The model and features of the first processor, on which `-march=native` depends.
+static PROCESSOR: LazyLock<String> = LazyLock::new(|| {
+    const TRAITS: &[&str] =
+        &["vendor_id", "cpu family", "model", "flags", "Features", "CPU ", "isa", "cpu\t"];
+    let lines = File::open("/proc/cpuinfo").into_iter().flat_map(|f| BufReader::new(f).lines());
+    let first = lines.map_while(Result::ok).take_while(|line| !line.is_empty());
+    let traits = first.filter(|line| TRAITS.iter().any(|name| line.starts_with(name)));
+    traits.fold(std::env::consts::ARCH.into(), |all, line| all + &line)
+});
+
+fn missing(message: String) -> Diagnostic {
+    Diagnostic::new("E0500", message).with_help(
+        "install g++ or clang++ and name it in `CXX`, or use the interpreter, which needs no \
+         compiler: `--backend interpreter`, or `itir.gt4py.interpreter`",
+    )
+}

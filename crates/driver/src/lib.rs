@@ -1,0 +1,7 @@
+//! Compiles ITIR programs with the system's C++ compiler, caches, loads and calls them.
+
+mod cache;
+mod compiler;
+mod native;
+
+pub use cache::{Cache, CacheEntry};
