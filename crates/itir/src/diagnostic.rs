@@ -1,5 +1,7 @@
 //! Source positions, and errors that point at them.
 
+mod render;
+
 use std::fmt;
 use std::sync::Arc;
 

@@ -16,6 +16,20 @@ pub enum DimensionKind {
     Vertical,
 }
 
+impl DimensionKind {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            DimensionKind::Horizontal => "horizontal",
+            DimensionKind::Local => "local",
+            DimensionKind::Vertical => "vertical",
+        }
+    }
+
+    pub(crate) fn from_name(name: &str) -> Option<Self> {
+        [Self::Horizontal, Self::Local, Self::Vertical].into_iter().find(|kind| kind.name() == name)
+    }
+}
+
 /// A neighbour table: each row is a `source` element and lists `length` `target` elements.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -4,6 +4,7 @@
 
 mod annotation;
 pub mod arguments;
+pub mod build;
 mod builtin;
 mod diagnostic;
 mod grid;
@@ -14,6 +15,7 @@ mod module;
 mod node;
 mod resolve;
 mod scalar;
+pub mod text;
 
 pub use annotation::{Annotation, Dims};
 pub use builtin::{BinaryOp, Builtin, Class, UnaryOp};

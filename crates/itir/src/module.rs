@@ -52,6 +52,14 @@ impl Module {
         SourceId::new(self.sources.len() - 1)
     }
 
+    pub(crate) fn expr_mut(&mut self, id: ExprId) -> &mut Expr {
+        &mut self.exprs[id.index()]
+    }
+
+    pub(crate) fn symbol_mut(&mut self, id: SymbolId) -> &mut Symbol {
+        &mut self.symbols[id.index()]
+    }
+
     /// Every expression, operands before their users.
     pub fn expr_ids(&self) -> impl ExactSizeIterator<Item = ExprId> + use<> {
         (0..self.exprs.len()).map(ExprId::new)

@@ -41,8 +41,7 @@ impl Resolution {
 pub fn resolve(module: &Module) -> Result<Resolution, Diagnostic> {
     let nodes = module.expr_ids().len();
     if nodes > limits::NODES {
-        let message = format!("the module has {nodes} nodes; the limit is {}", limits::NODES);
-        return Err(Diagnostic::new("E0110", message));
+        return Err(limits::too_many_nodes());
     }
     let mut resolver = Resolver {
         module,
@@ -114,8 +113,7 @@ impl Resolver<'_> {
     fn expr(&mut self, id: ExprId, depth: usize) -> Outcome {
         let module = self.module;
         if depth > limits::DEPTH {
-            let message = format!("the program nests deeper than {} levels", limits::DEPTH);
-            return Err(Diagnostic::new("E0110", message).with_label(module.span(id), ""));
+            return Err(limits::too_deep().with_label(module.span(id), ""));
         }
         if std::mem::replace(&mut self.visited[id.index()], true) {
             return Err(Diagnostic::new("E0111", "an expression is an operand of two nodes")
