@@ -5,6 +5,7 @@
 
 mod dims;
 mod fold;
+mod inspect;
 mod simplify;
 
 use std::ops::Index;
@@ -15,6 +16,7 @@ use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 pub use dims::{DimId, DimSet};
+pub(crate) use inspect::StepLimit;
 
 index_type! {
     /// A node of a [`Graph`].
@@ -188,6 +190,13 @@ impl Graph {
         &mut self.origins[node.index()]
     }
 
+    /// Gives a node that stands for `old` the origin of `old`, unless it has its own.
+    pub(crate) fn inherit_origin(&mut self, new: NodeId, old: NodeId) {
+        if *self.origin(new) == Origin::default() && !self.is_leaf(new) {
+            *self.origin_mut(new) = self.origin(old).clone();
+        }
+    }
+
     pub fn tables(&self) -> impl Iterator<Item = (TableId, &Table)> {
         self.tables.iter().enumerate().map(|(index, table)| (TableId::new(index), table))
     }
@@ -237,6 +246,12 @@ impl Graph {
             self.insert(Node::Result(id, member), Facts { dtype, ..facts.clone() })
         };
         (0..).zip(dtypes).map(result).collect()
+    }
+
+    /// A member of a closed loop's result.
+    pub(crate) fn result(&self, id: LoopId, member: u32) -> NodeId {
+        let index = self.nodes.get_index_of(&Node::Result(id, member));
+        NodeId::new(index.expect("closing a loop makes all its members"))
     }
 
     /// A node without operands, or one whose position-dependence is its own.
@@ -301,6 +316,17 @@ pub(crate) fn distances(path: &[Step]) -> impl Iterator<Item = NodeId> {
         Step::Move { by: Distance::Dynamic(distance), .. } => Some(*distance),
         _ => None,
     })
+}
+
+/// A path with other run-time distances, in the order of [`distances`].
+pub(crate) fn with_distances(path: &[Step], distances: &[NodeId]) -> Path {
+    let (mut path, mut distances) = (Path::from(path), distances.iter());
+    for step in &mut path {
+        if let Step::Move { by: Distance::Dynamic(distance), .. } = step {
+            *distance = *distances.next().expect("one for each run-time step");
+        }
+    }
+    path
 }
 
 impl Index<NodeId> for Graph {

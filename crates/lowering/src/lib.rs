@@ -4,7 +4,9 @@
 
 #[doc(hidden)]
 pub mod graph;
+mod inline;
 #[doc(hidden)]
 pub mod program;
 
+pub use inline::{inline, inline_checked};
 pub use program::Inlined;

@@ -1,5 +1,6 @@
 //! A program after inlining: statements that store nodes of a graph into fields.
 
+use std::collections::BTreeSet;
 use std::ops::Index;
 
 use itir::arguments::Signature;
@@ -111,15 +112,42 @@ impl Inlined {
     pub fn signature(&self) -> &Signature {
         &self.signature
     }
+
+    /// The indices in the signature of the arguments that it writes, in order.
+    pub fn written(&self) -> impl Iterator<Item = usize> + use<> {
+        let argument = |store: &Store| match self[store.field].home {
+            Home::Argument(argument) => Some(argument),
+            Home::Declared(_) => None,
+        };
+        self.stores().filter_map(argument).collect::<BTreeSet<_>>().into_iter()
+    }
+
+    /// Every store, in the order of the text.
+    pub(crate) fn stores(&self) -> impl Iterator<Item = &Store> {
+        let mut pending: Vec<&Statement> = self.body.iter().rev().collect();
+        let statements = std::iter::from_fn(move || match pending.pop()? {
+            Statement::Assign(stores) => Some(stores.as_slice()),
+            Statement::For { body, .. } => {
+                pending.extend(body.iter().rev());
+                Some(&[])
+            }
+        });
+        statements.flatten()
+    }
 }
 
 impl Field {
     pub fn dims(&self) -> DimSet {
-        let dim = |axis: &Axis| match axis {
+        self.axes.iter().filter_map(Axis::dim).collect()
+    }
+}
+
+impl Axis {
+    pub fn dim(&self) -> Option<DimId> {
+        match self {
             Axis::Dim(dim) => Some(*dim),
             Axis::Slots(_) => None,
-        };
-        self.axes.iter().filter_map(dim).collect()
+        }
     }
 }
 

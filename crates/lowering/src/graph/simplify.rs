@@ -3,14 +3,52 @@
 use itir::{BinaryOp, Dtype, Scalar, UnaryOp};
 
 use super::{
-    CounterId, DimId, DimSet, Distance, End, FieldId, Graph, Node, NodeId, Path, Step, TableId,
-    distances, fold,
+    CounterId, DimId, DimSet, End, Facts, FieldId, Graph, Node, NodeId, Path, Step, TableId,
+    distances, fold, with_distances,
 };
+
+/// Paths are joined only up to this length, so that a long chain of shifts stays linear in size.
+const LONGEST_JOINED_PATH: usize = 16;
 
 impl Graph {
     pub(crate) fn constant(&mut self, value: impl Into<Scalar>) -> NodeId {
         let value = value.into();
         self.leaf(Node::Const(value), value.dtype(), None)
+    }
+
+    /// A constant that stands for something per-point, and so selects nothing ahead of time.
+    pub(crate) fn per_point(&mut self, value: impl Into<Scalar>) -> NodeId {
+        self.unfolded(true, value.into())
+    }
+
+    /// The per-point zero that an invalid iterator gives. Checked mode reports it.
+    pub(crate) fn missing(&mut self, dtype: Dtype) -> NodeId {
+        self.unfolded(false, Scalar::zero(dtype))
+    }
+
+    fn unfolded(&mut self, condition: bool, value: Scalar) -> NodeId {
+        let (condition, value) = (self.constant(condition), self.constant(value));
+        let facts = Facts { scalar: false, ..self.facts(value).clone() };
+        self.insert(Node::Select(condition, value, value), facts)
+    }
+
+    /// The same operation on other operands, in the order of [`Graph::operands`]. A loop's result
+    /// is rebuilt with its loop instead.
+    pub(crate) fn with_operands(&mut self, node: NodeId, operands: &[NodeId]) -> NodeId {
+        if self.operands(node)[..] == *operands {
+            return node;
+        }
+        match (self[node].clone(), operands) {
+            (Node::Reach { table, slot, end, .. }, &[a, b]) => self.reach(table, slot, (a, b), end),
+            (Node::Below(dim, _), &[bound]) => self.below(dim, bound),
+            (Node::Unary(op, _), &[a]) => self.unary(op, a),
+            (Node::Binary(op, ..), &[a, b]) => self.binary(op, a, b),
+            (Node::Cast(to, _), &[a]) => self.cast(to, a),
+            (Node::Select(..), &[condition, a, b]) => self.select(condition, a, b),
+            (Node::Concat(..), &[region, a, b]) => self.concat(region, a, b),
+            (Node::At(_, path), [of, rest @ ..]) => self.at(*of, &with_distances(&path, rest)),
+            (other, _) => unreachable!("{other:?} does not take these operands"),
+        }
     }
 
     pub(crate) fn parameter(&mut self, argument: usize, dtype: Dtype) -> NodeId {
@@ -109,6 +147,12 @@ impl Graph {
         if self.dtype(a) == to {
             return a;
         }
+        if let Node::Cast(Dtype::Int32, bound) = self[a]
+            && matches!(self[bound], Node::FieldBound(..) | Node::TableBound(..))
+        {
+            // An array's indices fit in `int32`.
+            return self.cast(to, bound);
+        }
         match self.as_const(a).and_then(|a| fold::cast(to, a)) {
             Some(value) => self.constant(value),
             None => self.pointwise(Node::Cast(to, a), to),
@@ -138,6 +182,7 @@ impl Graph {
     pub(crate) fn at(&mut self, of: NodeId, path: &[Step]) -> NodeId {
         if let Node::At(inner, rest) = &self[of]
             && distances(rest).next().is_none()
+            && path.len() + rest.len() <= LONGEST_JOINED_PATH
         {
             let whole: Path = path.iter().chain(rest).copied().collect();
             return self.at(*inner, &whole);
@@ -145,12 +190,8 @@ impl Graph {
         let mut dims = self.facts(of).dims;
         let mut reversed = Path::new();
         for &step in path.iter().rev() {
-            let (from, to, matters_anyway) = match step {
-                Step::Move { from, to, .. } => (from, to, false),
-                Step::Neighbor { table, .. } => {
-                    (self[table].source, self[table].target, self[table].skip)
-                }
-            };
+            let (from, to) = self.ends(step);
+            let matters_anyway = matches!(step, Step::Neighbor { table, .. } if self[table].skip);
             if dims.contains(to) || matters_anyway {
                 dims = (dims - DimSet::of(to)) | DimSet::of(from);
                 prepend(&mut reversed, step);
@@ -167,20 +208,20 @@ impl Graph {
     }
 }
 
-/// Puts `step` before the steps of a reversed path; translations along one dimension add up.
+/// Puts `step` before the steps of a reversed path. Each run of translations is summed and sorted
+/// by dimension, so that equal offsets are equal paths.
 fn prepend(reversed: &mut Path, step: Step) {
-    let translation = |step: &Step| match *step {
-        Step::Move { from, to, by: Distance::Static(by) } if from == to => Some((to, by)),
-        _ => None,
-    };
-    let Some((dim, mut by)) = translation(&step) else { return reversed.push(step) };
-    if let Some((next_dim, next_by)) = reversed.last().and_then(translation)
+    let Some((dim, mut by)) = step.as_translation() else { return reversed.push(step) };
+    let earlier = |step: &&Step| step.as_translation().is_some_and(|(other, _)| other < dim);
+    let mut place = reversed.len() - reversed.iter().rev().take_while(earlier).count();
+    if let Some((next_dim, next_by)) = reversed[..place].last().and_then(|s| s.as_translation())
         && let Some(sum) = by.checked_add(next_by).filter(|_| next_dim == dim)
     {
-        reversed.pop();
+        place -= 1;
+        reversed.remove(place);
         by = sum;
     }
     if by != 0 {
-        reversed.push(Step::Move { from: dim, to: dim, by: Distance::Static(by) });
+        reversed.insert(place, Step::translation(dim, by));
     }
 }

@@ -1,0 +1,64 @@
+//! Questions about nodes and steps that several passes ask.
+
+use itir::BinaryOp;
+
+use super::{DimId, Distance, Graph, LoopId, LoopKind, Node, NodeId, Step};
+
+/// The parts of a `while_`'s condition, which is `holds ∧ allowed`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct StepLimit {
+    /// The condition as it was written.
+    pub(crate) holds: Option<NodeId>,
+    /// `count <= limit`. The step that a count equal to the limit allows is the fault.
+    pub(crate) allowed: NodeId,
+    /// The member of the state that counts steps.
+    pub(crate) count: u32,
+    pub(crate) limit: NodeId,
+}
+
+impl Graph {
+    /// Whether a node computes nothing from others.
+    pub(crate) fn is_leaf(&self, node: NodeId) -> bool {
+        !matches!(self[node], Node::Result(..)) && self.operands(node).is_empty()
+    }
+
+    /// Whether a node is from [`Graph::missing`].
+    pub(crate) fn is_missing(&self, node: NodeId) -> bool {
+        matches!(self[node], Node::Select(never, ..) if self.as_const(never) == Some(false.into()))
+    }
+
+    /// The dimension that a step leaves and the one that it enters.
+    pub(crate) fn ends(&self, step: Step) -> (DimId, DimId) {
+        match step {
+            Step::Move { from, to, .. } => (from, to),
+            Step::Neighbor { table, .. } => (self[table].source, self[table].target),
+        }
+    }
+
+    /// How a `while_` counts its steps; `None` for a scan.
+    pub(crate) fn step_limit(&self, id: LoopId) -> Option<StepLimit> {
+        let LoopKind::While { condition } = self[id].kind else { return None };
+        let (holds, allowed) = match self[condition] {
+            Node::Binary(BinaryOp::And, holds, allowed) => (Some(holds), allowed),
+            _ => (None, condition),
+        };
+        let Node::Binary(BinaryOp::LessEqual, count, limit) = self[allowed] else { return None };
+        let Node::State(_, count) = self[count] else { return None };
+        Some(StepLimit { holds, allowed, count, limit })
+    }
+}
+
+impl Step {
+    /// A constant distance along one dimension.
+    pub(crate) fn translation(dim: DimId, by: i32) -> Step {
+        Step::Move { from: dim, to: dim, by: Distance::Static(by) }
+    }
+
+    /// The inverse of [`Step::translation`].
+    pub(crate) fn as_translation(self) -> Option<(DimId, i32)> {
+        match self {
+            Step::Move { from, to, by: Distance::Static(by) } if from == to => Some((to, by)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Inlining by partial evaluation.
+//!
+//! The program is evaluated once, on symbolic values. Functions, tuples, lists, iterators and
+//! domains exist only during that evaluation; what is done to scalars and fields is left as nodes
+//! of a [`Graph`]. Every node is a function of one ambient position, so a field and the value of a
+//! stencil are the same thing, and `as_fieldop` is a plain call.
+
+mod builtins;
+mod domains;
+mod evaluate;
+mod faults;
+mod iterators;
+mod lists;
+mod loops;
+mod statements;
+mod symbols;
+mod trail;
+mod value;
+
+use indexmap::{IndexMap, IndexSet};
+use itir::{Diagnostic, DimensionKind, Module, Name, Program, Span, SymbolId};
+use itir_infer::Typed;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use crate::Inlined;
+use crate::graph::{DimId, DimSet, Graph, LoopId, TableId};
+use crate::program::{Dimension, Field};
+use evaluate::Generics;
+use symbols::Symbols;
+use trail::Trails;
+use value::{Form, Value, Values};
+
+/// Inlines every function of `program`, which belongs to `typed`.
+///
+/// # Errors
+///
+/// If the result would be too large, or the program asks for what no loop nest can do.
+pub fn inline(typed: &Typed, program: &Program) -> Result<Inlined, Diagnostic> {
+    run(typed, program, false).map_err(|error| *error)
+}
+
+/// As [`inline`], and the result reports any read outside an array or at a missing neighbour
+/// whose value reaches an output.
+///
+/// # Errors
+///
+/// As [`inline`].
+pub fn inline_checked(typed: &Typed, program: &Program) -> Result<Inlined, Diagnostic> {
+    run(typed, program, true).map_err(|error| *error)
+}
+
+fn run(typed: &Typed, program: &Program, checked: bool) -> Outcome<Inlined> {
+    let signature = typed.signature(program)?;
+    let mut inliner = Inliner::new(typed, program);
+    let body = inliner.program(program, &signature)?;
+    let Inliner { graph, dimensions, fields, whiles, .. } = inliner;
+    let mut inlined = Inlined {
+        signature,
+        dimensions: dimensions.into_iter().map(|(name, kind)| Dimension { name, kind }).collect(),
+        fields,
+        graph,
+        body,
+        faults: Vec::new(),
+        sources: typed.module().sources().to_vec(),
+    };
+    faults::track(&mut inlined, &whiles, checked);
+    Ok(inlined)
+}
+
+/// The error is boxed to keep the frames of deep recursions small.
+type Outcome<T = Value> = Result<T, Box<Diagnostic>>;
+
+/// An allowance that grows with the module, so that only blow-up exceeds it.
+struct Limit {
+    base: usize,
+    per_expression: usize,
+    unit: &'static str,
+}
+
+const STEPS: Limit = Limit { base: 4_000_000, per_expression: 16, unit: "steps" };
+const NODES: Limit = Limit { base: 250_000, per_expression: 4, unit: "nodes" };
+
+struct Inliner<'a> {
+    typed: &'a Typed,
+    module: &'a Module,
+    symbols: Symbols<'a>,
+    column_axis: Name,
+
+    graph: Graph,
+    dimensions: IndexMap<Name, DimensionKind, FxBuildHasher>,
+    fields: Vec<Field>,
+    tables: FxHashMap<Name, TableId>,
+    /// Where each `while_` is written.
+    whiles: FxHashMap<LoopId, Option<Span>>,
+
+    /// Every value that is no node, and whether it depends on the position.
+    forms: IndexMap<Form, bool, FxBuildHasher>,
+    trails: Trails,
+    generics: IndexSet<Generics, FxBuildHasher>,
+    applications: FxHashMap<(Value, Values), Value>,
+    /// The values of the definitions that the current statement uses.
+    definitions: FxHashMap<SymbolId, Value>,
+    named: FxHashSet<(Value, &'a str)>,
+
+    counters: usize,
+    scans: usize,
+    steps: usize,
+    /// The innermost call or statement under evaluation that has a place.
+    span: Option<Span>,
+}
+
+impl<'a> Inliner<'a> {
+    fn new(typed: &'a Typed, program: &Program) -> Self {
+        let module = typed.module();
+        Inliner {
+            typed,
+            module,
+            symbols: Symbols::new(typed, program),
+            column_axis: module.column_axis(program),
+            graph: Graph::default(),
+            dimensions: IndexMap::default(),
+            fields: Vec::new(),
+            tables: FxHashMap::default(),
+            whiles: FxHashMap::default(),
+            forms: IndexMap::default(),
+            trails: Trails::default(),
+            generics: IndexSet::from_iter([Generics::new()]),
+            applications: FxHashMap::default(),
+            definitions: FxHashMap::default(),
+            named: FxHashSet::default(),
+            counters: 0,
+            scans: 0,
+            steps: 0,
+            span: program.span,
+        }
+    }
+
+    /// Accounts for work, and gives up once there has been too much.
+    fn spend(&mut self, steps: usize) -> Outcome<()> {
+        self.steps += steps;
+        for (used, limit) in [(self.steps, STEPS), (self.graph.size(), NODES)] {
+            let allowed = limit.base + limit.per_expression * self.module.expr_ids().len();
+            if used > allowed {
+                let message = format!("inlining takes more than {allowed} {}", limit.unit);
+                let help = "each call with new arguments copies its function; \
+                            store a result in a temporary, or repeat it in a loop";
+                return Err(self.error("E0301", message).with_help(help).into());
+            }
+        }
+        Ok(())
+    }
+
+    fn dim(&mut self, name: &Name) -> Outcome<DimId> {
+        if let Some(index) = self.dimensions.get_index_of(name) {
+            return Ok(DimId::new(index));
+        }
+        let kind = self.module.grid.kind(name);
+        if kind == DimensionKind::Local {
+            return self.refuse(format!("`{name}` counts neighbours, and is no axis of positions"));
+        }
+        if self.dimensions.len() == DimSet::CAPACITY {
+            let message = format!("the program has more than {} dimensions", DimSet::CAPACITY);
+            return Err(self.error("E0301", message).into());
+        }
+        Ok(DimId::new(self.dimensions.insert_full(name.clone(), kind).0))
+    }
+
+    fn dimension_name(&self, dim: DimId) -> &Name {
+        self.dimensions.get_index(dim.index()).expect("ids are dense").0
+    }
+
+    fn error(&self, code: &'static str, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(code, message).with_label(self.span, "")
+    }
+
+    /// Fails on a construct that types allow but no graph can express.
+    fn refuse<T>(&self, message: impl Into<String>) -> Outcome<T> {
+        Err(self.error("E0304", message).into())
+    }
+}

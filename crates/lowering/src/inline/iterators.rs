@@ -1,0 +1,327 @@
+//! Iterators: shifts, reads and `lift`.
+//!
+//! A lifted stencil is evaluated once, where its arguments' paths part, and its iterator then
+//! moves like any other. That is right for every step that commutes with the rest of those paths.
+//! Any other step is pushed into the arguments, and the stencil is evaluated again.
+
+use std::rc::Rc;
+
+use itir::limits::deep;
+use itir::{BinaryOp, Builtin, OffsetMeaning};
+
+use super::trail::Trail;
+use super::value::{Element, Form, Value, Values};
+use super::{Inliner, Outcome};
+use crate::graph::{DimSet, Distance, Graph, NodeId, Step, TableId, distances};
+
+/// An iterator: a field, and the way from the ambient position to where it is read.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Cursor {
+    pub(super) field: Value,
+    trail: Trail,
+    /// What must hold at the end of the trail for the iterator to be valid.
+    guard: Option<NodeId>,
+    source: Source,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Source {
+    /// Any step extends the trail.
+    Field,
+    /// The field is the stencil of these iterators, which start where the trail ends.
+    Lifted { stencil: Value, arguments: Rc<[Value]>, paths: Footprint },
+    /// It has left its table's row, and no step brings it back.
+    Lost,
+}
+
+/// What the paths of a lifted stencil's arguments do, which decides what commutes with them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+struct Footprint {
+    translated: DimSet,
+    /// The dimensions that a step leaves or enters.
+    exchanged: DimSet,
+    /// Whether something refers to the ambient position, so that the trail must stay empty.
+    anchored: bool,
+}
+
+impl Footprint {
+    const ANCHORED: Footprint =
+        Footprint { translated: DimSet::EMPTY, exchanged: DimSet::EMPTY, anchored: true };
+
+    fn of(step: Step, graph: &Graph) -> Footprint {
+        let anchored = distances(&[step]).any(|distance| !graph.facts(distance).scalar);
+        let (from, to) = graph.ends(step);
+        let dims = DimSet::of(from) | DimSet::of(to);
+        match step {
+            Step::Move { .. } if from == to => {
+                Footprint { translated: dims, exchanged: DimSet::EMPTY, anchored }
+            }
+            _ => Footprint { translated: DimSet::EMPTY, exchanged: dims, anchored },
+        }
+    }
+
+    fn add(&mut self, other: Footprint) {
+        self.translated |= other.translated;
+        self.exchanged |= other.exchanged;
+        self.anchored |= other.anchored;
+    }
+
+    fn commutes_with(self, step: Footprint) -> bool {
+        let clash = (self.exchanged & (step.translated | step.exchanged))
+            | (self.translated & step.exchanged);
+        !self.anchored && clash.is_empty()
+    }
+}
+
+impl Cursor {
+    pub(super) fn is_lifted(&self) -> bool {
+        matches!(self.source, Source::Lifted { .. })
+    }
+
+    fn footprint(&self) -> Footprint {
+        match self.source {
+            Source::Field => Footprint::default(),
+            Source::Lifted { paths, .. } => paths,
+            Source::Lost => Footprint::ANCHORED,
+        }
+    }
+}
+
+impl Inliner<'_> {
+    /// The iterator over `field` that stands at the ambient position.
+    pub(super) fn iterate(&mut self, field: Value) -> Value {
+        self.intern(Form::Cursor(Cursor { field, trail: None, guard: None, source: Source::Field }))
+    }
+
+    pub(super) fn deref(&mut self, iterator: Value) -> Outcome {
+        let Cursor { field, trail, .. } = self.cursor(iterator)?;
+        self.moved(field, trail)
+    }
+
+    /// It is a per-point condition even where it always holds.
+    pub(super) fn can_deref(&mut self, iterator: Value) -> Outcome {
+        let validity = self.validity(iterator)?.filter(|&node| !self.graph.facts(node).scalar);
+        let lost = self.cursor(iterator)?.guard.is_some();
+        Ok(validity.unwrap_or_else(|| self.graph.per_point(!lost)).into())
+    }
+
+    /// `value` as seen from the end of `trail`.
+    pub(super) fn moved(&mut self, value: Value, trail: Trail) -> Outcome {
+        if trail.is_none() {
+            return Ok(value);
+        }
+        let path = self.trails.path(trail);
+        self.zip(value, value, &mut |this, _, leaf, _| match leaf {
+            Value::Node(node) if !this.graph.facts(node).open.is_empty() => {
+                let message = "a field that depends on the state of a loop is read at an offset";
+                Err(this.error("E0303", message).into())
+            }
+            Value::Node(node) => {
+                this.spend(path.len())?;
+                Ok(this.graph.at(node, &path).into())
+            }
+            Value::Interned(_) => Ok(this.intern(Form::Moved(leaf, trail))),
+        })
+    }
+
+    pub(super) fn shift(&mut self, offsets: &[Value], mut iterator: Value) -> Outcome {
+        for pair in offsets.chunks(2) {
+            let &[offset, amount] = pair else {
+                return self.refuse("each offset of a `shift` needs a distance or a neighbour");
+            };
+            let shift = self.shift_by(offset, self.node(amount)?)?;
+            iterator = self.apply(shift, &[iterator])?;
+        }
+        Ok(iterator)
+    }
+
+    pub(super) fn neighbors(&mut self, offset: Value, iterator: Value) -> Outcome {
+        let table = self.table(offset)?;
+        let elements = (0..self.graph[table].length).map(|slot| {
+            let neighbor = self.apply_step(Step::Neighbor { table, slot }, iterator)?;
+            let value = self.builtin(Builtin::Deref, &[neighbor])?;
+            Ok(Element { value, present: self.validity(neighbor)? })
+        });
+        let list = Form::List(elements.collect::<Outcome<_>>()?);
+        Ok(self.intern(list))
+    }
+
+    pub(super) fn lift(&mut self, stencil: Value, iterators: &[Value]) -> Outcome {
+        let (trail, arguments, paths) = match self.part(stencil, iterators)? {
+            Some(parted) => parted,
+            None => (None, iterators.into(), Footprint::ANCHORED),
+        };
+        let mut field = self.apply(stencil, &arguments)?;
+        let mut guard = None;
+        for &argument in arguments.iter() {
+            let validity = self.validity(argument)?;
+            guard = self.both(guard, validity);
+        }
+        if let Some(guard) = guard {
+            let zeros = self.missing(field)?;
+            field = self.select(guard, field, zeros)?;
+        }
+        let source = Source::Lifted { stencil, arguments, paths };
+        Ok(self.intern(Form::Cursor(Cursor { field, trail, guard, source })))
+    }
+
+    /// Moves an iterator; without a step, out of its table's row.
+    pub(super) fn step(&mut self, iterator: Value, step: Option<Step>) -> Outcome {
+        let mut cursor = self.cursor(iterator)?;
+        match (step, &cursor.source) {
+            (_, Source::Lost) => {}
+            (None, _) => {
+                let (field, never) = (self.missing(cursor.field)?, self.graph.constant(false));
+                cursor = Cursor { field, trail: None, guard: Some(never), source: Source::Lost };
+            }
+            (Some(step), Source::Lifted { stencil, arguments, paths })
+                if !paths.commutes_with(Footprint::of(step, &self.graph)) =>
+            {
+                let moved = arguments.iter().map(|&argument| {
+                    let argument = self.starting_with(cursor.trail, argument)?;
+                    self.apply_step(step, argument)
+                });
+                let moved = moved.collect::<Outcome<Values>>()?;
+                return self.lift(*stencil, &moved);
+            }
+            (Some(step), _) => cursor.trail = self.trails.push(cursor.trail, step),
+        }
+        Ok(self.intern(Form::Cursor(cursor)))
+    }
+
+    /// The table that an offset names.
+    pub(super) fn table(&self, offset: Value) -> Outcome<TableId> {
+        match self.form(offset) {
+            Form::Offset(tag) => match self.tables.get(&tag) {
+                Some(&table) => Ok(table),
+                None => self.refuse(format!("no connectivity `{tag}` is declared")),
+            },
+            _ => self.unexpected("a connectivity", offset),
+        }
+    }
+
+    /// The conjunction of two conditions that may be absent.
+    pub(super) fn both(&mut self, a: Option<NodeId>, b: Option<NodeId>) -> Option<NodeId> {
+        a.into_iter().chain(b).reduce(|a, b| self.graph.binary(BinaryOp::And, a, b))
+    }
+
+    /// Splits the arguments of a lifted stencil into the trail that they share and iterators that
+    /// start from there; `None` if the stencil or the rest of a path needs the ambient position.
+    fn part(
+        &mut self,
+        stencil: Value,
+        iterators: &[Value],
+    ) -> Outcome<Option<(Trail, Rc<[Value]>, Footprint)>> {
+        let cursor = |&iterator| match self.form(iterator) {
+            Form::Cursor(cursor) if !cursor.footprint().anchored => Some(cursor),
+            _ => None,
+        };
+        let cursors: Option<Vec<Cursor>> = iterators.iter().map(cursor).collect();
+        let Some(mut cursors) = cursors.filter(|_| !self.is_positional(stencil)) else {
+            return Ok(None);
+        };
+        let mut shared = cursors.first().and_then(|cursor| cursor.trail);
+        let mut footprint = Footprint::default();
+        if cursors.iter().all(|cursor| cursor.trail == shared) {
+            cursors.iter_mut().for_each(|cursor| cursor.trail = None);
+        } else {
+            let paths: Vec<_> = cursors.iter().map(|c| self.trails.path(c.trail)).collect();
+            self.spend(paths.iter().map(|path| path.len()).sum())?;
+            let agree = |index: &usize| paths.iter().all(|p| p.get(*index) == paths[0].get(*index));
+            let common = (0..paths[0].len()).take_while(agree).count();
+            shared = self.trails.extend(None, &paths[0][..common]);
+            for (cursor, path) in cursors.iter_mut().zip(&paths) {
+                cursor.trail = self.trails.extend(None, &path[common..]);
+                path[common..].iter().for_each(|&s| footprint.add(Footprint::of(s, &self.graph)));
+            }
+        }
+        cursors.iter().for_each(|cursor| footprint.add(cursor.footprint()));
+        if footprint.anchored {
+            return Ok(None);
+        }
+        let arguments = cursors.into_iter().map(|cursor| self.intern(Form::Cursor(cursor)));
+        Ok(Some((shared, arguments.collect(), footprint)))
+    }
+
+    /// The iterator that follows `trail` before its own.
+    fn starting_with(&mut self, trail: Trail, iterator: Value) -> Outcome {
+        if trail.is_none() {
+            return Ok(iterator);
+        }
+        let cursor = self.cursor(iterator)?;
+        let trail = self.trails.extend(trail, &self.trails.path(cursor.trail));
+        Ok(self.intern(Form::Cursor(Cursor { trail, ..cursor })))
+    }
+
+    /// The function that one pair of a `shift`'s arguments stands for.
+    fn shift_by(&mut self, offset: Value, amount: NodeId) -> Outcome {
+        let (from, to) = match self.form(offset) {
+            Form::Translation(from, to) => (from, to),
+            Form::Axis(tag) | Form::Offset(tag) => match self.module.grid.offset(&tag) {
+                None => (tag.clone(), tag),
+                Some(OffsetMeaning::Along(dimension)) => (dimension.clone(), dimension.clone()),
+                Some(_) => return self.shift_to_neighbor(self.table(offset)?, amount),
+            },
+            _ => return self.unexpected("an offset", offset),
+        };
+        let (from, to) = (self.dim(&from)?, self.dim(&to)?);
+        let by = match self.integer(amount).map(i32::try_from) {
+            Some(Ok(distance)) => Distance::Static(distance),
+            _ => Distance::Dynamic(self.int64(amount)),
+        };
+        Ok(self.intern(Form::Shift(Some(Step::Move { from, to, by }))))
+    }
+
+    fn shift_to_neighbor(&mut self, table: TableId, number: NodeId) -> Outcome {
+        let outside = self.intern(Form::Shift(None));
+        let length = self.graph[table].length as usize;
+        self.switch(number, length, outside, |this, slot| {
+            this.intern(Form::Shift(Some(Step::Neighbor { table, slot: slot as u32 })))
+        })
+    }
+
+    fn apply_step(&mut self, step: Step, iterator: Value) -> Outcome {
+        let shift = self.intern(Form::Shift(Some(step)));
+        self.apply(shift, &[iterator])
+    }
+
+    /// Whether an iterator has met no missing neighbour; `None` if it cannot have.
+    fn validity(&mut self, iterator: Value) -> Outcome<Option<NodeId>> {
+        self.spend(1)?;
+        if let Form::Choice(condition, a, b) = self.form(iterator) {
+            let (a, b) = deep(|| Outcome::Ok((self.validity(a)?, self.validity(b)?)))?;
+            let always = self.graph.constant(true);
+            let [x, y] = [a, b].map(|validity| validity.unwrap_or(always));
+            return Ok(if a == b { a } else { Some(self.graph.select(condition, x, y)) });
+        }
+        let Cursor { trail, guard, .. } = self.cursor(iterator)?;
+        if guard.is_none() && !self.graph.tables().any(|(_, table)| table.skip) {
+            return Ok(None);
+        }
+        let path = self.trails.path(trail);
+        if let Some(guard) = guard {
+            return Ok(Some(self.graph.at(guard, &path)));
+        }
+        // `At` is false past an earlier gap, so the last table with gaps decides.
+        let last = path.iter().enumerate().rev().find_map(|(index, &step)| match step {
+            Step::Neighbor { table, slot } if self.graph[table].skip => Some((index, table, slot)),
+            _ => None,
+        });
+        Ok(last.map(|(index, table, slot)| {
+            let present = self.graph.has_neighbor(table, slot);
+            self.graph.at(present, &path[..index])
+        }))
+    }
+
+    /// What an invalid iterator over `field` gives.
+    fn missing(&mut self, field: Value) -> Outcome {
+        self.map_nodes(field, |graph, node| graph.missing(graph.dtype(node)))
+    }
+
+    fn cursor(&self, iterator: Value) -> Outcome<Cursor> {
+        match self.form(iterator) {
+            Form::Cursor(cursor) => Ok(cursor),
+            _ => self.unexpected("an iterator", iterator),
+        }
+    }
+}

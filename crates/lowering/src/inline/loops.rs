@@ -1,0 +1,114 @@
+//! Scans and `while_`, whose bodies are evaluated once, on a symbolic state.
+
+use itir::{BinaryOp, Dtype};
+
+use super::value::{Form, Value, Values};
+use super::{Inliner, Outcome};
+use crate::graph::{Loop, LoopId, LoopKind, NodeId};
+
+/// A loop that is still open, with its state flattened.
+struct Recurrence {
+    id: LoopId,
+    /// The state before a step, in its tuples and lists.
+    state: Value,
+    init: Vec<NodeId>,
+    next: Vec<NodeId>,
+}
+
+impl Inliner<'_> {
+    /// `scan(pass, forward, init)(iterators…)`, under `as_fieldop` if there is a domain.
+    pub(super) fn scan(
+        &mut self,
+        scan: &[Value],
+        iterators: &[Value],
+        domain: Option<Value>,
+    ) -> Outcome {
+        let &[pass, forward, init] = scan else {
+            return self.refuse("`scan` takes a pass, a direction and a first state");
+        };
+        let axis = self.dim(&self.column_axis.clone())?;
+        let column = match domain.map(|domain| self.form(domain)) {
+            Some(Form::Ranges(ranges)) => ranges.iter().copied().find(|range| range.dim == axis),
+            _ => None,
+        };
+        let column = column.filter(|&range| self.is_finite(range)).map(|r| (r.start, r.stop));
+        let in_direction = |this: &mut Self, forward| {
+            this.scans += 1;
+            let Recurrence { id, state, init, next } = this.recurrence(pass, init, iterators)?;
+            let kind = LoopKind::Scan { axis, forward, column };
+            let members = this.graph.close_loop(id, Loop { kind, init, next });
+            if members.iter().any(|&member| !this.graph.facts(member).open.is_empty()) {
+                let message = "this scan depends on the state of the scan or `while_` around it";
+                let help = "a scan inside a loop may use only what is the same at every step";
+                return Err(this.error("E0303", message).with_help(help).into());
+            }
+            this.with_members(state, &members)
+        };
+        let forward = self.node(forward)?;
+        match self.graph.as_const(forward) {
+            Some(forward) => in_direction(self, forward == true.into()),
+            None => {
+                let (up, down) = (in_direction(self, true)?, in_direction(self, false)?);
+                self.select(forward, up, down)
+            }
+        }
+    }
+
+    /// The state gains a count of steps. The loop may take one step more than its limit, and
+    /// having taken it is the fault; see [`Graph::step_limit`](crate::graph::Graph::step_limit).
+    pub(super) fn while_loop(
+        &mut self,
+        limit: NodeId,
+        condition: Value,
+        step: Value,
+        init: Value,
+    ) -> Outcome {
+        let Recurrence { id, state, mut init, mut next } = self.recurrence(step, init, &[])?;
+        let holds = self.apply(condition, &[state])?;
+        let holds = self.node(holds)?;
+
+        let limit = self.int64(limit);
+        let graph = &mut self.graph;
+        let [zero, one] = [0_i64, 1].map(|value| graph.constant(value));
+        let count = graph.state(id, init.len() as u32, Dtype::Int64);
+        init.push(zero);
+        next.push(graph.binary(BinaryOp::Plus, count, one));
+        let limit = graph.binary(BinaryOp::Maximum, limit, zero);
+        let allowed = graph.binary(BinaryOp::LessEqual, count, limit);
+        let kind = LoopKind::While { condition: graph.binary(BinaryOp::And, holds, allowed) };
+
+        let members = graph.close_loop(id, Loop { kind, init, next });
+        self.whiles.insert(id, self.span);
+        self.with_members(state, &members)
+    }
+
+    /// Opens a loop and takes one step. A step may give a constant list a length, or an element a
+    /// presence; then the first state gets those too, and the step is taken again.
+    fn recurrence(&mut self, step: Value, mut first: Value, more: &[Value]) -> Outcome<Recurrence> {
+        loop {
+            let id = self.graph.open_loop();
+            let mut init = Vec::new();
+            let state = self.map_nodes(first, |graph, member| {
+                init.push(member);
+                graph.state(id, init.len() as u32 - 1, graph.dtype(member))
+            })?;
+            let arguments: Values = [state].iter().chain(more).copied().collect();
+            let stepped = self.apply(step, &arguments)?;
+            let mut next = Vec::new();
+            let widened = self.zip(first, stepped, &mut |this, _, first, stepped| {
+                next.push(this.node(stepped)?);
+                Ok(first)
+            })?;
+            if widened == first {
+                return Ok(Recurrence { id, state, init, next });
+            }
+            first = widened;
+        }
+    }
+
+    /// `shape` with these nodes for its leaves.
+    fn with_members(&mut self, shape: Value, members: &[NodeId]) -> Outcome {
+        let mut members = members.iter();
+        self.map_nodes(shape, |_, _| *members.next().expect("each leaf became a member"))
+    }
+}
