@@ -1,0 +1,129 @@
+//! `scan` and `while_`. To the survey, a loop reads all that any member of its state does.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use super::Machine;
+use super::select::zeros;
+use crate::scope::{Caller, Link};
+use crate::shared::Shared;
+use crate::trace::{Event, Trace};
+use crate::value::{Column, Step, Value, Way};
+use crate::{Outcome, ill_typed};
+
+impl Machine<'_, '_> {
+    /// `scan(operands…)(iterators…)`, of which nothing is computed yet.
+    pub(super) fn column(
+        &mut self,
+        operands: &[Value],
+        iterators: Vec<Value>,
+        caller: Caller,
+        stated: Option<Range<i64>>,
+    ) -> Outcome<Shared<Column>> {
+        let [pass, forward, init] = operands else { return ill_typed("three operands of `scan`") };
+        let forward = self.control(forward)?.is_true();
+        let (pass, init, states) = (pass.clone(), init.clone(), OnceCell::new());
+        let stated = stated.filter(|levels| levels.start > i64::MIN && levels.end < i64::MAX);
+        Ok(Column { pass, forward, init, iterators, caller, stated, states }.into())
+    }
+
+    /// A scan's result at a level.
+    pub(super) fn level(&mut self, column: &Shared<Column>, level: i64) -> Outcome<Value> {
+        let found = self.columns.get(&column.caller.chain).filter(|_| !self.traces.surveying);
+        let Some(levels) = found.filter(|levels| levels.contains(&level)).cloned() else {
+            let read = match self.traces.surveying {
+                true => self.traces.record(Event::Level(column.clone(), level)),
+                false => Trace::Point,
+            };
+            let sample = self.first_state(column, level)?;
+            return Ok(zeros(&sample, read, read));
+        };
+        if column.states.get().is_none() {
+            let states = self.sweep(column, levels.clone())?;
+            column.states.get_or_init(|| states);
+        }
+        let state = column.states.get().and_then(|states| states.get((level - levels.start) as usize));
+        state.cloned().map_or_else(|| ill_typed("a state for each level"), Ok)
+    }
+
+    fn sweep(&mut self, column: &Column, levels: Range<i64>) -> Outcome<Vec<Value>> {
+        let mut order: Vec<i64> = levels.collect();
+        if !column.forward {
+            order.reverse();
+        }
+        let mut states: Vec<Value> = Vec::with_capacity(order.len());
+        for level in order {
+            let carry = match states.last() {
+                Some(state) => state.clone(),
+                None => self.first_state(column, level)?,
+            };
+            states.push(self.pass(column, carry, level)?);
+        }
+        if !column.forward {
+            states.reverse();
+        }
+        Ok(states)
+    }
+
+    /// `init`, which may be a field, at the level where the scan starts.
+    pub(super) fn first_state(&mut self, column: &Column, level: i64) -> Outcome<Value> {
+        let position = (*column.caller.position).clone().with(self.world.column_axis, level);
+        self.at(&column.init, &position)
+    }
+
+    /// The state after a level.
+    pub(super) fn pass(&mut self, column: &Column, carry: Value, level: i64) -> Outcome<Value> {
+        let axis = self.world.column_axis;
+        let by = level.saturating_sub(column.caller.position.index(axis));
+        let step = Step { way: Way::Along(axis, axis), by, trace: Trace::Scalar };
+        let mut arguments = vec![carry];
+        for iterator in &column.iterators {
+            arguments.push(self.shift(iterator, &[step])?);
+        }
+        let position = (*column.caller.position).clone().with(axis, level);
+        let caller = self.linked(&column.caller, Link::Turn(0)).at(position);
+        self.apply(&column.pass, arguments, &caller)
+    }
+
+    /// `while_(limit, condition, step, init)`
+    pub(super) fn repeat(
+        &mut self,
+        limit: &Value,
+        condition: &Value,
+        step: &Value,
+        init: &Value,
+        caller: &Caller,
+    ) -> Outcome<Value> {
+        let limit = self.number(limit)?;
+        let [testing, stepping] = [0, 1].map(|turn| self.linked(caller, Link::Turn(turn)));
+        let test = |machine: &mut Self, state: &Value| {
+            let holds = machine.apply(condition, vec![state.clone()], &testing)?;
+            machine.number(&holds)
+        };
+        if self.traces.surveying {
+            let state = self.retraced(init, |_, _| Trace::Point);
+            let holds = test(self, &state)?;
+            let next = self.apply(step, vec![state], &stepping)?;
+            let inside = self.whole_trace(&Value::tuple(vec![Value::Number(holds), next]));
+            let inside = self.traces.uncertain(inside.max(Trace::Point));
+            let before = self.whole_trace(&Value::tuple(vec![Value::Number(limit), init.clone()]));
+            let whole = self.traces.join(before, inside);
+            return Ok(self.retraced(init, |_, _| whole));
+        }
+        let (mut state, mut cause, mut steps) = (init.clone(), limit.trace, 0);
+        loop {
+            let holds = test(self, &state)?;
+            cause = self.traces.join(cause, holds.trace);
+            if !holds.is_true() {
+                return Ok(self.traced(&state, cause));
+            }
+            if steps >= limit.index()? {
+                let fault = self.traces.record(Event::Limit(steps));
+                let cause = self.traces.join(cause, fault);
+                return Ok(self.traced(&state, cause));
+            }
+            state = self.apply(step, vec![state], &stepping)?;
+            steps += 1;
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Positions, and the sets of them that domains denote.
+
+use std::ops::Range;
+
+use itir::BinaryOp;
+use itir::limits::deep;
+use smallvec::SmallVec;
+
+use crate::shared::Shared;
+
+itir::index_type! {
+    /// A dimension, numbered when the program first names it.
+    pub(crate) struct Dim;
+}
+
+/// An index for each of some dimensions, sorted by dimension.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Position(SmallVec<[(Dim, i64); 2]>);
+
+impl Position {
+    /// The index along `dim`. It is zero if there is none, so that any field can be sampled
+    /// anywhere to learn the type of its values.
+    pub(crate) fn index(&self, dim: Dim) -> i64 {
+        self.0.iter().find(|(own, _)| *own == dim).map_or(0, |&(_, index)| index)
+    }
+
+    pub(crate) fn with(mut self, dim: Dim, index: i64) -> Position {
+        match self.0.binary_search_by_key(&dim, |&(own, _)| own) {
+            Ok(at) => self.0[at].1 = index,
+            Err(at) => self.0.insert(at, (dim, index)),
+        }
+        self
+    }
+
+    pub(crate) fn without(mut self, dim: Dim) -> Position {
+        self.0.retain(|(own, _)| *own != dim);
+        self
+    }
+}
+
+/// A range for each of some dimensions. `i64::MIN` and `i64::MAX` stand for the infinities.
+pub(crate) type Ranges = Vec<(Dim, Range<i64>)>;
+
+/// Every position in the product of the ranges, with the last dimension changing fastest.
+pub(crate) fn positions(ranges: &[(Dim, Range<i64>)]) -> Vec<Position> {
+    ranges.iter().fold(vec![Position::default()], |outer, (dim, range)| {
+        let along = |outer: Position| range.clone().map(move |i| outer.clone().with(*dim, i));
+        outer.into_iter().flat_map(along).collect()
+    })
+}
+
+/// The least range that holds both; an empty one counts for nothing.
+pub(crate) fn hull(a: Range<i64>, b: Range<i64>) -> Range<i64> {
+    match (a.is_empty(), b.is_empty()) {
+        (true, _) => b,
+        (_, true) => a,
+        _ => a.start.min(b.start)..a.end.max(b.end),
+    }
+}
+
+/// A set of positions.
+pub(crate) enum Region {
+    Product(Ranges),
+    Intersection(Shared<Region>, Shared<Region>),
+    Union(Shared<Region>, Shared<Region>),
+    Complement(Shared<Region>),
+}
+
+impl Region {
+    /// Where `op(index, bound)` holds; `None` if `op` is no comparison.
+    pub(crate) fn comparison(op: BinaryOp, dim: Dim, bound: i64) -> Option<Region> {
+        let next = bound.saturating_add(1);
+        let range = match op {
+            BinaryOp::Less => i64::MIN..bound,
+            BinaryOp::LessEqual => i64::MIN..next,
+            BinaryOp::Greater => next..i64::MAX,
+            BinaryOp::GreaterEqual => bound..i64::MAX,
+            BinaryOp::Eq => bound..next,
+            BinaryOp::NotEq => {
+                return Some(Region::Complement(Self::comparison(BinaryOp::Eq, dim, bound)?.into()));
+            }
+            _ => return None,
+        };
+        Some(Region::Product(vec![(dim, range)]))
+    }
+
+    /// What both hold. That of two products is a product, so that a statement can run over it.
+    pub(crate) fn intersection(a: Shared<Region>, b: Shared<Region>) -> Region {
+        let (Region::Product(first), Region::Product(second)) = (&*a, &*b) else {
+            return Region::Intersection(a, b);
+        };
+        let mut ranges = first.clone();
+        for (dim, range) in second {
+            match ranges.iter_mut().find(|(own, _)| own == dim) {
+                Some((_, own)) => *own = own.start.max(range.start)..own.end.min(range.end),
+                None => ranges.push((*dim, range.clone())),
+            }
+        }
+        Region::Product(ranges)
+    }
+
+    pub(crate) fn contains(&self, position: &Position) -> bool {
+        deep(|| match self {
+            Region::Product(ranges) => {
+                ranges.iter().all(|(dim, range)| range.contains(&position.index(*dim)))
+            }
+            Region::Intersection(a, b) => a.contains(position) && b.contains(position),
+            Region::Union(a, b) => a.contains(position) || b.contains(position),
+            Region::Complement(a) => !a.contains(position),
+        })
+    }
+
+    /// Its range along `dim`, if it is a product that has one.
+    pub(crate) fn range(&self, dim: Dim) -> Option<Range<i64>> {
+        let Region::Product(ranges) = self else { return None };
+        ranges.iter().find(|(own, _)| *own == dim).map(|(_, range)| range.clone())
+    }
+}
