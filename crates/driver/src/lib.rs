@@ -2,6 +2,8 @@
 
 mod cache;
 mod compiler;
+mod maths;
 mod native;
 
 pub use cache::{Cache, CacheEntry};
+pub use maths::interpreter_options;

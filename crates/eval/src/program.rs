@@ -101,7 +101,8 @@ impl<'a> World<'a> {
             }
             Annotation::Scalar(dtype) => {
                 let (dims, indices): (Vec<_>, Vec<_>) = ranges.iter().cloned().unzip();
-                let dims: Vec<Name> = dims.iter().map(|&dim| self.memory.name(dim).clone()).collect();
+                let dims: Vec<Name> =
+                    dims.iter().map(|&dim| self.memory.name(dim).clone()).collect();
                 let array = Array::zeros(*dtype, &indices).map_err(|error| {
                     Diagnostic::new("E0408", format!("the temporary `{name}`: {}", error.message))
                 })?;
@@ -114,7 +115,13 @@ impl<'a> World<'a> {
         }
     }
 
-    fn array(&mut self, name: &Name, span: Option<Span>, dims: &[Name], storage: Storage<'a>) -> Value {
+    fn array(
+        &mut self,
+        name: &Name,
+        span: Option<Span>,
+        dims: &[Name],
+        storage: Storage<'a>,
+    ) -> Value {
         let grid = &self.typed.module().grid;
         let local = dims.iter().find(|dim| grid.kind(dim) == DimensionKind::Local);
         let local = local.map(|dim| self.memory.dim(dim));

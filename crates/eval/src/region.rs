@@ -77,7 +77,9 @@ impl Region {
             BinaryOp::GreaterEqual => bound..i64::MAX,
             BinaryOp::Eq => bound..next,
             BinaryOp::NotEq => {
-                return Some(Region::Complement(Self::comparison(BinaryOp::Eq, dim, bound)?.into()));
+                return Some(Region::Complement(
+                    Self::comparison(BinaryOp::Eq, dim, bound)?.into(),
+                ));
             }
             _ => return None,
         };

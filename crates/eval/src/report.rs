@@ -38,7 +38,8 @@ impl Reporter<'_, '_> {
         all: impl Iterator<Item = &'i Index>,
     ) -> Box<Diagnostic> {
         let buffer = &self.0[id];
-        let outside = |(&dim, at): (&Dim, &i64)| !buffer.range(dim).unwrap_or_default().contains(at);
+        let outside =
+            |(&dim, at): (&Dim, &i64)| !buffer.range(dim).unwrap_or_default().contains(at);
         let axis = buffer.dims.iter().zip(index).position(outside).unwrap_or_default();
         let dim = buffer.dims[axis];
         let wanted = all.map(|index| index[axis]..index[axis].saturating_add(1)).fold(0..0, hull);
@@ -47,7 +48,11 @@ impl Reporter<'_, '_> {
         };
         let (table, name, held) = (&self.0[table.buffer].name, &buffer.name, self.held(id, dim));
         let (dim, wanted) = (self.0.name(dim), interval(wanted));
-        self.error("E0404", id, format!("`{table}` leads to {dim} {wanted}, but `{name}` holds {held}"))
+        self.error(
+            "E0404",
+            id,
+            format!("`{table}` leads to {dim} {wanted}, but `{name}` holds {held}"),
+        )
     }
 
     /// A fault that has reached the element of `output` at `index`.
@@ -59,7 +64,9 @@ impl Reporter<'_, '_> {
         index: &Index,
     ) -> Box<Diagnostic> {
         let (code, cause) = match traces.event(trace) {
-            Some(Event::Limit(steps)) => ("E0406", format!("a `while_` goes on after {steps} steps")),
+            Some(Event::Limit(steps)) => {
+                ("E0406", format!("a `while_` goes on after {steps} steps"))
+            }
             Some(Event::Read(id, index)) => {
                 let (dims, element) = (&self.0[*id].dims, self.element(*id, index));
                 let held: Vec<String> = dims.iter().map(|&dim| self.held(*id, dim)).collect();

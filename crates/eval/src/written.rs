@@ -23,7 +23,9 @@ pub fn written(typed: &Typed, program: &Program) -> Vec<usize> {
     while let Some(statement) = pending.pop() {
         match &statement.kind {
             StatementKind::SetAt { target, .. } => targets.collect(*target, &[], &mut written),
-            StatementKind::If { then, otherwise, .. } => pending.extend(then.iter().chain(otherwise)),
+            StatementKind::If { then, otherwise, .. } => {
+                pending.extend(then.iter().chain(otherwise))
+            }
             StatementKind::For { body, .. } => pending.extend(body),
             _ => {}
         }

@@ -8,7 +8,9 @@ use crate::memory::Table;
 use crate::region::{Dim, Position, Region, hull};
 use crate::scope::{Caller, Link};
 use crate::trace::Trace;
-use crate::value::{self, Application, Cursor, Element, Field, Function, List, Number, Steps, Value};
+use crate::value::{
+    self, Application, Cursor, Element, Field, Function, List, Number, Steps, Value,
+};
 use crate::{Outcome, arithmetic, ill_typed};
 
 impl Machine<'_, '_> {
@@ -43,7 +45,9 @@ impl Machine<'_, '_> {
                 Ok(Value::Function(Function::Curried(builtin, arguments.into())))
             }
             (Fold, [function, init, lists @ ..]) => self.fold(function, init, lists, caller),
-            (Zip, lists) => self.map_list(&Value::Function(Function::Builtin(MakeTuple)), lists, caller),
+            (Zip, lists) => {
+                self.map_list(&Value::Function(Function::Builtin(MakeTuple)), lists, caller)
+            }
             (MakeList, _) => {
                 let element = |value| Element { value, present: None };
                 Ok(Value::list(arguments.into_iter().map(element).collect()))
@@ -63,7 +67,9 @@ impl Machine<'_, '_> {
             }
             (CartesianDomain | UnstructuredDomain, ranges) => {
                 let everywhere = Value::Domain(Region::Product(Vec::new()).into());
-                ranges.iter().try_fold(everywhere, |all, next| self.binary(BinaryOp::And, &all, next))
+                ranges
+                    .iter()
+                    .try_fold(everywhere, |all, next| self.binary(BinaryOp::And, &all, next))
             }
             (GetDomainRange, [field, Value::Axis(dim)]) => self.domain_range(field, *dim),
             (NeighborRange, [Value::Table(table), start, stop]) => {
@@ -154,7 +160,8 @@ impl Machine<'_, '_> {
     fn cast(&mut self, a: &Value, to: Dtype) -> Outcome<Value> {
         let a = self.number(a)?;
         let value = arithmetic::cast(a.value, to);
-        value.map_or_else(|| ill_typed("a number"), |value| Ok(Value::Number(Number { value, ..a })))
+        value
+            .map_or_else(|| ill_typed("a number"), |value| Ok(Value::Number(Number { value, ..a })))
     }
 
     fn map_tuple(

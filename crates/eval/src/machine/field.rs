@@ -124,7 +124,8 @@ impl Machine<'_, '_> {
     }
 
     fn read(&mut self, id: BufferId, index: Index) -> Number {
-        let (found, dtype) = self.world.memory[id].with_view(|view| (view.get(&index), view.dtype()));
+        let (found, dtype) =
+            self.world.memory[id].with_view(|view| (view.get(&index), view.dtype()));
         let trace = self.access(id, found.is_some(), || index);
         // The survey must not depend on data, which earlier statements have yet to write.
         let value = found.filter(|_| !self.traces.surveying);

@@ -56,7 +56,9 @@ impl Machine<'_, '_> {
             Way::Along(from, to) => (from, to, place.position.index(from).saturating_add(by)),
             Way::To(dim) => (dim, dim, by),
             Way::Neighbor(_) if !place.validity.valid.is_true() => return,
-            Way::Neighbor(table) => (table.source, table.target, self.follow(place, table, by, trace)),
+            Way::Neighbor(table) => {
+                (table.source, table.target, self.follow(place, table, by, trace))
+            }
         };
         place.position = std::mem::take(&mut place.position).without(from).with(to, index);
     }
@@ -103,7 +105,10 @@ impl Machine<'_, '_> {
             },
             Value::Choice(choice) => {
                 let (taken, other) = (self.validity(&choice.1)?, self.validity(&choice.2)?);
-                Ok(Validity { valid: self.merge_marks(choice.0, taken.valid, other.valid), ..taken })
+                Ok(Validity {
+                    valid: self.merge_marks(choice.0, taken.valid, other.valid),
+                    ..taken
+                })
             }
             _ => ill_typed("an iterator"),
         })

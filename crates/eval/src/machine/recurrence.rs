@@ -42,7 +42,8 @@ impl Machine<'_, '_> {
             let states = self.sweep(column, levels.clone())?;
             column.states.get_or_init(|| states);
         }
-        let state = column.states.get().and_then(|states| states.get((level - levels.start) as usize));
+        let state =
+            column.states.get().and_then(|states| states.get((level - levels.start) as usize));
         state.cloned().map_or_else(|| ill_typed("a state for each level"), Ok)
     }
 

@@ -79,7 +79,12 @@ impl Machine<'_, '_> {
     }
 
     /// Whether a neighbour exists. For the survey it does if it may.
-    pub(super) fn merge_marks(&mut self, condition: Number, taken: Number, other: Number) -> Number {
+    pub(super) fn merge_marks(
+        &mut self,
+        condition: Number,
+        taken: Number,
+        other: Number,
+    ) -> Number {
         let either = self.traces.surveying && condition.trace != Trace::Scalar;
         let value = Scalar::Bool(taken.is_true() || either && other.is_true());
         Number { value, ..self.merge_numbers(condition, taken, other) }
@@ -98,7 +103,11 @@ impl Machine<'_, '_> {
             let (a, b) = (taken.element(index), other.element(index));
             let present = a.present.or(b.present).map(|_| {
                 let always = Number::new(true, Trace::Scalar);
-                self.merge_marks(condition, a.present.unwrap_or(always), b.present.unwrap_or(always))
+                self.merge_marks(
+                    condition,
+                    a.present.unwrap_or(always),
+                    b.present.unwrap_or(always),
+                )
             });
             Ok(Element { value: self.merge(condition, &a.value, &b.value)?, present })
         };
@@ -118,10 +127,7 @@ impl Machine<'_, '_> {
         data: &Value,
         mut change: impl FnMut(&mut Self, Trace) -> Trace,
     ) -> Value {
-        map_numbers(data, &mut |number, _| Number {
-            trace: change(self, number.trace),
-            ..number
-        })
+        map_numbers(data, &mut |number, _| Number { trace: change(self, number.trace), ..number })
     }
 
     /// What all the numbers in `data` were computed from.
@@ -146,9 +152,9 @@ pub(super) fn zeros(data: &Value, values: Trace, marks: Trace) -> Value {
 fn map_numbers(data: &Value, change: &mut dyn FnMut(Number, bool) -> Number) -> Value {
     match data {
         Value::Number(number) => Value::Number(change(*number, false)),
-        Value::Tuple(members) => {
-            deep(|| Value::tuple(members.iter().map(|member| map_numbers(member, change)).collect()))
-        }
+        Value::Tuple(members) => deep(|| {
+            Value::tuple(members.iter().map(|member| map_numbers(member, change)).collect())
+        }),
         Value::List(list) => deep(|| match &**list {
             List::Repeated(value) => Value::List(List::Repeated(map_numbers(value, change)).into()),
             List::Elements(elements) => {
