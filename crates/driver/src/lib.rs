@@ -2,8 +2,14 @@
 
 mod cache;
 mod compiler;
+mod kernel;
 mod maths;
 mod native;
+mod options;
+mod variants;
 
 pub use cache::{Cache, CacheEntry};
+pub use kernel::Kernel;
 pub use maths::interpreter_options;
+pub use options::{Backend, Options};
+pub use variants::Temporaries;
