@@ -9,6 +9,7 @@ mod builtin;
 mod diagnostic;
 mod grid;
 mod ids;
+pub mod json;
 pub mod limits;
 mod literal;
 mod module;

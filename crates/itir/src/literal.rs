@@ -19,7 +19,14 @@ impl Literal {
     /// `True` and `False` are always of type `bool`.
     pub fn bare(text: &str) -> Option<Literal> {
         Literal::typed(text, Dtype::Bool).or_else(|| {
-            Scalar::parse(text, Dtype::Float64).map(|_| Literal { text: text.into(), dtype: None })
+            let value = Scalar::parse(text, Dtype::Float64)?;
+            // Text has no `+1`, `NaN` or `Infinity`.
+            let text = if text.ends_with(char::is_alphabetic) {
+                Literal::from(value).text
+            } else {
+                text.trim_start_matches('+').into()
+            };
+            Some(Literal { text, dtype: None })
         })
     }
 
@@ -35,7 +42,7 @@ impl Literal {
 
     /// The types that a bare literal may take: `1` any number, `1.0` any float.
     pub fn class(&self) -> Class {
-        let digits = self.text.strip_prefix(['-', '+']).unwrap_or(&self.text);
+        let digits = self.text.strip_prefix('-').unwrap_or(&self.text);
         if digits.bytes().all(|byte| byte.is_ascii_digit()) { Class::Number } else { Class::Float }
     }
 

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use crate::limits::deep;
 use crate::{Annotation, ExprId, Literal, Name, Span, SymbolId};
 
 /// An expression. A `let` is a [`Call`](Expr::Call) of a [`Lambda`](Expr::Lambda).
@@ -81,7 +82,7 @@ impl Temporary {
 }
 
 /// A statement with its place in the source.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug, Eq)]
 #[non_exhaustive]
 pub struct Statement {
     /// What it does.
@@ -94,6 +95,32 @@ impl Statement {
     /// A statement written at `span`.
     pub fn new(kind: StatementKind, span: Option<Span>) -> Self {
         Statement { kind, span }
+    }
+}
+
+// Statements nest as deeply as expressions, and the derived traits would overflow the stack.
+
+impl Clone for Statement {
+    fn clone(&self) -> Self {
+        deep(|| Statement::new(self.kind.clone(), self.span))
+    }
+}
+
+impl PartialEq for Statement {
+    fn eq(&self, other: &Self) -> bool {
+        deep(|| self.kind == other.kind && self.span == other.span)
+    }
+}
+
+impl Drop for Statement {
+    fn drop(&mut self) {
+        match &mut self.kind {
+            StatementKind::SetAt { .. } => {}
+            StatementKind::If { then, otherwise, .. } => {
+                deep(|| [then, otherwise].into_iter().for_each(Vec::clear))
+            }
+            StatementKind::For { body, .. } => deep(|| body.clear()),
+        }
     }
 }
 

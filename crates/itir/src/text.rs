@@ -6,8 +6,14 @@ mod bare;
 mod lexer;
 mod operators;
 mod parser;
+mod printer;
+mod spelling;
+mod trivia;
+
+use std::collections::VecDeque;
 
 use crate::{Diagnostic, Module};
+pub(crate) use parser::parse_annotation;
 
 /// Reads a module. `name` is the path that errors show.
 ///
@@ -21,5 +27,25 @@ use crate::{Diagnostic, Module};
 /// The first syntax error of each declaration, definition and statement, or the
 /// [limit](crate::limits) that the text is past.
 pub fn parse(name: &str, text: &str) -> Result<Module, Vec<Diagnostic>> {
-    parser::parse(name, text)
+    parser::parse(name, text).map(|(module, _)| module)
+}
+
+/// The module as text that [`parse`] reads back as the same module, but for its spans.
+///
+/// ```
+/// let module = itir::text::parse("", r"(\(a) -> plus(a, a))(deref(x))").unwrap();
+/// assert_eq!(itir::text::print(&module), "let a = ·x in a + a\n");
+/// ```
+pub fn print(module: &Module) -> String {
+    printer::print(module, VecDeque::new(), None)
+}
+
+/// The text in the layout of [`print()`], with its comments, its blank lines and its order.
+///
+/// # Errors
+///
+/// As [`parse`].
+pub fn format(name: &str, text: &str) -> Result<String, Vec<Diagnostic>> {
+    let (module, places) = parser::parse(name, text)?;
+    Ok(printer::print(&module, trivia::notes(text), Some(places)))
 }

@@ -6,7 +6,7 @@ use crate::limits::deep;
 use crate::{Annotation, Diagnostic, Grid, Module, Name, Program, Source, SourceId, Span};
 
 /// Collects a module's declarations, definitions and programs.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct ModuleBuilder {
     /// Has the grid and the sources, and nothing else.
     pub(super) module: Module,
@@ -61,6 +61,7 @@ impl ModuleBuilder {
 }
 
 /// Collects the parts of a [`Program`].
+#[derive(Debug)]
 pub struct ProgramBuilder {
     /// Has the name, the span and the column axis, and nothing else.
     pub(super) program: Program,
@@ -133,12 +134,14 @@ fn define(definitions: &mut Vec<(Var, Term)>, variable: Var, value: Term) -> Ter
 }
 
 /// A statement that belongs to no module yet.
+#[derive(Debug)]
 #[must_use]
 pub struct Stmt {
     pub(super) kind: StmtKind,
     pub(super) span: Option<Span>,
 }
 
+#[derive(Debug)]
 pub(super) enum StmtKind {
     SetAt { target: Term, domain: Term, value: Term },
     If { condition: Term, then: Vec<Stmt>, otherwise: Vec<Stmt> },

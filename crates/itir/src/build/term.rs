@@ -1,7 +1,7 @@
 //! Owned expressions, their variables and their operators.
 
-use std::ops;
 use std::sync::Arc;
+use std::{fmt, ops};
 
 use super::ModuleBuilder;
 use crate::limits::deep;
@@ -89,11 +89,18 @@ impl Term {
     }
 }
 
+/// Shows its size, since its text may be exponentially long.
+impl fmt::Debug for Term {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Term").field("size", &self.size).finish_non_exhaustive()
+    }
+}
+
 /// A variable: a parameter, a definition, a temporary or a loop counter.
 ///
 /// A term made from it refers to it, whatever else has its name. A name, or a name with an
 /// [`Annotation`], converts into a new one.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct Var {
     /// Its address is the variable's identity.

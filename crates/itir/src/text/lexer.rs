@@ -119,7 +119,7 @@ const SYMBOLS: &[(&str, Kind)] = &[
 ];
 
 /// The suffixes that make a name an offset or an axis, with their ASCII spellings.
-const SUFFIXES: &[(&str, &str, Kind)] = &[
+pub(super) const SUFFIXES: &[(&str, &str, Kind)] = &[
     ("ₒ", "'o", Kind::Offset),
     ("ₕ", "'h", Kind::Axis(DimensionKind::Horizontal)),
     ("ₗ", "'l", Kind::Axis(DimensionKind::Local)),
@@ -140,6 +140,11 @@ fn keyword(word: &str) -> Option<Kind> {
         "True" | "False" => Kind::Truth,
         _ => return None,
     })
+}
+
+/// These words are literals, unless a symbol has the name.
+pub(super) fn is_number_word(word: &str) -> bool {
+    matches!(word, "inf" | "nan")
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -221,6 +226,16 @@ impl<'a> Lexer<'a> {
         self.take_while(char::is_whitespace);
         let start = self.position;
         self.rest.starts_with('#').then(|| (start, self.take_while(|c| c != '\n').trim_end()))
+    }
+
+    /// Takes the text up to the `)` that closes a `(` just taken, if that is on this line.
+    pub(super) fn parenthesised(&mut self) -> Option<&'a str> {
+        let mut open = 1;
+        let inside = self.take_while(|c| {
+            open += i32::from(c == '(') - i32::from(c == ')');
+            open > 0 && c != '\n'
+        });
+        self.eat(")").then_some(inside)
     }
 
     fn scan(&mut self) -> Kind {

@@ -9,14 +9,15 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
 use super::bare;
-use super::lexer::{Kind, Lexer, Position, Token};
+use super::lexer::{Kind, Lexer, Position, Token, is_number_word};
+use super::trivia::Places;
 use crate::limits::{self, deep};
 use crate::{
-    Binding, Diagnostic, DimensionKind, Expr, ExprId, Literal, Module, Name, Source, SourceId,
-    Span, SymbolId, resolve,
+    Annotation, Binding, Diagnostic, DimensionKind, Expr, ExprId, Literal, Module, Name, Source,
+    SourceId, Span, SymbolId, resolve,
 };
 
-pub(super) fn parse(name: &str, text: &str) -> Result<Module, Vec<Diagnostic>> {
+pub(super) fn parse(name: &str, text: &str) -> Result<(Module, Places), Vec<Diagnostic>> {
     limits::check_source(name, text.len()).map_err(|error| vec![error])?;
     let mut parser = Parser::new(name, text);
     if parser.file().is_ok() {
@@ -26,6 +27,16 @@ pub(super) fn parse(name: &str, text: &str) -> Result<Module, Vec<Diagnostic>> {
         return Err(parser.errors);
     }
     parser.finish().map_err(|error| vec![error])
+}
+
+/// Reads a type alone. `nodes` counts the parts of all the types of a module, which has a limit.
+pub(crate) fn parse_annotation(text: &str, nodes: &mut usize) -> Result<Annotation, Diagnostic> {
+    let mut parser = Parser { other_nodes: *nodes, ..Parser::new("", text) };
+    let annotation = parser
+        .annotation()
+        .and_then(|annotation| parser.expect(Kind::End, "the end of the type").map(|_| annotation));
+    *nodes = parser.other_nodes;
+    annotation.map_err(|_| parser.errors.swap_remove(0))
 }
 
 /// Past this many errors the file is not ITIR, and more would not help.
@@ -47,6 +58,7 @@ struct Parser<'a> {
     previous_end: Position,
     module: Module,
     source: SourceId,
+    places: Places,
     errors: Vec<Diagnostic>,
     depth: usize,
     /// How many `{` are open.
@@ -72,6 +84,7 @@ impl<'a> Parser<'a> {
             previous_end: (1, 1),
             module,
             source,
+            places: Places::default(),
             errors: Vec::new(),
             depth: 0,
             braces: 0,
@@ -83,7 +96,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Settles the names whose meaning depends on what is in scope.
-    fn finish(self) -> Result<Module, Diagnostic> {
+    fn finish(self) -> Result<(Module, Places), Diagnostic> {
         let mut module = self.module;
         let resolution = resolve(&module)?;
         for id in module.expr_ids().filter(|id| !self.quoted.contains(id)) {
@@ -102,7 +115,7 @@ impl<'a> Parser<'a> {
                 *module.expr_mut(id) = meaning;
             }
         }
-        Ok(module)
+        Ok((module, self.places))
     }
 
     fn advance(&mut self) -> Token<'a> {
@@ -271,8 +284,4 @@ impl<'a> Parser<'a> {
             Stop::File => Err(Stop::File),
         }
     }
-}
-
-fn is_number_word(word: &str) -> bool {
-    matches!(word, "inf" | "nan")
 }

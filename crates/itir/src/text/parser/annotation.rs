@@ -33,6 +33,7 @@ impl Parser<'_> {
                 let local = if self.eat(Kind::Comma) { Some(self.dimension()?) } else { None };
                 Annotation::List(element.into(), local)
             }
+            "ListType" => return self.python_list(),
             "Field" => {
                 self.expect(Kind::OpenBracket, "`[`")?;
                 Annotation::Field(self.dims()?, inner(self)?.into())
@@ -55,6 +56,23 @@ impl Parser<'_> {
         };
         self.expect(Kind::CloseBracket, "`]`")?;
         Ok(annotation)
+    }
+
+    /// GT4Py prints the type of a temporary of lists as Python's `repr`, of which this is the rest:
+    /// `(element_type=ScalarType(kind=<ScalarKind.FLOAT64: 11>, …), offset_type=Dimension(value='V2E', …))`
+    fn python_list(&mut self) -> Parsed<Annotation> {
+        let Some(repr) = self.at(Kind::OpenParen).then(|| self.lexer.parenthesised()).flatten()
+        else {
+            return Err(self.expected("the fields of a `ListType`"));
+        };
+        let between = |open: &str, close: char| repr.split_once(open)?.1.split(close).next();
+        let dtype = between("element_type=ScalarType(kind=<ScalarKind.", ':')
+            .filter(|_| repr.starts_with("element_type=ScalarType"))
+            .and_then(|kind| Dtype::from_name(&kind.to_lowercase()));
+        let element = dtype.map_or(Annotation::Inferred, Annotation::Scalar);
+        let local = between("offset_type=Dimension(value='", '\'');
+        self.advance();
+        Ok(Annotation::List(element.into(), local.map(Into::into)))
     }
 
     /// `_`, one dimension or several in brackets; then a comma.

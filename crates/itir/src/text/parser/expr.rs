@@ -2,8 +2,8 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Parsed, Parser, is_number_word};
-use crate::text::lexer::{Kind, Position, Token};
+use super::{Parsed, Parser};
+use crate::text::lexer::{Kind, Position, Token, is_number_word};
 use crate::text::operators::{BRACKETS, INFIX, Level, PREFIX};
 use crate::{Builtin, Diagnostic, Dtype, Expr, ExprId, Literal, Name, Span};
 

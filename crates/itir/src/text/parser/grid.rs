@@ -12,7 +12,7 @@ impl Parser<'_> {
 
     pub(super) fn declaration(&mut self) -> Parsed<()> {
         self.count_node()?;
-        let keyword = self.advance().text;
+        let Token { text: keyword, start, .. } = self.advance();
         let token = self.token;
         let name = match token.kind {
             Kind::Offset => self.advance().name(),
@@ -25,12 +25,14 @@ impl Parser<'_> {
             };
             self.advance();
             self.give_kind(token, kind)?;
+            self.places.dimensions.push(start);
             self.module.grid.declare_dimension(&name, kind).is_some()
         } else {
             let meaning = match keyword {
                 "offset" => OffsetMeaning::Along(self.dimension()?),
                 _ => OffsetMeaning::Connectivity(self.connectivity(&name)?),
             };
+            self.places.offsets.push(start);
             self.module.grid.declare_offset(&name, meaning).is_some()
         };
         if repeated {

@@ -103,6 +103,7 @@ impl Parser<'_> {
             Ok(())
         })?;
         program.body = self.block(Some(&mut program))?;
+        self.places.program_ends.push_back(self.previous_end);
         self.module.programs.push(program);
         Ok(())
     }
