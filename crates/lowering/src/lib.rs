@@ -7,6 +7,7 @@ pub mod graph;
 mod inline;
 #[doc(hidden)]
 pub mod program;
+mod reify;
 
 pub use inline::{inline, inline_checked};
 pub use program::Inlined;

@@ -2,7 +2,7 @@
 
 use itir::BinaryOp;
 
-use super::{DimId, Distance, Graph, LoopId, LoopKind, Node, NodeId, Step};
+use super::{DimId, Distance, Graph, LoopId, LoopKind, Node, NodeId, Origin, Step};
 
 /// The parts of a `while_`'s condition, which is `holds ∧ allowed`.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +35,14 @@ impl Graph {
         }
     }
 
+    /// The dimension that all scans run along, if there is a scan.
+    pub(crate) fn scan_axis(&self) -> Option<DimId> {
+        self.loops.iter().flatten().find_map(|body| match body.kind {
+            LoopKind::Scan { axis, .. } => Some(axis),
+            LoopKind::While { .. } => None,
+        })
+    }
+
     /// How a `while_` counts its steps; `None` for a scan.
     pub(crate) fn step_limit(&self, id: LoopId) -> Option<StepLimit> {
         let LoopKind::While { condition } = self[id].kind else { return None };
@@ -45,6 +53,15 @@ impl Graph {
         let Node::Binary(BinaryOp::LessEqual, count, limit) = self[allowed] else { return None };
         let Node::State(_, count) = self[count] else { return None };
         Some(StepLimit { holds, allowed, count, limit })
+    }
+}
+
+impl Origin {
+    /// The name that a user knows best: the innermost that no frontend made up, without the
+    /// version that GT4Py appends.
+    pub(crate) fn label(&self) -> Option<&str> {
+        let mut stems = self.names.iter().filter_map(|name| name.split('ᐞ').next());
+        stems.find(|stem| !stem.is_empty() && !stem.starts_with("__"))
     }
 }
 

@@ -79,16 +79,16 @@ impl Inliner<'_> {
         match (builtin, first, second) {
             (Builtin::AsFieldop, &[stencil, ref domain @ ..], fields) => {
                 let iterators: Values = fields.iter().map(|&field| self.iterate(field)).collect();
-                match (self.form(stencil), domain) {
-                    (Form::Partial(Builtin::Scan, scan), &[domain]) => {
-                        self.scan(&scan, &iterators, Some(domain))
+                match self.form(stencil) {
+                    Form::Partial(Builtin::Scan, scan) => {
+                        self.scan(&scan, &iterators, domain.first().copied())
                     }
                     _ => self.apply(stencil, &iterators),
                 }
             }
             (Builtin::Shift, offsets, &[iterator]) => self.shift(offsets, iterator),
             (Builtin::Lift, &[stencil], iterators) => self.lift(stencil, iterators),
-            (Builtin::Scan, scan, iterators) => self.scan(scan, iterators, None),
+            (Builtin::Scan, scan, iterators) => self.scan_in_stencil(scan, iterators),
             (Builtin::DerefedNeighborShift, &[offset], &[iterator]) => {
                 self.neighbors(offset, iterator)
             }

@@ -8,11 +8,12 @@ use std::rc::Rc;
 
 use itir::limits::deep;
 use itir::{BinaryOp, Builtin, OffsetMeaning};
+use rustc_hash::FxHashSet;
 
 use super::trail::Trail;
 use super::value::{Element, Form, Value, Values};
 use super::{Inliner, Outcome};
-use crate::graph::{DimSet, Distance, Graph, NodeId, Step, TableId, distances};
+use crate::graph::{DimId, DimSet, Distance, Graph, NodeId, Step, TableId, distances};
 
 /// An iterator: a field, and the way from the ambient position to where it is read.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -140,7 +141,8 @@ impl Inliner<'_> {
         let elements = (0..self.graph[table].length).map(|slot| {
             let neighbor = self.apply_step(Step::Neighbor { table, slot }, iterator)?;
             let value = self.builtin(Builtin::Deref, &[neighbor])?;
-            Ok(Element { value, present: self.validity(neighbor)? })
+            let present = if self.graph[table].skip { self.validity(neighbor)? } else { None };
+            Ok(Element { value, present })
         });
         let list = Form::List(elements.collect::<Outcome<_>>()?);
         Ok(self.intern(list))
@@ -187,6 +189,47 @@ impl Inliner<'_> {
             (Some(step), _) => cursor.trail = self.trails.push(cursor.trail, step),
         }
         Ok(self.intern(Form::Cursor(cursor)))
+    }
+
+    /// Whether a stencil holds on to something from the ambient position that varies along `dim`:
+    /// in what it has captured, or in the way that one of its iterators came about.
+    pub(super) fn holds_on(
+        &mut self,
+        dim: DimId,
+        captured: &[Value],
+        iterators: &[Value],
+    ) -> Outcome<bool> {
+        let captured = captured.iter().map(|&value| (value, true));
+        let mut pending: Vec<_> = captured.chain(iterators.iter().map(|&it| (it, false))).collect();
+        let mut seen = FxHashSet::default();
+        while let Some(item @ (value, is_held)) = pending.pop() {
+            if !self.is_positional(value) || !seen.insert(item) {
+                continue;
+            }
+            self.spend(1)?;
+            match self.form(value) {
+                Form::Node(node) if self.graph.facts(node).dims.contains(dim) => return Ok(true),
+                Form::Slots(field) if self.fields[field.index()].dims().contains(dim) => {
+                    return Ok(true);
+                }
+                Form::Cursor(cursor) => {
+                    pending.extend(
+                        distances(&self.trails.path(cursor.trail)).map(|by| (by.into(), true)),
+                    );
+                    if is_held {
+                        pending.push((self.deref(value)?, true));
+                    } else if let Source::Lifted { stencil, arguments, paths } = cursor.source
+                        && paths.anchored
+                    {
+                        pending.extend(
+                            arguments.iter().map(|&it| (it, false)).chain([(stencil, true)]),
+                        );
+                    }
+                }
+                form => pending.extend(form.parts().into_iter().map(|part| (part, is_held))),
+            }
+        }
+        Ok(false)
     }
 
     /// The table that an offset names.

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::value::{Element, Form, Value, Values};
 use super::{Inliner, Outcome};
-use crate::graph::NodeId;
+use crate::graph::{Graph, NodeId};
 
 /// The elements at one index of several lists.
 type Row = SmallVec<[Element; 4]>;
@@ -44,14 +44,9 @@ impl Inliner<'_> {
                 let Some(first) = elements.first() else {
                     return self.refuse("`list_get` is applied to an empty list");
                 };
-                let zeros = self.map_nodes(first.value, |graph, node| {
-                    let zero = Scalar::zero(graph.dtype(node));
-                    if graph.facts(node).scalar {
-                        graph.constant(zero)
-                    } else {
-                        graph.per_point(zero)
-                    }
-                })?;
+                let zero =
+                    |graph: &mut Graph, node| graph.constant(Scalar::zero(graph.dtype(node)));
+                let zeros = self.map_nodes(first.value, zero)?;
                 self.switch(index, elements.len(), zeros, |_, index| elements[index].value)
             }
             (Form::Moved(list, trail), Some(_)) => {
@@ -61,7 +56,7 @@ impl Inliner<'_> {
             (Form::Slots(field), Some(slot)) => Ok(match u32::try_from(slot) {
                 Ok(slot) => self.read(field, Some(slot)),
                 Err(_) => {
-                    self.graph.per_point(Scalar::zero(self.fields[field.index()].dtype)).into()
+                    self.graph.constant(Scalar::zero(self.fields[field.index()].dtype)).into()
                 }
             }),
             _ => self.unexpected("a list", list),

@@ -16,7 +16,19 @@ struct Recurrence {
 }
 
 impl Inliner<'_> {
-    /// `scan(pass, forward, init)(iterators…)`, under `as_fieldop` if there is a domain.
+    /// A scan that a stencil calls. Its operands stay at the stencil's level while its iterators
+    /// go along the column, so each level would need a sweep of its own if they varied.
+    pub(super) fn scan_in_stencil(&mut self, scan: &[Value], iterators: &[Value]) -> Outcome {
+        let axis = self.dim(&self.column_axis.clone())?;
+        if self.holds_on(axis, scan, iterators)? {
+            let message = "this scan captures a value that differs from level to level";
+            let help = "pass that value's iterator to the scan, and read it in the pass";
+            return Err(self.error("E0303", message).with_help(help).into());
+        }
+        self.scan(scan, iterators, None)
+    }
+
+    /// `as_fieldop(scan(pass, forward, init), domain)`, on iterators over its fields.
     pub(super) fn scan(
         &mut self,
         scan: &[Value],
@@ -44,7 +56,7 @@ impl Inliner<'_> {
             }
             this.with_members(state, &members)
         };
-        let forward = self.node(forward)?;
+        let forward = self.scalar(self.node(forward)?, "the direction of a scan")?;
         match self.graph.as_const(forward) {
             Some(forward) => in_direction(self, forward == true.into()),
             None => {

@@ -60,6 +60,29 @@ pub(super) enum Form {
     Choice(NodeId, Value, Value),
 }
 
+impl Form {
+    /// The values inside anything but an iterator.
+    pub(super) fn parts(&self) -> Values {
+        match self {
+            Form::Tuple(values)
+            | Form::Partial(_, values)
+            | Form::Closure(_, values, _)
+            | Form::Generic(_, values, _) => Values::from(&values[..]),
+            Form::List(elements) => {
+                let presences = elements.iter().filter_map(|element| element.present);
+                elements
+                    .iter()
+                    .map(|element| element.value)
+                    .chain(presences.map(Value::Node))
+                    .collect()
+            }
+            &Form::ConstList(value) | &Form::Moved(value, _) => [value][..].into(),
+            &Form::Choice(condition, a, b) => [condition.into(), a, b][..].into(),
+            _ => Values::new(),
+        }
+    }
+}
+
 /// A member of a list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Element {
@@ -95,21 +118,8 @@ impl<'a> Inliner<'a> {
         if let Form::Node(node) = form {
             return node.into();
         }
-        let positional = match &form {
-            Form::Tuple(values)
-            | Form::Partial(_, values)
-            | Form::Closure(_, values, _)
-            | Form::Generic(_, values, _) => values.iter().any(|&value| self.is_positional(value)),
-            Form::List(elements) => elements
-                .iter()
-                .any(|element| element.present.is_some() || self.is_positional(element.value)),
-            Form::ConstList(value) => self.is_positional(*value),
-            &Form::Choice(condition, a, b) => {
-                [condition.into(), a, b].into_iter().any(|value| self.is_positional(value))
-            }
-            Form::Slots(_) | Form::Moved(..) | Form::Cursor(_) => true,
-            _ => false,
-        };
+        let positional = matches!(form, Form::Slots(_) | Form::Moved(..) | Form::Cursor(_))
+            || form.parts().into_iter().any(|part| self.is_positional(part));
         Value::Interned(FormId::new(self.forms.insert_full(form, positional).0))
     }
 

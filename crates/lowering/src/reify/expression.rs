@@ -1,0 +1,409 @@
+//! Nodes as terms.
+//!
+//! A node is written as a field, or as a value inside a stencil. Shared nodes are let-bound
+//! fields, which cost nothing where nobody reads them; only those that depend on a loop's state
+//! are bound inside that loop.
+
+use indexmap::IndexMap;
+use itir::build::{self, Term, Var, call};
+use itir::limits::deep;
+use itir::{BinaryOp, Builtin, Dtype, Name, Scalar, UnaryOp};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::sharing::{self, Item, is_concat_where, members};
+use super::{Reifier, tuple_or_only};
+use crate::Inlined;
+use crate::graph::{DimId, Distance, End, FieldId, Graph, LoopId, LoopKind, Node, NodeId, Step};
+use crate::program::Range;
+
+/// Writes one expression of a statement.
+pub(super) struct Writer<'a> {
+    outer: &'a Reifier<'a>,
+    program: &'a Inlined,
+    graph: &'a Graph,
+    levels: FxHashMap<Item, usize>,
+    bound: FxHashMap<Item, Term>,
+    /// The lets of the whole expression, and those of each loop that is being written.
+    lets: FxHashMap<Option<LoopId>, Vec<Let>>,
+    states: FxHashMap<LoopId, Term>,
+}
+
+struct Let {
+    level: usize,
+    variable: Var,
+    value: Term,
+}
+
+/// A stencil's parameters so far, each with the field to pass.
+#[derive(Default)]
+struct Stencil {
+    parameters: IndexMap<Source, (Var, Term), FxBuildHasher>,
+}
+
+/// What a stencil has an iterator over.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Source {
+    Array(FieldId),
+    Index(DimId),
+    Loop(LoopId),
+    Node(NodeId),
+}
+
+impl Stencil {
+    fn apply(self, body: Term) -> Term {
+        let (parameters, fields): (Vec<_>, Vec<_>) = self.parameters.into_values().unzip();
+        build::as_fieldop(build::function(parameters, body), fields)
+    }
+}
+
+impl<'a> Writer<'a> {
+    /// A writer for these nodes, each as often as it is listed.
+    pub(super) fn new(outer: &'a Reifier<'a>, roots: &[NodeId]) -> Self {
+        let program = outer.program;
+        Writer {
+            outer,
+            program,
+            graph: &program.graph,
+            levels: sharing::levels(&program.graph, roots),
+            bound: FxHashMap::default(),
+            lets: FxHashMap::default(),
+            states: FxHashMap::default(),
+        }
+    }
+
+    pub(super) fn finish(mut self, body: Term) -> Term {
+        self.under_lets(None, body)
+    }
+
+    /// A node as a field; a scalar is one too.
+    pub(super) fn field(&mut self, node: NodeId) -> Term {
+        self.shared(Item::Node(node), |this| match this.graph[node] {
+            _ if this.graph.facts(node).scalar => this.operation(node, &mut Stencil::default()),
+            Node::Read(field, None) => this.outer.array(field),
+            Node::Index(dim) => this.source(Source::Index(dim)),
+            Node::Result(id, member) => {
+                let result = this.source(Source::Loop(id));
+                this.member(id, member, result)
+            }
+            Node::Concat(region, a, b) if is_concat_where(this.graph, node) => call(
+                Builtin::ConcatWhere,
+                [this.region(region, true), this.field(a), this.field(b)],
+            ),
+            _ => {
+                let mut stencil = Stencil::default();
+                let body = this.operation(node, &mut stencil);
+                stencil.apply(body)
+            }
+        })
+    }
+
+    /// The field of the lists of these nodes.
+    pub(super) fn sparse_field(&mut self, slots: impl Iterator<Item = NodeId>) -> Term {
+        let mut stencil = Stencil::default();
+        let list = call(Builtin::MakeList, slots.map(|slot| self.value(slot, &mut stencil)));
+        stencil.apply(list)
+    }
+
+    pub(super) fn domain(&mut self, ranges: &[Range]) -> Term {
+        let range = |&Range { dim, start, stop }: &Range| {
+            build::range(&self.program[dim].name, self.bound(start), self.bound(stop))
+        };
+        build::domain(ranges.iter().map(range))
+    }
+
+    /// An `int64` where any integer will do, without its conversion.
+    pub(super) fn bound(&mut self, node: NodeId) -> Term {
+        match self.graph[node] {
+            Node::Const(Scalar::Int64(value)) if let Ok(value) = i32::try_from(value) => {
+                value.into()
+            }
+            Node::FieldBound(field, dim, end) => self.field_bound(field, dim, end),
+            Node::Cast(_, narrow)
+                if self.graph.dtype(narrow) == Dtype::Int32
+                    && !self.levels.contains_key(&Item::Node(node)) =>
+            {
+                self.field(narrow)
+            }
+            _ => self.field(node),
+        }
+    }
+
+    /// A node's value where the stencil stands.
+    fn value(&mut self, node: NodeId, stencil: &mut Stencil) -> Term {
+        let (facts, item) = (self.graph.facts(node), Item::Node(node));
+        if facts.scalar || !facts.open.is_empty() {
+            self.shared(item, |this| this.operation(node, stencil))
+        } else if self.levels.contains_key(&item) || is_concat_where(self.graph, node) {
+            build::deref(self.iterator(Source::Node(node), stencil))
+        } else {
+            deep(|| self.operation(node, stencil))
+        }
+    }
+
+    fn operation(&mut self, node: NodeId, stencil: &mut Stencil) -> Term {
+        let graph = self.graph;
+        match graph[node] {
+            Node::Const(value) => value.into(),
+            Node::Parameter(argument) => self.outer.arguments[argument].clone(),
+            Node::Counter(counter) => self.outer.counters[&counter].clone(),
+            Node::FieldBound(field, dim, end) => {
+                build::cast(self.field_bound(field, dim, end), Dtype::Int64)
+            }
+            // ITIR cannot ask for a table's rows. These bounds clip nothing.
+            Node::TableBound(_, End::Start) => Scalar::Int64(i32::MIN.into()).into(),
+            Node::TableBound(_, End::Stop) => Scalar::Int64(i32::MAX.into()).into(),
+            Node::Reach { table, start, stop, end, .. } => {
+                let operands =
+                    [build::offset(&graph[table].name), self.bound(start), self.bound(stop)];
+                build::cast(call(Builtin::NeighborRange, operands).get(end as usize), Dtype::Int64)
+            }
+            Node::Below(dim, bound) => {
+                let index = build::deref(self.iterator(Source::Index(dim), stencil));
+                build::cast(index, Dtype::Int64).lt(self.field(bound))
+            }
+            Node::Unary(op, a) => call(op, [self.value(a, stencil)]),
+            Node::Binary(op, a, b) => call(op, [a, b].map(|a| self.value(a, stencil))),
+            Node::Cast(Dtype::Int32, a) if matches!(graph[a], Node::FieldBound(..)) => {
+                self.bound(a)
+            }
+            Node::Cast(dtype, a) => build::cast(self.value(a, stencil), dtype),
+            // A per-point constant stays per-point.
+            Node::Select(constant, a, b) if graph.as_const(constant).is_some() => {
+                let iterator = self.iterator(Source::Node(constant), stencil);
+                build::if_(call(Builtin::CanDeref, [iterator]), self.field(a), self.field(b))
+            }
+            Node::Select(condition, a, b) | Node::Concat(condition, a, b) => {
+                call(Builtin::If, [condition, a, b].map(|a| self.value(a, stencil)))
+            }
+            Node::State(id, member) => self.member(id, member, self.states[&id].clone()),
+            Node::Result(id, member) if !graph.facts(node).open.is_empty() => {
+                let result = self.shared(Item::Loop(id), |this| this.while_loop(id, stencil));
+                self.member(id, member, result)
+            }
+            Node::At(of, ref path) => self.read(of, path, stencil),
+            Node::Index(_) | Node::Read(..) | Node::HasNeighbor(..) | Node::Result(..) => {
+                self.read(node, &[], stencil)
+            }
+        }
+    }
+
+    /// A node's value where `path` leads.
+    fn read(&mut self, of: NodeId, path: &[Step], stencil: &mut Stencil) -> Term {
+        let (source, last) = match self.graph[of] {
+            Node::Index(dim) => (Source::Index(dim), None),
+            Node::Read(field, _) => (Source::Array(field), None),
+            Node::Result(id, _) => (Source::Loop(id), None),
+            Node::HasNeighbor(table, slot) => {
+                (Source::Index(self.graph[table].target), Some(Step::Neighbor { table, slot }))
+            }
+            _ => (Source::Node(of), None),
+        };
+        let mut iterator = self.iterator(source, stencil);
+        let offsets: Vec<_> =
+            path.iter().chain(&last).flat_map(|&s| self.step(s, stencil)).collect();
+        if !offsets.is_empty() {
+            iterator = call(Builtin::Shift, offsets).call([iterator]);
+        }
+        match self.graph[of] {
+            Node::HasNeighbor(..) => call(Builtin::CanDeref, [iterator]),
+            Node::Read(_, Some(slot)) => {
+                call(Builtin::ListGet, [Scalar::Int32(slot as i32).into(), build::deref(iterator)])
+            }
+            Node::Result(id, member) => self.member(id, member, build::deref(iterator)),
+            _ => build::deref(iterator),
+        }
+    }
+
+    fn step(&mut self, step: Step, stencil: &mut Stencil) -> [Term; 2] {
+        match step {
+            Step::Move { from, to, by } => [
+                build::cartesian_offset(&self.program[from].name, &self.program[to].name),
+                match by {
+                    Distance::Static(by) => build::offset_index(by),
+                    Distance::Dynamic(by) => self.value(by, stencil),
+                },
+            ],
+            Step::Neighbor { table, slot } => {
+                [build::offset(&self.graph[table].name), build::offset_index(slot as i32)]
+            }
+        }
+    }
+
+    fn iterator(&mut self, source: Source, stencil: &mut Stencil) -> Term {
+        let (variable, _) = stencil.parameters.entry(source).or_insert_with(|| {
+            let name = match source {
+                Source::Array(field) => self.program[field].name.clone(),
+                Source::Index(dim) => self.program[dim].name.to_lowercase().into(),
+                Source::Loop(id) => self.name(Item::Loop(id)),
+                Source::Node(node) => self.name(Item::Node(node)),
+            };
+            (Var::new(&name), self.source(source))
+        });
+        Term::from(&*variable)
+    }
+
+    fn source(&mut self, source: Source) -> Term {
+        match source {
+            Source::Array(field) => self.outer.array(field),
+            Source::Index(dim) => call(Builtin::Index, [self.axis(dim)]),
+            Source::Node(node) => self.field(node),
+            Source::Loop(id) => self.shared(Item::Loop(id), |this| {
+                let mut stencil = Stencil::default();
+                match this.graph[id].kind {
+                    LoopKind::Scan { axis, forward, column } => {
+                        let column = column.map(|(start, stop)| Range { dim: axis, start, stop });
+                        this.scan(id, forward, column, stencil)
+                    }
+                    LoopKind::While { .. } => {
+                        let body = this.while_loop(id, &mut stencil);
+                        stencil.apply(body)
+                    }
+                }
+            }),
+        }
+    }
+
+    fn scan(
+        &mut self,
+        id: LoopId,
+        forward: bool,
+        column: Option<Range>,
+        mut pass: Stencil,
+    ) -> Term {
+        let graph = self.graph;
+        let init =
+            tuple_or_only(members(graph, id).map(|m| self.field(graph[id].init[m])).collect());
+        let state = self.state(id, "carry");
+        let next = self.next(id, &mut pass);
+        let (iterators, fields): (Vec<_>, Vec<_>) = pass.parameters.into_values().unzip();
+        let pass =
+            build::function([state].into_iter().chain(iterators), self.under_lets(Some(id), next));
+        let column = column.map(|column| self.domain(&[column]));
+        call(Builtin::AsFieldop, [build::scan(pass, forward, init)].into_iter().chain(column))
+            .call(fields)
+    }
+
+    fn while_loop(&mut self, id: LoopId, stencil: &mut Stencil) -> Term {
+        let graph = self.graph;
+        let init = members(graph, id).map(|member| self.value(graph[id].init[member], stencil));
+        let init = tuple_or_only(init.collect());
+        let limit = graph.step_limit(id).expect("every `while_` counts its steps");
+        let steps = self.value(limit.limit, stencil);
+        let state = self.state(id, "state");
+        let holds = limit.holds.map_or(true.into(), |holds| self.value(holds, stencil));
+        let condition_has_lets = self.lets.contains_key(&Some(id));
+        let next = self.next(id, stencil);
+        if !condition_has_lets {
+            let condition = build::function([&state], holds);
+            let step = build::function([&state], self.under_lets(Some(id), next));
+            return call(Builtin::While, [steps, condition, step, init]);
+        }
+        let round =
+            build::function([state], self.under_lets(Some(id), build::tuple([holds, next])));
+        build::let_("round", round, |round| {
+            let part = |index| build::lambda(["state"], |state| round.call(state).get(index));
+            call(Builtin::While, [steps, part(0), part(1), init])
+        })
+    }
+
+    fn state(&mut self, id: LoopId, name: &str) -> Var {
+        let state = Var::new(name);
+        self.states.insert(id, Term::from(&state));
+        state
+    }
+
+    fn next(&mut self, id: LoopId, stencil: &mut Stencil) -> Term {
+        let graph = self.graph;
+        tuple_or_only(members(graph, id).map(|m| self.value(graph[id].next[m], stencil)).collect())
+    }
+
+    /// A member of a loop's state. The count of steps serves only to find a fault that `while_`
+    /// reports itself, so it is written as zero.
+    fn member(&self, id: LoopId, member: u32, state: Term) -> Term {
+        let member = member as usize;
+        let count = self.graph.step_limit(id).map(|limit| limit.count as usize);
+        match count {
+            Some(count) if member == count => Scalar::Int64(0).into(),
+            _ if self.graph[id].init.len() == 1 + usize::from(count.is_some()) => state,
+            Some(count) if member > count => state.get(member - 1),
+            _ => state.get(member),
+        }
+    }
+
+    /// The domain where a region that is no scalar has the value `holds`.
+    fn region(&mut self, node: NodeId, holds: bool) -> Term {
+        self.shared(Item::Region(node, holds), |this| match this.graph[node] {
+            Node::Below(dim, bound) if holds => this.axis(dim).lt(this.bound(bound)),
+            Node::Below(dim, bound) => this.axis(dim).ge(this.bound(bound)),
+            Node::Unary(UnaryOp::Not, a) => this.region(a, !holds),
+            Node::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) => {
+                let op = if (op == BinaryOp::And) == holds { BinaryOp::And } else { BinaryOp::Or };
+                call(op, [a, b].map(|operand| this.operand_region(node, operand, holds)))
+            }
+            ref other => unreachable!("{other:?} is no region"),
+        })
+    }
+
+    /// A scalar among regions is a domain that holds everything or nothing.
+    fn operand_region(&mut self, parent: NodeId, node: NodeId, holds: bool) -> Term {
+        let Some(dim) =
+            self.graph.facts(parent).dims.iter().next().filter(|_| self.graph.facts(node).scalar)
+        else {
+            return self.region(node, holds);
+        };
+        let [nothing, everything] =
+            [build::negative_infinity(), build::infinity()].map(|end| self.axis(dim).lt(end));
+        let (a, b) = if holds { (everything, nothing) } else { (nothing, everything) };
+        build::if_(self.field(node), a, b)
+    }
+
+    /// What `write` makes of an item; or if it is shared, a name that is bound to that once.
+    fn shared(&mut self, item: Item, write: impl FnOnce(&mut Self) -> Term) -> Term {
+        if let Some(known) = self.bound.get(&item) {
+            return known.clone();
+        }
+        let value = deep(|| write(self));
+        let Some(&level) = self.levels.get(&item) else { return value };
+        let variable = Var::new(&self.name(item));
+        let reference = Term::from(&variable);
+        // An inner loop is opened after those around it, so it has the highest id.
+        let innermost = self.graph.facts(self.representative(item)).open.last().copied();
+        self.lets.entry(innermost).or_default().push(Let { level, variable, value });
+        self.bound.insert(item, reference.clone());
+        reference
+    }
+
+    /// Lets of one level share a lambda, so that only a deep graph gives a deep tree.
+    fn under_lets(&mut self, owner: Option<LoopId>, body: Term) -> Term {
+        let mut lets = self.lets.remove(&owner).unwrap_or_default();
+        lets.sort_by_key(|binding| binding.level);
+        lets.chunk_by(|a, b| a.level == b.level).rev().fold(body, |body, level| {
+            build::bind(level.iter().map(|binding| (&binding.variable, &binding.value)), body)
+        })
+    }
+
+    fn name(&self, item: Item) -> Name {
+        let fallback = match item {
+            Item::Node(_) => "t",
+            Item::Loop(id) if self.graph.step_limit(id).is_some() => "last",
+            Item::Loop(_) => "swept",
+            Item::Region(..) => return "region".into(),
+        };
+        self.graph.origin(self.representative(item)).label().unwrap_or(fallback).into()
+    }
+
+    fn representative(&self, item: Item) -> NodeId {
+        match item {
+            Item::Node(node) | Item::Region(node, _) => node,
+            Item::Loop(id) => self.graph.result(id, 0),
+        }
+    }
+
+    fn field_bound(&self, field: FieldId, dim: DimId, end: End) -> Term {
+        call(Builtin::GetDomainRange, [self.outer.array(field), self.axis(dim)]).get(end as usize)
+    }
+
+    fn axis(&self, dim: DimId) -> Term {
+        build::axis(&self.program[dim].name)
+    }
+}
