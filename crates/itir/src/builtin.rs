@@ -202,7 +202,8 @@ builtins! {
     Deref = "deref",
     /// `can_deref(it)`: false once the iterator has gone to a missing neighbour.
     CanDeref = "can_deref",
-    /// `shift(offset, n, …)(it)`: the iterator moved by each pair in turn.
+    /// `shift(offset, n, …)(it)`: the iterator moved by each pair in turn. With an axis in
+    /// place of the offset, its index along that axis becomes `n`.
     Shift = "shift",
     /// `lift(stencil)(its…)`: an iterator over the stencil's results.
     Lift = "lift",

@@ -95,6 +95,8 @@ pub enum Step {
     Move { from: DimId, to: DimId, by: Distance },
     /// The table's target becomes a neighbour of its source.
     Neighbor { table: TableId, slot: u32 },
+    /// `to` becomes an `int64`, evaluated where the whole path starts.
+    Jump { to: DimId, index: NodeId },
 }
 
 /// How far a [`Step::Move`] goes.
@@ -219,6 +221,24 @@ impl Graph {
         self.operands_of(&self[node])
     }
 
+    /// The dimension that a step reads, if any, and the one that it sets.
+    pub(crate) fn ends(&self, step: &Step) -> (Option<DimId>, DimId) {
+        match *step {
+            Step::Move { from, to, .. } => (Some(from), to),
+            Step::Neighbor { table, .. } => (Some(self[table].source), self[table].target),
+            Step::Jump { to, .. } => (None, to),
+        }
+    }
+
+    /// The dimensions that scans run along.
+    pub(crate) fn scan_axes(&self) -> DimSet {
+        let axis = |body: &Loop| match body.kind {
+            LoopKind::Scan { axis, .. } => Some(axis),
+            LoopKind::While { .. } => None,
+        };
+        self.loops.iter().flatten().filter_map(axis).collect()
+    }
+
     /// Starts a loop, so that its body can refer to [`Graph::state`].
     pub(crate) fn open_loop(&mut self) -> LoopId {
         self.loops.push(None);
@@ -310,10 +330,11 @@ impl Graph {
     }
 }
 
-/// The run-time distances in a path.
+/// The run-time distances and indices in a path.
 pub(crate) fn distances(path: &[Step]) -> impl Iterator<Item = NodeId> {
     path.iter().filter_map(|step| match step {
         Step::Move { by: Distance::Dynamic(distance), .. } => Some(*distance),
+        Step::Jump { index, .. } => Some(*index),
         _ => None,
     })
 }

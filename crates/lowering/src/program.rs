@@ -55,6 +55,8 @@ pub enum Home {
     Argument(usize),
     /// A temporary that the program declares, which starts as zeros. It is never sparse.
     Declared(Vec<Range>),
+    /// A temporary of the scheduler's, in a schedule alone.
+    Extracted,
 }
 
 /// A half-open range between two `int64` scalars.
