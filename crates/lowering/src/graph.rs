@@ -221,15 +221,6 @@ impl Graph {
         self.operands_of(&self[node])
     }
 
-    /// The dimension that a step reads, if any, and the one that it sets.
-    pub(crate) fn ends(&self, step: &Step) -> (Option<DimId>, DimId) {
-        match *step {
-            Step::Move { from, to, .. } => (Some(from), to),
-            Step::Neighbor { table, .. } => (Some(self[table].source), self[table].target),
-            Step::Jump { to, .. } => (None, to),
-        }
-    }
-
     /// The dimensions that scans run along.
     pub(crate) fn scan_axes(&self) -> DimSet {
         let axis = |body: &Loop| match body.kind {
@@ -343,7 +334,9 @@ pub(crate) fn distances(path: &[Step]) -> impl Iterator<Item = NodeId> {
 pub(crate) fn with_distances(path: &[Step], distances: &[NodeId]) -> Path {
     let (mut path, mut distances) = (Path::from(path), distances.iter());
     for step in &mut path {
-        if let Step::Move { by: Distance::Dynamic(distance), .. } = step {
+        if let Step::Move { by: Distance::Dynamic(distance), .. }
+        | Step::Jump { index: distance, .. } = step
+        {
             *distance = *distances.next().expect("one for each run-time step");
         }
     }

@@ -119,7 +119,7 @@ impl Inlined {
     pub fn written(&self) -> impl Iterator<Item = usize> + use<> {
         let argument = |store: &Store| match self[store.field].home {
             Home::Argument(argument) => Some(argument),
-            Home::Declared(_) => None,
+            Home::Declared(_) | Home::Extracted => None,
         };
         self.stores().filter_map(argument).collect::<BTreeSet<_>>().into_iter()
     }

@@ -38,7 +38,7 @@ impl Inlined {
         let body = reifier.statements(&self.body);
         let mut program = reifier.builder;
         body.into_iter().for_each(|statement| program.push(statement));
-        if let Some(axis) = self.graph.scan_axis() {
+        if let Some(axis) = self.graph.scan_axes().iter().next() {
             program = program.along(&self[axis].name);
         }
         module.program(program);
@@ -180,7 +180,7 @@ impl Reifier<'_> {
     fn array(&self, field: FieldId) -> Term {
         match self.program[field].home {
             Home::Argument(argument) => self.arguments[argument].clone(),
-            Home::Declared(_) => self.temporaries[&field.index()].clone(),
+            Home::Declared(_) | Home::Extracted => self.temporaries[&field.index()].clone(),
         }
     }
 

@@ -27,20 +27,13 @@ impl Graph {
         matches!(self[node], Node::Select(never, ..) if self.as_const(never) == Some(false.into()))
     }
 
-    /// The dimension that a step leaves and the one that it enters.
-    pub(crate) fn ends(&self, step: Step) -> (DimId, DimId) {
+    /// The dimension that a step leaves, if any, and the one that it enters.
+    pub(crate) fn ends(&self, step: Step) -> (Option<DimId>, DimId) {
         match step {
-            Step::Move { from, to, .. } => (from, to),
-            Step::Neighbor { table, .. } => (self[table].source, self[table].target),
+            Step::Move { from, to, .. } => (Some(from), to),
+            Step::Neighbor { table, .. } => (Some(self[table].source), self[table].target),
+            Step::Jump { to, .. } => (None, to),
         }
-    }
-
-    /// The dimension that all scans run along, if there is a scan.
-    pub(crate) fn scan_axis(&self) -> Option<DimId> {
-        self.loops.iter().flatten().find_map(|body| match body.kind {
-            LoopKind::Scan { axis, .. } => Some(axis),
-            LoopKind::While { .. } => None,
-        })
     }
 
     /// How a `while_` counts its steps; `None` for a scan.

@@ -190,17 +190,10 @@ impl Graph {
         let mut dims = self.facts(of).dims;
         let mut reversed = Path::new();
         for &step in path.iter().rev() {
-<<<<<<< HEAD
             let (from, to) = self.ends(step);
-            let matters_anyway = matches!(step, Step::Neighbor { table, .. } if self[table].skip);
-            if dims.contains(to) || matters_anyway {
-                dims = (dims - DimSet::of(to)) | DimSet::of(from);
-=======
-            let (from, to) = self.ends(&step);
             let may_be_missing = matches!(step, Step::Neighbor { table, .. } if self[table].skip);
             if dims.contains(to) || may_be_missing {
                 dims = (dims - DimSet::of(to)) | from.map_or(DimSet::EMPTY, DimSet::of);
->>>>>>> db0e28b (Add the shift to an absolute index)
                 prepend(&mut reversed, step);
             }
         }

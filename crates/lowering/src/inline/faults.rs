@@ -388,7 +388,7 @@ impl Tracker<'_> {
                 pieces.push(", outside its array".into());
                 match program[field].home {
                     Home::Argument(argument) => ("E0405", span_of(argument), pieces),
-                    Home::Declared(_) => ("E0405", None, pieces),
+                    Home::Declared(_) | Home::Extracted => ("E0405", None, pieces),
                 }
             }
         };

@@ -52,9 +52,9 @@ impl Footprint {
     fn of(step: Step, graph: &Graph) -> Footprint {
         let anchored = distances(&[step]).any(|distance| !graph.facts(distance).scalar);
         let (from, to) = graph.ends(step);
-        let dims = DimSet::of(from) | DimSet::of(to);
+        let dims = from.into_iter().chain([to]).collect();
         match step {
-            Step::Move { .. } if from == to => {
+            Step::Move { .. } if from == Some(to) => {
                 Footprint { translated: dims, exchanged: DimSet::EMPTY, anchored }
             }
             _ => Footprint { translated: DimSet::EMPTY, exchanged: dims, anchored },

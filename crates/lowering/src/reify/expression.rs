@@ -223,6 +223,9 @@ impl<'a> Writer<'a> {
                     Distance::Dynamic(by) => self.value(by, stencil),
                 },
             ],
+            Step::Jump { to, index } => {
+                [build::axis(&self.program[to].name), self.value(index, stencil)]
+            }
             Step::Neighbor { table, slot } => {
                 [build::offset(&self.graph[table].name), build::offset_index(slot as i32)]
             }
