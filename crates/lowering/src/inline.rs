@@ -23,7 +23,7 @@ use itir_infer::Typed;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::Inlined;
-use crate::graph::{DimId, DimSet, Graph, LoopId, TableId};
+use crate::graph::{DimId, DimSet, Graph, LoopId, NodeId, TableId};
 use crate::program::{Dimension, Field};
 use evaluate::Generics;
 use symbols::Symbols;
@@ -98,6 +98,8 @@ struct Inliner<'a> {
     trails: Trails,
     generics: IndexSet<Generics, FxBuildHasher>,
     applications: FxHashMap<(Value, Values), Value>,
+    /// Of choices between iterators.
+    validities: FxHashMap<Value, Option<NodeId>>,
     /// The values of the definitions that the current statement uses.
     definitions: FxHashMap<SymbolId, Value>,
     named: FxHashSet<(Value, &'a str)>,
@@ -126,6 +128,7 @@ impl<'a> Inliner<'a> {
             trails: Trails::default(),
             generics: IndexSet::from_iter([Generics::new()]),
             applications: FxHashMap::default(),
+            validities: FxHashMap::default(),
             definitions: FxHashMap::default(),
             named: FxHashSet::default(),
             counters: 0,

@@ -181,7 +181,7 @@ impl Graph {
     /// `of` where `path` leads, without the steps that make no difference to it.
     pub(crate) fn at(&mut self, of: NodeId, path: &[Step]) -> NodeId {
         if let Node::At(inner, rest) = &self[of]
-            && distances(rest).next().is_none()
+            && distances(rest).all(|distance| self.facts(distance).scalar)
             && path.len() + rest.len() <= LONGEST_JOINED_PATH
         {
             let whole: Path = path.iter().chain(rest).copied().collect();

@@ -2,19 +2,20 @@
 //!
 //! An error counts only if the value that it spoils reaches an output, wherever and whenever that
 //! value is computed. So each node that an error can reach gets a shadow, which goes through the
-//! same selections, shifts and loops as the node and ends in a [`Store::fault`](crate::program::Store).
+//! same selections, shifts and loops as the node and ends in the [`Fault`] of a store.
 //! A shadow reads nothing where its node does not, so it changes no column and no certainty.
 
+mod loops;
+mod sites;
+
 use itir::limits::deep;
-use itir::{BinaryOp, Dtype, Span, UnaryOp};
+use itir::{BinaryOp, Span};
 use rustc_hash::FxHashMap;
 
 use crate::Inlined;
-use crate::graph::{
-    DimId, End, FieldId, Graph, Loop, LoopId, LoopKind, Node, NodeId, Step, StepLimit, TableId,
-    with_distances,
-};
-use crate::program::{Axis, Fault, FaultSite, Home, Statement};
+use crate::graph::{Graph, LoopId, LoopKind, Node, NodeId, Step, with_distances};
+use crate::program::{Fault, Statement};
+use sites::Cause;
 
 /// Gives each store its fault: always for the limit of `while_`, and if `checked` for bad reads.
 pub(super) fn track(
@@ -55,14 +56,6 @@ enum Exposure {
     /// It asks whether neighbours exist, which is no error where they do not.
     Presence,
     Exposed,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Cause {
-    Limit(LoopId),
-    Outside(FieldId),
-    Missing(TableId, u32),
-    Lost,
 }
 
 struct Tracker<'a> {
@@ -185,136 +178,6 @@ impl Tracker<'_> {
         (self.program.graph.with_operands(node, &values), shadow)
     }
 
-    /// The members of a loop's result, of which `result` is one.
-    fn recurrence(&mut self, id: LoopId, result: NodeId) -> Vec<Tracked> {
-        let old = self.program.graph[id].clone();
-        let limit = self.program.graph.step_limit(id);
-        let members = old.init.len();
-        let (mut results, control) =
-            if self.program.graph.operands(result).into_iter().any(|a| self.is_exposed(a)) {
-                self.shadowed(id, old, limit)
-            } else {
-                let result = |member| (self.program.graph.result(id, member), None);
-                ((0..members as u32).map(result).collect(), None)
-            };
-        let Some(StepLimit { count, limit, .. }) = limit else { return results };
-        let (limit, _) = self.visit(limit);
-        let overran =
-            self.program.graph.binary(BinaryOp::Greater, results[count as usize].0, limit);
-        let fault = self.raise(Cause::Limit(id), vec![]);
-        let fault = self.choose(overran, fault, None);
-        let control = self.earlier(control, fault);
-        for (_, shadow) in &mut results {
-            *shadow = self.earlier(control.clone(), shadow.take());
-        }
-        results
-    }
-
-    /// Rebuilds a loop with a shadow for each member of its state, and one for its condition.
-    fn shadowed(
-        &mut self,
-        id: LoopId,
-        old: Loop,
-        limit: Option<StepLimit>,
-    ) -> (Vec<Tracked>, Shadow) {
-        let (members, width) = (old.init.len(), 1 + self.details);
-        let shadows = members + usize::from(limit.is_some());
-        let graph = &mut self.program.graph;
-        let new = graph.open_loop();
-        let mut dtypes: Vec<Dtype> = old.init.iter().map(|&init| graph.dtype(init)).collect();
-        dtypes.resize(members + shadows * width, Dtype::Int32);
-        let state: Vec<_> =
-            (0..).zip(dtypes).map(|(member, dtype)| graph.state(new, member, dtype)).collect();
-        let split = |flat: &[NodeId]| {
-            let shadow =
-                |nodes: &[NodeId]| Some(Fault { site: nodes[0], details: nodes[1..].to_vec() });
-            let mut shadows = flat[members..].chunks(width).map(shadow);
-            let tracked: Vec<_> = flat[..members].iter().copied().zip(&mut shadows).collect();
-            (tracked, shadows.next().flatten())
-        };
-        let (state, control) = split(&state);
-        self.states.insert(id, state);
-
-        let mut visit_all = |nodes: &[NodeId]| nodes.iter().map(|&node| self.visit(node)).unzip();
-        let (mut init, mut init_shadows): (Vec<_>, Vec<_>) = visit_all(&old.init);
-        let (mut next, mut next_shadows): (Vec<_>, Vec<_>) = visit_all(&old.next);
-        let mut kind = old.kind;
-        if let (Some(limit), Some(control)) = (limit, control) {
-            let (condition, spoilt) = self.condition(limit, control.site);
-            kind = LoopKind::While { condition };
-            init_shadows.push(None);
-            next_shadows.push(spoilt);
-        }
-        init.extend(init_shadows.into_iter().flat_map(|shadow| self.flat(shadow, width)));
-        next.extend(next_shadows.into_iter().flat_map(|shadow| self.flat(shadow, width)));
-        split(&self.program.graph.close_loop(new, Loop { kind, init, next }))
-    }
-
-    /// The new condition of a `while_`, and the shadow of the old one. A spoilt condition takes
-    /// one last step, which records its shadow in the state; `recorded` is the site there.
-    fn condition(&mut self, limit: StepLimit, recorded: NodeId) -> Tracked {
-        let holds = limit.holds.map(|holds| self.visit(holds));
-        let (mut holds, a) = holds.unwrap_or_else(|| (self.program.graph.constant(true), None));
-        let (allowed, _) = self.visit(limit.allowed);
-        let b = self.visit(limit.limit).1;
-        let spoilt = self.earlier(a, b);
-        let graph = &mut self.program.graph;
-        if let Some(fault) = &spoilt {
-            let failing = graph.binary(BinaryOp::NotEq, fault.site, self.zero);
-            let clean = graph.binary(BinaryOp::Eq, recorded, self.zero);
-            holds = graph.binary(BinaryOp::Or, holds, failing);
-            holds = graph.binary(BinaryOp::And, clean, holds);
-        }
-        (graph.binary(BinaryOp::And, holds, allowed), spoilt)
-    }
-
-    /// The shadow of a read.
-    fn outside(&mut self, field: FieldId) -> Shadow {
-        let (mut inside, mut indices) = (self.program.graph.constant(true), Vec::new());
-        for dim in self.axes(field) {
-            let ends = match &self.program[field].home {
-                Home::Declared(ranges)
-                    if let Some(range) = ranges.iter().find(|r| r.dim == dim) =>
-                {
-                    [range.start, range.stop]
-                }
-                _ => [End::Start, End::Stop]
-                    .map(|end| self.program.graph.field_bound(field, dim, end)),
-            };
-            let within = self.within(dim, ends);
-            inside = self.program.graph.binary(BinaryOp::And, inside, within);
-            indices.push(self.program.graph.position(dim));
-        }
-        if indices.is_empty() {
-            return None;
-        }
-        let fault = self.raise(Cause::Outside(field), indices);
-        self.choose(inside, None, fault)
-    }
-
-    /// The shadow of taking a step.
-    fn gap(&mut self, step: Step) -> Shadow {
-        let Step::Neighbor { table, slot } = step else { return None };
-        let graph = &mut self.program.graph;
-        let source = graph[table].source;
-        let row = graph.position(source);
-        let present = if graph[table].skip {
-            graph.has_neighbor(table, slot)
-        } else {
-            let rows = [End::Start, End::Stop].map(|end| graph.table_bound(table, end));
-            self.within(source, rows)
-        };
-        let fault = self.raise(Cause::Missing(table, slot), vec![row]);
-        self.choose(present, None, fault)
-    }
-
-    fn within(&mut self, dim: DimId, ends: [NodeId; 2]) -> NodeId {
-        let graph = &mut self.program.graph;
-        let [before_start, before_stop] = ends.map(|end| graph.below(dim, end));
-        let from_start = graph.unary(UnaryOp::Not, before_start);
-        graph.binary(BinaryOp::And, from_start, before_stop)
-    }
-
     /// The first shadow where it has a fault, and otherwise the second.
     fn earlier(&mut self, a: Shadow, b: Shadow) -> Shadow {
         match (&a, &b) {
@@ -354,52 +217,7 @@ impl Tracker<'_> {
             shadow.into_iter().flat_map(|fault| [fault.site].into_iter().chain(fault.details));
         nodes.chain(std::iter::repeat(self.zero)).take(width)
     }
-
-    /// A fault at every point.
-    fn raise(&mut self, cause: Cause, details: Vec<NodeId>) -> Shadow {
-        if !self.sites.contains_key(&cause) {
-            self.program.faults.push(self.describe(cause));
-            let site = self.program.graph.constant(self.program.faults.len() as i32);
-            self.sites.insert(cause, site);
-        }
-        Some(Fault { site: self.sites[&cause], details })
-    }
-
-    fn describe(&self, cause: Cause) -> FaultSite {
-        let program = &*self.program;
-        let span_of = |argument: usize| program.signature.parameters[argument].span;
-        let (code, span, mut pieces) = match cause {
-            Cause::Limit(id) => {
-                ("E0406", self.whiles[&id], vec!["a `while_` reached its limit".into()])
-            }
-            Cause::Lost => ("E0405", None, vec!["a value is read at a missing neighbour".into()]),
-            Cause::Missing(table, slot) => {
-                let table = &program.graph[table];
-                let source = &program[table.source].name;
-                let before = format!("a value is read at neighbour {slot} of {source} = ");
-                let after = format!(", which is missing from `{}`", table.name);
-                ("E0405", span_of(table.argument), vec![before, after])
-            }
-            Cause::Outside(field) => {
-                let axes = self.axes(field).into_iter();
-                let mut pieces: Vec<_> =
-                    axes.map(|dim| format!(", {} = ", program[dim].name)).collect();
-                pieces[0].replace_range(..2, &format!("`{}` is read at ", program[field].name));
-                pieces.push(", outside its array".into());
-                match program[field].home {
-                    Home::Argument(argument) => ("E0405", span_of(argument), pieces),
-                    Home::Declared(_) | Home::Extracted => ("E0405", None, pieces),
-                }
-            }
-        };
-        pieces
-            .last_mut()
-            .expect("each message ends in text")
-            .push_str("; outputs may be partly written");
-        FaultSite { code, pieces, span }
-    }
-
-    fn axes(&self, field: FieldId) -> Vec<DimId> {
-        self.program[field].axes.iter().filter_map(Axis::dim).collect()
-    }
 }
+
+#[cfg(test)]
+mod tests;

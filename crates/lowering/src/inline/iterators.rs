@@ -300,7 +300,11 @@ impl Inliner<'_> {
     fn shift_by(&mut self, offset: Value, amount: NodeId) -> Outcome {
         let (from, to) = match self.form(offset) {
             Form::Translation(from, to) => (from, to),
-            Form::Axis(tag) | Form::Offset(tag) => match self.module.grid.offset(&tag) {
+            Form::Axis(name) => {
+                let jump = Step::Jump { to: self.dim(&name)?, index: self.int64(amount) };
+                return Ok(self.intern(Form::Shift(Some(jump))));
+            }
+            Form::Offset(tag) => match self.module.grid.offset(&tag) {
                 None => (tag.clone(), tag),
                 Some(OffsetMeaning::Along(dimension)) => (dimension.clone(), dimension.clone()),
                 Some(_) => return self.shift_to_neighbor(self.table(offset)?, amount),
@@ -330,17 +334,17 @@ impl Inliner<'_> {
 
     /// Whether an iterator has met no missing neighbour; `None` if it cannot have.
     fn validity(&mut self, iterator: Value) -> Outcome<Option<NodeId>> {
-        self.spend(1)?;
         if let Form::Choice(condition, a, b) = self.form(iterator) {
+            if let Some(&known) = self.validities.get(&iterator) {
+                return Ok(known);
+            }
             let (a, b) = deep(|| Outcome::Ok((self.validity(a)?, self.validity(b)?)))?;
             let always = self.graph.constant(true);
             let [x, y] = [a, b].map(|validity| validity.unwrap_or(always));
-            return Ok(if a == b { a } else { Some(self.graph.select(condition, x, y)) });
+            let validity = if a == b { a } else { Some(self.graph.select(condition, x, y)) };
+            return Ok(*self.validities.entry(iterator).or_insert(validity));
         }
         let Cursor { trail, guard, .. } = self.cursor(iterator)?;
-        if guard.is_none() && !self.graph.tables().any(|(_, table)| table.skip) {
-            return Ok(None);
-        }
         let path = self.trails.path(trail);
         if let Some(guard) = guard {
             return Ok(Some(self.graph.at(guard, &path)));

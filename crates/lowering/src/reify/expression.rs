@@ -4,14 +4,17 @@
 //! fields, which cost nothing where nobody reads them; only those that depend on a loop's state
 //! are bound inside that loop.
 
+mod loops;
+mod regions;
+
 use indexmap::IndexMap;
 use itir::build::{self, Term, Var, call};
 use itir::limits::deep;
-use itir::{BinaryOp, Builtin, Dtype, Name, Scalar, UnaryOp};
+use itir::{Builtin, Dtype, Name, Scalar};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::sharing::{self, Item, is_concat_where, members};
-use super::{Reifier, tuple_or_only};
+use super::Reifier;
+use super::sharing::{self, Item, is_concat_where};
 use crate::Inlined;
 use crate::graph::{DimId, Distance, End, FieldId, Graph, LoopId, LoopKind, Node, NodeId, Step};
 use crate::program::Range;
@@ -264,100 +267,6 @@ impl<'a> Writer<'a> {
                 }
             }),
         }
-    }
-
-    fn scan(
-        &mut self,
-        id: LoopId,
-        forward: bool,
-        column: Option<Range>,
-        mut pass: Stencil,
-    ) -> Term {
-        let graph = self.graph;
-        let init =
-            tuple_or_only(members(graph, id).map(|m| self.field(graph[id].init[m])).collect());
-        let state = self.state(id, "carry");
-        let next = self.next(id, &mut pass);
-        let (iterators, fields): (Vec<_>, Vec<_>) = pass.parameters.into_values().unzip();
-        let pass =
-            build::function([state].into_iter().chain(iterators), self.under_lets(Some(id), next));
-        let column = column.map(|column| self.domain(&[column]));
-        call(Builtin::AsFieldop, [build::scan(pass, forward, init)].into_iter().chain(column))
-            .call(fields)
-    }
-
-    fn while_loop(&mut self, id: LoopId, stencil: &mut Stencil) -> Term {
-        let graph = self.graph;
-        let init = members(graph, id).map(|member| self.value(graph[id].init[member], stencil));
-        let init = tuple_or_only(init.collect());
-        let limit = graph.step_limit(id).expect("every `while_` counts its steps");
-        let steps = self.value(limit.limit, stencil);
-        let state = self.state(id, "state");
-        let holds = limit.holds.map_or(true.into(), |holds| self.value(holds, stencil));
-        let condition_has_lets = self.lets.contains_key(&Some(id));
-        let next = self.next(id, stencil);
-        if !condition_has_lets {
-            let condition = build::function([&state], holds);
-            let step = build::function([&state], self.under_lets(Some(id), next));
-            return call(Builtin::While, [steps, condition, step, init]);
-        }
-        let round =
-            build::function([state], self.under_lets(Some(id), build::tuple([holds, next])));
-        build::let_("round", round, |round| {
-            let part = |index| build::lambda(["state"], |state| round.call(state).get(index));
-            call(Builtin::While, [steps, part(0), part(1), init])
-        })
-    }
-
-    fn state(&mut self, id: LoopId, name: &str) -> Var {
-        let state = Var::new(name);
-        self.states.insert(id, Term::from(&state));
-        state
-    }
-
-    fn next(&mut self, id: LoopId, stencil: &mut Stencil) -> Term {
-        let graph = self.graph;
-        tuple_or_only(members(graph, id).map(|m| self.value(graph[id].next[m], stencil)).collect())
-    }
-
-    /// A member of a loop's state. The count of steps serves only to find a fault that `while_`
-    /// reports itself, so it is written as zero.
-    fn member(&self, id: LoopId, member: u32, state: Term) -> Term {
-        let member = member as usize;
-        let count = self.graph.step_limit(id).map(|limit| limit.count as usize);
-        match count {
-            Some(count) if member == count => Scalar::Int64(0).into(),
-            _ if self.graph[id].init.len() == 1 + usize::from(count.is_some()) => state,
-            Some(count) if member > count => state.get(member - 1),
-            _ => state.get(member),
-        }
-    }
-
-    /// The domain where a region that is no scalar has the value `holds`.
-    fn region(&mut self, node: NodeId, holds: bool) -> Term {
-        self.shared(Item::Region(node, holds), |this| match this.graph[node] {
-            Node::Below(dim, bound) if holds => this.axis(dim).lt(this.bound(bound)),
-            Node::Below(dim, bound) => this.axis(dim).ge(this.bound(bound)),
-            Node::Unary(UnaryOp::Not, a) => this.region(a, !holds),
-            Node::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) => {
-                let op = if (op == BinaryOp::And) == holds { BinaryOp::And } else { BinaryOp::Or };
-                call(op, [a, b].map(|operand| this.operand_region(node, operand, holds)))
-            }
-            ref other => unreachable!("{other:?} is no region"),
-        })
-    }
-
-    /// A scalar among regions is a domain that holds everything or nothing.
-    fn operand_region(&mut self, parent: NodeId, node: NodeId, holds: bool) -> Term {
-        let Some(dim) =
-            self.graph.facts(parent).dims.iter().next().filter(|_| self.graph.facts(node).scalar)
-        else {
-            return self.region(node, holds);
-        };
-        let [nothing, everything] =
-            [build::negative_infinity(), build::infinity()].map(|end| self.axis(dim).lt(end));
-        let (a, b) = if holds { (everything, nothing) } else { (nothing, everything) };
-        build::if_(self.field(node), a, b)
     }
 
     /// What `write` makes of an item; or if it is shared, a name that is bound to that once.

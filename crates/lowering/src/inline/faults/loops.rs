@@ -1,0 +1,92 @@
+//! Shadows through loops. They join the state of the same loop, so a scan keeps its one column.
+
+use itir::{BinaryOp, Dtype};
+
+use super::{Cause, Shadow, Tracked, Tracker};
+use crate::graph::{Loop, LoopId, LoopKind, NodeId, StepLimit};
+use crate::program::Fault;
+
+impl Tracker<'_> {
+    /// The members of a loop's result, of which `result` is one.
+    pub(super) fn recurrence(&mut self, id: LoopId, result: NodeId) -> Vec<Tracked> {
+        let old = self.program.graph[id].clone();
+        let limit = self.program.graph.step_limit(id);
+        let members = old.init.len();
+        let (mut results, control) =
+            if self.program.graph.operands(result).into_iter().any(|a| self.is_exposed(a)) {
+                self.shadowed(id, old, limit)
+            } else {
+                let result = |member| (self.program.graph.result(id, member), None);
+                ((0..members as u32).map(result).collect(), None)
+            };
+        let Some(StepLimit { count, limit, .. }) = limit else { return results };
+        let (limit, _) = self.visit(limit);
+        let overran =
+            self.program.graph.binary(BinaryOp::Greater, results[count as usize].0, limit);
+        let fault = self.raise(Cause::Limit(id), vec![]);
+        let fault = self.choose(overran, fault, None);
+        let control = self.earlier(control, fault);
+        for (_, shadow) in &mut results {
+            *shadow = self.earlier(control.clone(), shadow.take());
+        }
+        results
+    }
+
+    /// Rebuilds a loop with a shadow for each member of its state, and one for its condition.
+    fn shadowed(
+        &mut self,
+        id: LoopId,
+        old: Loop,
+        limit: Option<StepLimit>,
+    ) -> (Vec<Tracked>, Shadow) {
+        let (members, width) = (old.init.len(), 1 + self.details);
+        let shadows = members + usize::from(limit.is_some());
+        let graph = &mut self.program.graph;
+        let new = graph.open_loop();
+        let mut dtypes: Vec<Dtype> = old.init.iter().map(|&init| graph.dtype(init)).collect();
+        dtypes.resize(members + shadows * width, Dtype::Int32);
+        let state: Vec<_> =
+            (0..).zip(dtypes).map(|(member, dtype)| graph.state(new, member, dtype)).collect();
+        let split = |flat: &[NodeId]| {
+            let shadow =
+                |nodes: &[NodeId]| Some(Fault { site: nodes[0], details: nodes[1..].to_vec() });
+            let mut shadows = flat[members..].chunks(width).map(shadow);
+            let tracked: Vec<_> = flat[..members].iter().copied().zip(&mut shadows).collect();
+            (tracked, shadows.next().flatten())
+        };
+        let (state, control) = split(&state);
+        self.states.insert(id, state);
+
+        let mut visit_all = |nodes: &[NodeId]| nodes.iter().map(|&node| self.visit(node)).unzip();
+        let (mut init, mut init_shadows): (Vec<_>, Vec<_>) = visit_all(&old.init);
+        let (mut next, mut next_shadows): (Vec<_>, Vec<_>) = visit_all(&old.next);
+        let mut kind = old.kind;
+        if let (Some(limit), Some(control)) = (limit, control) {
+            let (condition, spoilt) = self.condition(limit, control.site);
+            kind = LoopKind::While { condition };
+            init_shadows.push(None);
+            next_shadows.push(spoilt);
+        }
+        init.extend(init_shadows.into_iter().flat_map(|shadow| self.flat(shadow, width)));
+        next.extend(next_shadows.into_iter().flat_map(|shadow| self.flat(shadow, width)));
+        split(&self.program.graph.close_loop(new, Loop { kind, init, next }))
+    }
+
+    /// The new condition of a `while_`, and the shadow of the old one. A spoilt condition takes
+    /// one last step, which records its shadow in the state; `recorded` is the site there.
+    fn condition(&mut self, limit: StepLimit, recorded: NodeId) -> Tracked {
+        let holds = limit.holds.map(|holds| self.visit(holds));
+        let (mut holds, a) = holds.unwrap_or_else(|| (self.program.graph.constant(true), None));
+        let (allowed, _) = self.visit(limit.allowed);
+        let b = self.visit(limit.limit).1;
+        let spoilt = self.earlier(a, b);
+        let graph = &mut self.program.graph;
+        if let Some(fault) = &spoilt {
+            let failing = graph.binary(BinaryOp::NotEq, fault.site, self.zero);
+            let clean = graph.binary(BinaryOp::Eq, recorded, self.zero);
+            holds = graph.binary(BinaryOp::Or, holds, failing);
+            holds = graph.binary(BinaryOp::And, clean, holds);
+        }
+        (graph.binary(BinaryOp::And, holds, allowed), spoilt)
+    }
+}

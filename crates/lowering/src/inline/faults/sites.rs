@@ -1,0 +1,113 @@
+//! Where faults arise, and what they say.
+
+use itir::{BinaryOp, UnaryOp};
+
+use super::{Shadow, Tracker};
+use crate::graph::{DimId, End, FieldId, LoopId, NodeId, Step, TableId};
+use crate::program::{Axis, Fault, FaultSite, Home};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Cause {
+    Limit(LoopId),
+    Outside(FieldId),
+    Missing(TableId, u32),
+    /// An iterator is invalid, and no one table is to blame.
+    Lost,
+}
+
+impl Tracker<'_> {
+    /// The shadow of a read.
+    pub(super) fn outside(&mut self, field: FieldId) -> Shadow {
+        let (mut inside, mut indices) = (self.program.graph.constant(true), Vec::new());
+        for dim in self.axes(field) {
+            let ends = match &self.program[field].home {
+                Home::Declared(ranges)
+                    if let Some(range) = ranges.iter().find(|r| r.dim == dim) =>
+                {
+                    [range.start, range.stop]
+                }
+                _ => [End::Start, End::Stop]
+                    .map(|end| self.program.graph.field_bound(field, dim, end)),
+            };
+            let within = self.within(dim, ends);
+            inside = self.program.graph.binary(BinaryOp::And, inside, within);
+            indices.push(self.program.graph.position(dim));
+        }
+        if indices.is_empty() {
+            return None;
+        }
+        let fault = self.raise(Cause::Outside(field), indices);
+        self.choose(inside, None, fault)
+    }
+
+    /// The shadow of taking a step.
+    pub(super) fn gap(&mut self, step: Step) -> Shadow {
+        let Step::Neighbor { table, slot } = step else { return None };
+        let graph = &mut self.program.graph;
+        let source = graph[table].source;
+        let row = graph.position(source);
+        let present = if graph[table].skip {
+            graph.has_neighbor(table, slot)
+        } else {
+            let rows = [End::Start, End::Stop].map(|end| graph.table_bound(table, end));
+            self.within(source, rows)
+        };
+        let fault = self.raise(Cause::Missing(table, slot), vec![row]);
+        self.choose(present, None, fault)
+    }
+
+    fn within(&mut self, dim: DimId, ends: [NodeId; 2]) -> NodeId {
+        let graph = &mut self.program.graph;
+        let [before_start, before_stop] = ends.map(|end| graph.below(dim, end));
+        let from_start = graph.unary(UnaryOp::Not, before_start);
+        graph.binary(BinaryOp::And, from_start, before_stop)
+    }
+
+    /// A fault at every point.
+    pub(super) fn raise(&mut self, cause: Cause, details: Vec<NodeId>) -> Shadow {
+        if !self.sites.contains_key(&cause) {
+            self.program.faults.push(self.describe(cause));
+            let site = self.program.graph.constant(self.program.faults.len() as i32);
+            self.sites.insert(cause, site);
+        }
+        Some(Fault { site: self.sites[&cause], details })
+    }
+
+    fn describe(&self, cause: Cause) -> FaultSite {
+        let program = &*self.program;
+        let span_of = |argument: usize| program.signature.parameters[argument].span;
+        let (code, span, mut pieces) = match cause {
+            Cause::Limit(id) => {
+                ("E0406", self.whiles[&id], vec!["a `while_` reached its limit".into()])
+            }
+            Cause::Lost => ("E0405", None, vec!["a value is read at a missing neighbour".into()]),
+            Cause::Missing(table, slot) => {
+                let table = &program.graph[table];
+                let source = &program[table.source].name;
+                let before = format!("a value is read at neighbour {slot} of {source} = ");
+                let after = format!(", which is missing from `{}`", table.name);
+                ("E0405", span_of(table.argument), vec![before, after])
+            }
+            Cause::Outside(field) => {
+                let axes = self.axes(field).into_iter();
+                let mut pieces: Vec<_> =
+                    axes.map(|dim| format!(", {} = ", program[dim].name)).collect();
+                pieces[0].replace_range(..2, &format!("`{}` is read at ", program[field].name));
+                pieces.push(", outside its array".into());
+                match program[field].home {
+                    Home::Argument(argument) => ("E0405", span_of(argument), pieces),
+                    Home::Declared(_) | Home::Extracted => ("E0405", None, pieces),
+                }
+            }
+        };
+        pieces
+            .last_mut()
+            .expect("each message ends in text")
+            .push_str("; outputs may be partly written");
+        FaultSite { code, pieces, span }
+    }
+
+    fn axes(&self, field: FieldId) -> Vec<DimId> {
+        self.program[field].axes.iter().filter_map(Axis::dim).collect()
+    }
+}

@@ -1,0 +1,4 @@
+//! The passes, each checked against the interpreter.
+
+mod inline;
+mod support;
