@@ -110,7 +110,7 @@ impl<'a> World<'a> {
             }
             _ => {
                 let message = format!("the temporary `{name}` must hold scalars or tuples of them");
-                Err(Diagnostic::new("E0409", message).into())
+                Err(Diagnostic::new("E0304", message).into())
             }
         }
     }

@@ -40,6 +40,8 @@ pub(crate) enum Value {
 pub(crate) struct Number {
     pub(crate) value: Scalar,
     pub(crate) trace: Trace,
+    /// Whether it is made of `can_deref` and `and_` alone, so that the tables decide it.
+    pub(crate) from_tables: bool,
 }
 
 pub(crate) enum List {
@@ -95,7 +97,7 @@ pub(crate) struct Place {
     /// The origin of the position: table entries and distances.
     pub(crate) route: Trace,
     pub(crate) validity: Validity,
-    /// Whether it has taken a step that [wanders](Step::wanders).
+    /// Whether it has taken a step that depends on data.
     pub(crate) wandering: bool,
     /// The last table that it went through.
     pub(crate) table: Option<Table>,
@@ -104,7 +106,7 @@ pub(crate) struct Place {
 /// Whether an iterator stands anywhere.
 #[derive(Clone, Copy)]
 pub(crate) struct Validity {
-    /// What `can_deref` gives.
+    /// It is a scalar if the iterator cannot have met a missing neighbour.
     pub(crate) valid: Number,
     /// In checked mode, the step that led to a missing neighbour.
     pub(crate) fault: Trace,
@@ -153,7 +155,7 @@ pub(crate) struct Column {
 
 impl Number {
     pub(crate) fn new(value: impl Into<Scalar>, trace: Trace) -> Self {
-        Number { value: value.into(), trace }
+        Number { value: value.into(), trace, from_tables: false }
     }
 
     pub(crate) fn is_true(self) -> bool {
@@ -230,13 +232,6 @@ impl List {
     }
 }
 
-impl Step {
-    /// Whether nothing behind it is certain.
-    pub(crate) fn wanders(&self) -> bool {
-        self.trace != Trace::Scalar || matches!(self.way, Way::To(_))
-    }
-}
-
 impl Place {
     pub(crate) fn new(position: Position) -> Self {
         let (route, validity) = (Trace::Scalar, Validity::ALWAYS);
@@ -246,7 +241,7 @@ impl Place {
 
 impl Validity {
     pub(crate) const ALWAYS: Validity = Validity {
-        valid: Number { value: Scalar::Bool(true), trace: Trace::Scalar },
+        valid: Number { value: Scalar::Bool(true), trace: Trace::Scalar, from_tables: true },
         fault: Trace::Scalar,
     };
 }

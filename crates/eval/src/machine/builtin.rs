@@ -34,7 +34,7 @@ impl Machine<'_, '_> {
                 self.repeat(limit, condition, step, init, caller)
             }
             (Deref, [iterator]) => self.deref(iterator),
-            (CanDeref, [iterator]) => Ok(Value::Number(self.validity(iterator)?.valid)),
+            (CanDeref, [iterator]) => self.can_deref(iterator),
             (Neighbors, [Value::Table(table), iterator]) => self.neighbors(*table, iterator),
             (NeighborShift, [_]) => {
                 let stencil = Function::Curried(DerefedNeighborShift, arguments.into());
@@ -127,7 +127,7 @@ impl Machine<'_, '_> {
         }
         let a = self.number(a)?;
         match (self.world.options.maths)(op, a.value).or_else(|| arithmetic::unary(op, a.value)) {
-            Some(value) => Ok(Value::Number(Number { value, ..a })),
+            Some(value) => Ok(Value::Number(Number::new(value, a.trace))),
             None => ill_typed(&format!("another operand of `{}`", op.name())),
         }
     }
@@ -151,7 +151,8 @@ impl Machine<'_, '_> {
                 let (a, b) = (self.number(a)?, self.number(b)?);
                 let trace = self.traces.join(a.trace, b.trace);
                 let value = arithmetic::binary(op, a.value, b.value);
-                value.map(|value| Value::Number(Number { value, trace }))
+                let from_tables = op == BinaryOp::And && a.from_tables && b.from_tables;
+                value.map(|value| Value::Number(Number { value, trace, from_tables }))
             }
         };
         result.map_or_else(|| ill_typed(&format!("other operands of `{}`", op.name())), Ok)
@@ -160,8 +161,10 @@ impl Machine<'_, '_> {
     fn cast(&mut self, a: &Value, to: Dtype) -> Outcome<Value> {
         let a = self.number(a)?;
         let value = arithmetic::cast(a.value, to);
-        value
-            .map_or_else(|| ill_typed("a number"), |value| Ok(Value::Number(Number { value, ..a })))
+        value.map_or_else(
+            || ill_typed("a number"),
+            |value| Ok(Value::Number(Number::new(value, a.trace))),
+        )
     }
 
     fn map_tuple(
@@ -202,7 +205,7 @@ impl Machine<'_, '_> {
         let number = self.number(value)?;
         if self.traces.surveying && number.trace != Trace::Scalar {
             let message = "a field enters a bound, a scan's direction or a statement's condition";
-            return Err(Diagnostic::new("E0409", message).into());
+            return Err(Diagnostic::new("E0302", message).into());
         }
         Ok(number)
     }
@@ -215,7 +218,7 @@ impl Machine<'_, '_> {
             _ => field.buffer().and_then(|buffer| self.world.memory[buffer].range(dim)),
         };
         let message = "`get_domain_range` needs an argument or a temporary with this dimension";
-        Ok(pair(range.ok_or_else(|| Diagnostic::new("E0409", message))?))
+        Ok(pair(range.ok_or_else(|| Diagnostic::new("E0304", message))?))
     }
 
     fn neighbor_range(&mut self, table: Table, start: &Value, stop: &Value) -> Outcome<Value> {

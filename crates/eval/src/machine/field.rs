@@ -129,7 +129,7 @@ impl Machine<'_, '_> {
         let trace = self.access(id, found.is_some(), || index);
         // The survey must not depend on data, which earlier statements have yet to write.
         let value = found.filter(|_| !self.traces.surveying);
-        Number { value: value.unwrap_or(Scalar::zero(dtype)), trace }
+        Number::new(value.unwrap_or(Scalar::zero(dtype)), trace)
     }
 
     /// The trace of a read from an array.

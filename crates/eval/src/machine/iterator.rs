@@ -48,12 +48,14 @@ impl Machine<'_, '_> {
         }
     }
 
-    fn step(&mut self, place: &mut Place, step: Step) {
-        let Step { way, by, trace } = step;
-        place.wandering |= step.wanders();
+    fn step(&mut self, place: &mut Place, Step { way, by, trace }: Step) {
+        place.wandering |= trace != Trace::Scalar;
         place.route = self.traces.join(place.route, trace);
         let (from, to, index) = match way {
             Way::Along(from, to) => (from, to, place.position.index(from).saturating_add(by)),
+            Way::To(dim) if self.traces.surveying && trace != Trace::Scalar => {
+                (dim, dim, place.position.index(dim))
+            }
             Way::To(dim) => (dim, dim, by),
             Way::Neighbor(_) if !place.validity.valid.is_true() => return,
             Way::Neighbor(table) => {
@@ -75,7 +77,8 @@ impl Machine<'_, '_> {
         let known = !(self.traces.surveying && place.wandering);
         let missing = known && (!in_row || table.skip && entry == -1);
         if missing || table.skip || origin != Trace::Scalar {
-            place.validity.valid = Number::new(!missing, place.route);
+            let from_tables = !place.wandering;
+            place.validity.valid = Number { from_tables, ..Number::new(!missing, place.route) };
         }
         if missing && self.world.options.checked && !self.traces.surveying {
             place.validity.fault = self.traces.record(Event::Missing(table, row, slot));
@@ -95,6 +98,12 @@ impl Machine<'_, '_> {
             trace = self.traces.through(table, trace);
         }
         if place.wandering { self.traces.uncertain(trace) } else { trace }
+    }
+
+    /// It is a per-point condition even where it always holds.
+    pub(super) fn can_deref(&mut self, iterator: &Value) -> Outcome<Value> {
+        let valid = self.validity(iterator)?.valid;
+        Ok(Value::Number(Number { trace: valid.trace.max(Trace::Point), ..valid }))
     }
 
     pub(super) fn validity(&mut self, iterator: &Value) -> Outcome<Validity> {
@@ -183,7 +192,7 @@ impl Machine<'_, '_> {
         // The iterators know their own routes, but a scan's level is no part of those.
         let mut place = Place::new(Position::default());
         for step in steps {
-            place.wandering |= step.wanders();
+            place.wandering |= step.trace != Trace::Scalar;
             place.route = self.traces.join(place.route, step.trace);
         }
         place.validity = self.lifted_validity(lift, steps)?;

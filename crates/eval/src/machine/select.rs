@@ -72,10 +72,13 @@ impl Machine<'_, '_> {
     fn merge_numbers(&mut self, condition: Number, taken: Number, other: Number) -> Number {
         let mut trace = taken.trace;
         if self.traces.surveying && condition.trace != Trace::Scalar {
-            let both = self.traces.join(trace, other.trace);
-            trace = self.traces.uncertain(both);
+            if !(condition.from_tables && condition.is_true()) {
+                trace = self.traces.uncertain(trace);
+            }
+            let other = self.traces.uncertain(other.trace);
+            trace = self.traces.join(trace, other);
         }
-        Number { trace: self.traces.join(condition.trace, trace), ..taken }
+        Number::new(taken.value, self.traces.join(condition.trace, trace))
     }
 
     /// Whether a neighbour exists. For the survey it does if it may.
@@ -91,7 +94,8 @@ impl Machine<'_, '_> {
     }
 
     pub(super) fn both(&mut self, a: Number, b: Number) -> Number {
-        Number::new(a.is_true() && b.is_true(), self.traces.join(a.trace, b.trace))
+        let both = Number::new(a.is_true() && b.is_true(), self.traces.join(a.trace, b.trace));
+        Number { from_tables: a.from_tables && b.from_tables, ..both }
     }
 
     fn merge_lists(&mut self, condition: Number, taken: &List, other: &List) -> Outcome<Value> {

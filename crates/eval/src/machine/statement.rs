@@ -107,7 +107,7 @@ impl Machine<'_, '_> {
             return Ok(());
         }
         let Some(buffer) = target.buffer() else {
-            return Err(Diagnostic::new("E0409", "a target is no argument and no temporary").into());
+            return Err(Diagnostic::new("E0304", "a target is no argument and no temporary").into());
         };
         let Some(ranges) = self.written_ranges(buffer, product(domain)?)? else { return Ok(()) };
         for position in positions(&ranges) {
@@ -154,7 +154,7 @@ fn product(domain: &Value) -> Outcome<&Ranges> {
     match domain {
         Value::Domain(region) if let Region::Product(ranges) = &**region => Ok(ranges),
         Value::Domain(_) => {
-            Err(Diagnostic::new("E0409", "this domain must be a product of ranges").into())
+            Err(Diagnostic::new("E0304", "this domain must be a product of ranges").into())
         }
         _ => ill_typed("a domain"),
     }
