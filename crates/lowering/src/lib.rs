@@ -2,12 +2,26 @@
 
 #![forbid(unsafe_code)]
 
+mod bounds;
+mod extents;
 #[doc(hidden)]
 pub mod graph;
 mod inline;
+mod layout;
+mod live;
+#[doc(hidden)]
+pub mod loops;
+mod position;
 #[doc(hidden)]
 pub mod program;
 mod reify;
+mod rewrite;
+mod schedule;
+mod temporaries;
 
+pub use extents::{Extents, Halo, InputExtent, extents, fix_columns};
 pub use inline::{inline, inline_checked};
+pub use layout::Layout;
 pub use program::Inlined;
+pub use schedule::{Options, Schedule, lower};
+pub use temporaries::{Temporaries, extract_temporaries};

@@ -36,6 +36,26 @@ impl Graph {
         }
     }
 
+    /// Every name that a node was bound to or returned by.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &itir::Name> {
+        self.origins.iter().flat_map(|origin| &origin.names)
+    }
+
+    /// For each scalar, by index, the innermost `for` counter that it depends on.
+    pub fn counted(&self) -> Vec<Option<super::CounterId>> {
+        let mut counted: Vec<Option<super::CounterId>> = Vec::with_capacity(self.size());
+        for (node, facts) in self.nodes.iter().zip(&self.facts) {
+            counted.push(match node {
+                Node::Counter(counter) => Some(*counter),
+                _ if facts.scalar => {
+                    self.operands_of(node).iter().filter_map(|a| counted[a.index()]).max()
+                }
+                _ => None,
+            });
+        }
+        counted
+    }
+
     /// How a `while_` counts its steps; `None` for a scan.
     pub(crate) fn step_limit(&self, id: LoopId) -> Option<StepLimit> {
         let LoopKind::While { condition } = self[id].kind else { return None };

@@ -1,0 +1,59 @@
+//! Prints a [`Schedule`] as one self-contained C++17 file with a C entry point.
+//!
+//! ```
+//! use itir_lowering::{Layout, Options, inline, lower};
+//!
+//! let text = "double(p: Field[[K], float64], out: Field[[K], float64]) {
+//!     out @ c⟨ Kᵥ: [0, 8[ ⟩ ← (⇑(λ(p) → 2.0 × ·p))(p);
+//! }";
+//! let typed = itir_infer::infer(itir::text::parse("double.itir", text).unwrap()).unwrap();
+//! let program = inline(&typed, typed.entry(None)?)?;
+//! let schedule = lower(&program, &Options::default(), &Layout::preferred(&program))?;
+//! assert!(itir_codegen_cpp::source(&schedule).contains("int32_t itir_double("));
+//! # Ok::<(), itir::Diagnostic>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod call;
+mod expression;
+mod header;
+mod names;
+mod nest;
+mod scalars;
+mod text;
+
+use itir_lowering::Schedule;
+
+/// The C++ source. It needs the standard C library, and OpenMP for threads.
+pub fn source(schedule: &Schedule) -> String {
+    call::source(schedule.loops())
+}
+
+/// A C header that declares the entry point and describes its arguments.
+pub fn header(schedule: &Schedule) -> String {
+    header::header(schedule.loops())
+}
+
+/// The entry point's symbol: `itir_`, then the program's name with `_` for each character that C
+/// does not allow.
+pub fn entry_name(schedule: &Schedule) -> String {
+    names::entry(schedule.loops())
+}
+
+/// The options for g++ or clang++ to build the source for this machine.
+pub fn flags(schedule: &Schedule) -> Vec<&'static str> {
+    let contract =
+        if schedule.loops().strict_fp { "-ffp-contract=off" } else { "-ffp-contract=fast" };
+    vec![
+        "-std=c++17",
+        "-O2",
+        "-march=native",
+        "-fopenmp",
+        "-fno-exceptions",
+        "-fno-math-errno",
+        "-fno-tree-vectorize",
+        contract,
+        "-lm",
+    ]
+}

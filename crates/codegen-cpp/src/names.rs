@@ -1,0 +1,47 @@
+//! C++ identifiers. One made from a user's name ends in a tag and a number, as no keyword, macro
+//! or name of the runtime does, so it neither collides nor needs escaping.
+
+use itir::Dtype;
+use itir_lowering::loops::{ArrayId, Loops};
+
+pub(crate) fn entry(loops: &Loops) -> String {
+    let name: String = loops
+        .signature
+        .name
+        .chars()
+        .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
+        .collect();
+    // The interface has these two types.
+    let taken = ["axis", "argument", "spare_scratch"].contains(&name.as_str());
+    format!("itir_{name}{}", if taken { "_" } else { "" })
+}
+
+/// The constant that holds an array's place among all arrays.
+pub(crate) fn array(loops: &Loops, array: ArrayId) -> String {
+    tagged(&loops[array].name, 'a', loops.position(array))
+}
+
+pub(crate) fn tagged(name: &str, tag: char, number: usize) -> String {
+    let words: Vec<&str> =
+        name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let mut stem = words.join("_").to_ascii_lowercase();
+    stem.truncate(40);
+    match stem.trim_start_matches(|c: char| !c.is_ascii_alphabetic()).trim_end_matches('_') {
+        "" => format!("{tag}{number}"),
+        stem => format!("{stem}_{tag}{number}"),
+    }
+}
+
+pub(crate) fn scalar_type(dtype: Dtype) -> String {
+    match dtype {
+        Dtype::Bool => "bool".into(),
+        Dtype::Float32 => "float".into(),
+        Dtype::Float64 => "double".into(),
+        _ => format!("{dtype}_t"),
+    }
+}
+
+/// The type of an element in memory, where any byte but zero is true.
+pub(crate) fn element_type(dtype: Dtype) -> String {
+    scalar_type(if dtype == Dtype::Bool { Dtype::UInt8 } else { dtype })
+}

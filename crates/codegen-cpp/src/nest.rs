@@ -1,0 +1,401 @@
+//! One loop nest as a function of a block.
+
+mod memory;
+
+use indexmap::{IndexMap, IndexSet};
+use itir::limits::deep;
+use itir::{Dtype, Span};
+use itir_lowering::loops::{Element, Instruction, Kernel, Loops, Nest, Op, Pattern, ValueId};
+use itir_lowering::program::Range;
+
+use crate::expression::{self, Expressions, Operand, cpp_type};
+use crate::names;
+use crate::scalars::Scalars;
+use crate::text::{Code, comment, list};
+
+/// The columns that a scan without panels steps together. Their carries lie on the stack.
+const SCAN_COLUMNS: usize = 256;
+
+pub(crate) fn function(
+    name: &str,
+    loops: &Loops,
+    kernel: &Kernel,
+    nest: &Nest,
+    scalars: &mut Scalars<'_>,
+    expressions: &mut Expressions,
+) -> Code {
+    let mut printer = Printer {
+        loops,
+        nest,
+        scalars,
+        expressions,
+        levels: (0..=nest.innermost()).map(|_| Code::default()).collect(),
+        hoisted: IndexMap::new(),
+        panels: Code::default(),
+        flushes: Code::default(),
+        masks: 0,
+    };
+    for (level, instructions) in nest.levels.iter().enumerate() {
+        printer.instructions(instructions, level, "active");
+    }
+    printer.effects();
+
+    let mut code = Code::default();
+    printer.describe(&mut code);
+    code.open(format!(
+        "ITIR_OUTLINE void {name}(const Call& call, [[maybe_unused]] const Range* block)"
+    ));
+    printer.ranges(&mut code, kernel);
+    printer.loops(&mut code);
+    code.close_all();
+    code.line("");
+    code
+}
+
+/// A span's file, without its folder, and line.
+pub(crate) fn place(loops: &Loops, span: Span) -> String {
+    let path = loops.sources.get(span.source.index()).map_or("", |source| &source.name);
+    format!("{}:{}", path.rsplit(['/', '\\']).next().unwrap_or(path), span.start.0)
+}
+
+struct Printer<'a, 's> {
+    loops: &'a Loops,
+    nest: &'a Nest,
+    scalars: &'a mut Scalars<'s>,
+    expressions: &'a mut Expressions,
+    levels: Vec<Code>,
+    /// The variable that holds each address or test outside the innermost loop.
+    hoisted: IndexMap<String, String>,
+    /// What a scan does before and after the levels of a panel.
+    panels: Code,
+    flushes: Code,
+    masks: usize,
+}
+
+impl Printer<'_, '_> {
+    fn describe(&self, code: &mut Code) {
+        let stored: IndexSet<&str> = self
+            .nest
+            .stores
+            .iter()
+            .map(|(element, _)| self.loops[element.array].name.as_str())
+            .collect();
+        let place = self
+            .nest
+            .span
+            .map(|span| format!(" ({})", place(self.loops, span)))
+            .unwrap_or_default();
+        let verb = if self.nest.scan.is_some() { "Scans into" } else { "Computes" };
+        code.line(format!("// {verb} {}{}.", comment(&list(stored)), comment(&place)));
+    }
+
+    fn ranges(&mut self, code: &mut Code, kernel: &Kernel) {
+        let nest = self.nest;
+        let widest = nest
+            .computed()
+            .filter(|&value| self.is_vector(value))
+            .flat_map(|value| nest[value].op.operands().into_iter().chain([value]));
+        let widest = widest
+            .chain(nest.stores.iter().map(|(_, value)| *value))
+            .map(|value| nest[value].dtype.bytes());
+        code.line(format!(
+            "constexpr int W = vector_bytes / {};",
+            widest.max().unwrap_or(0).max(4)
+        ));
+        let mut idle = Vec::new();
+        if !self.loops.graph.is(nest.live, true) {
+            idle.push(format!("!{}", self.scalars.operand(nest.live).text));
+        }
+        for range in nest.outer.iter().chain(&nest.lanes) {
+            let (name, whole) = (self.range_name(range), self.scalars.range(*range));
+            code.line(
+                match (
+                    kernel.blocks.iter().position(|(block, _)| block.dim == range.dim),
+                    nest.margins.along(range.dim),
+                ) {
+                    (None, _) => format!("const Range {name}{whole};"),
+                    (Some(index), (0, 0)) => {
+                        format!("const Range {name} = meet(block[{index}], {whole});")
+                    }
+                    (Some(index), (low, high)) => format!(
+                        "const Range {name} = meet(moved(block[{index}], {low}, {high}), {whole});"
+                    ),
+                },
+            );
+            idle.push(format!("is_empty({name})"));
+        }
+        code.line(format!(
+            "if ({}) return;",
+            if idle.is_empty() { "!call.fault".into() } else { idle.join(" || ") }
+        ));
+    }
+
+    /// Opens the loops, with each level's code inside them.
+    fn loops(&mut self, code: &mut Code) {
+        let nest = self.nest;
+        let mut levels = std::mem::take(&mut self.levels).into_iter();
+        let mut next_level = |code: &mut Code| code.append(levels.next().unwrap_or_default());
+        next_level(code);
+        let plain = &nest.outer[..nest.outer.len() - usize::from(nest.scan.is_some())];
+        for range in plain {
+            code.open(counting(&self.index_name(range), &self.range_name(range), true));
+            next_level(code);
+        }
+        let (lane, lanes) = match &nest.lanes {
+            Some(range) => (self.index_name(range), self.range_name(range)),
+            None => ("lane".to_owned(), "Range{0, 1}".to_owned()),
+        };
+        let (Some(forward), Some(column)) = (nest.scan, nest.outer.last()) else {
+            // Vectors start at multiples of their width, where our arrays are aligned.
+            code.open(format!("for (Index {lane} = round_down_to({lanes}.start, W); {lane} < {lanes}.stop; {lane} += W)"));
+            self.enter_lanes(code, &lanes, &lane);
+            return next_level(code);
+        };
+
+        let (level, mut column) = (self.index_name(column), self.range_name(column));
+        let transposes = nest.elements().any(|element| element.pattern == Pattern::Columns);
+        let together = if transposes { "panel_size".to_owned() } else { SCAN_COLUMNS.to_string() };
+        code.open(format!("for (Index first = round_down_to({lanes}.start, W); first < {lanes}.stop; first += {together})"));
+        code.line(format!("const Range columns = meet({lanes}, {{first, first + {together}}});"));
+        for member in self.carried() {
+            code.line(format!(
+                "{} carry{member}[{together} / W] = {{}};",
+                cpp_type(nest[nest.carries[member]].dtype, true)
+            ));
+        }
+        if transposes {
+            code.line(format!("const Blocks<panel_size> tiles{{{column}}};"));
+            code.open(counting("tile", "Range{0, tiles.count()}", forward));
+            code.line(format!("const Range levels = meet({column}, tiles[tile]);"));
+            code.line("const Index top = tiles[tile].start;");
+            code.append(std::mem::take(&mut self.panels));
+            column = "levels".to_owned();
+        }
+        code.open(counting(&level, &column, forward));
+        next_level(code);
+        code.open(format!("for (Index {lane} = first; {lane} < columns.stop; {lane} += W)"));
+        self.enter_lanes(code, "columns", &lane);
+        next_level(code);
+        code.close();
+        code.close();
+        code.append(std::mem::take(&mut self.flushes));
+    }
+
+    fn enter_lanes(&self, code: &mut Code, lanes: &str, lane: &str) {
+        code.line(format!("[[maybe_unused]] const Mask active = within<W>({lanes}, {lane});"));
+        for value in self
+            .nest
+            .computed()
+            .filter(|&value| self.nest[value].escapes && self.has_variable(value))
+        {
+            code.line(format!(
+                "{} {}{{}};",
+                cpp_type(self.nest[value].dtype, true),
+                self.name(value)
+            ));
+        }
+    }
+
+    /// The members of a scan's state that a later level reads.
+    fn carried(&self) -> Vec<usize> {
+        let member = |value: ValueId| match self.nest[value].op {
+            Op::Carry(member) => Some(member),
+            _ => None,
+        };
+        self.nest.computed().filter_map(member).collect()
+    }
+
+    /// Prints instructions that run in the lanes of `mask`.
+    fn instructions(&mut self, instructions: &[Instruction], level: usize, mask: &str) {
+        for instruction in instructions {
+            match instruction {
+                &Instruction::Compute(value) if self.has_variable(value) => {
+                    let (name, text) = (self.name(value), self.expression(value, mask));
+                    self.levels[level].line(format!(
+                        "{}{name} = {text};",
+                        if self.nest[value].escapes { "" } else { "const auto " }
+                    ));
+                }
+                Instruction::Compute(_) => {}
+                Instruction::If(condition, holds, body) => {
+                    let condition = self.operand(*condition);
+                    let mut inner = mask.to_owned();
+                    if condition.vector {
+                        inner = self.new_mask();
+                        self.levels[level].open(format!(
+                            "if (const Mask {inner} = {mask} & {}{})",
+                            if *holds { "" } else { "~" },
+                            condition.text
+                        ));
+                    } else {
+                        self.levels[level].open(format!(
+                            "if ({}{})",
+                            if *holds { "" } else { "!" },
+                            condition.text
+                        ));
+                    }
+                    deep(|| self.instructions(body, level, &inner));
+                    self.levels[level].close();
+                }
+                Instruction::While(instance, test, step) => {
+                    deep(|| self.repeat(*instance, test, step, mask))
+                }
+            }
+        }
+    }
+
+    fn repeat(&mut self, instance: usize, test: &[Instruction], step: &[Instruction], mask: &str) {
+        let (body, level, running) =
+            (&self.nest.whiles[instance], self.nest.innermost(), self.new_mask());
+        for (member, &init) in body.init.iter().enumerate() {
+            let init = self.vector(init);
+            self.levels[level].line(format!(
+                "{} state{instance}_{member} = {};",
+                init.cpp_type(),
+                init.text
+            ));
+        }
+        self.levels[level].open(format!("for (Mask {running} = {mask};;)"));
+        self.instructions(test, level, &running);
+        let condition = self.vector(body.condition).text;
+        self.levels[level].line(format!("if (!({running} &= {condition})) break;"));
+        self.instructions(step, level, &running);
+        let running = Operand { text: running, dtype: Dtype::Bool, vector: true };
+        for (member, &next) in body.next.iter().enumerate() {
+            let next = self.vector(next);
+            let state = Operand { text: format!("state{instance}_{member}"), ..next.clone() };
+            self.levels[level].line(format!(
+                "{} = {};",
+                state.text,
+                expression::select(&running, &next, &state)
+            ));
+        }
+        self.levels[level].close();
+    }
+
+    fn expression(&mut self, value: ValueId, mask: &str) -> String {
+        let nest = self.nest;
+        match nest[value].op {
+            Op::Scalar(node) => self.scalars.operand(node).text,
+            Op::Index(dim) if self.is_vector(value) => {
+                format!("iota<W>({})", self.loop_name(dim, 'i'))
+            }
+            Op::Index(dim) => format!("int32_t({})", self.loop_name(dim, 'i')),
+            Op::Load(ref element) => self.load(element, mask),
+            Op::Unary(op, a) => {
+                let a = self.operand(a);
+                self.expressions.unary(op, &a, mask)
+            }
+            Op::Binary(op, a, b) => {
+                let (a, b) = (self.operand(a), self.operand(b));
+                self.expressions.binary(op, &a, &b, mask)
+            }
+            Op::Cast(a) => expression::cast(nest[value].dtype, &self.operand(a)),
+            Op::Select(_, condition, a, b) => {
+                expression::select(&self.operand(condition), &self.operand(a), &self.operand(b))
+            }
+            Op::Uncertain(a) => self.operand(a).text,
+            Op::Carry(member) => self.carry(member),
+            Op::State(instance, member) | Op::Final(instance, member) => {
+                format!("state{instance}_{member}")
+            }
+        }
+    }
+
+    /// The stores, carries and faults that end each turn of the innermost loop.
+    fn effects(&mut self) {
+        let (nest, level) = (self.nest, self.nest.innermost());
+        for (element, value) in &nest.stores {
+            let value = self.vector(*value);
+            self.store(element, &value);
+        }
+        let carried = self.carried();
+        for (member, &next) in nest.carries.iter().enumerate() {
+            let next = self.vector(next).text;
+            let line = if carried.contains(&member) {
+                format!("{} = {next};", self.carry(member))
+            } else {
+                format!("(void){next};")
+            };
+            self.levels[level].line(line);
+        }
+        for (site, details) in &nest.faults {
+            let words: Vec<String> =
+                [site].into_iter().chain(details).map(|&word| self.vector(word).text).collect();
+            let code = &mut self.levels[level];
+            code.open(format!(
+                "if (const Mask faulty = active & compare<not_equal>({}, splat<W>(0)))",
+                words[0]
+            ));
+            code.line(format!("const Vec<int32_t, W> words[] = {{{}}};", list(words)));
+            code.line("note_fault(*call.fault, faulty, words);");
+            code.close();
+        }
+    }
+
+    fn carry(&self, member: usize) -> String {
+        format!("carry{member}[size_t({} - first) / W]", self.lane_name())
+    }
+
+    fn operand(&mut self, value: ValueId) -> Operand {
+        match self.nest[value].op {
+            Op::Scalar(node) => self.scalars.operand(node),
+            _ => Operand {
+                text: self.name(value),
+                dtype: self.nest[value].dtype,
+                vector: self.is_vector(value),
+            },
+        }
+    }
+
+    fn vector(&mut self, value: ValueId) -> Operand {
+        self.operand(value).widened(true)
+    }
+
+    fn is_vector(&self, value: ValueId) -> bool {
+        self.nest[value].level == self.nest.innermost()
+    }
+
+    fn has_variable(&self, value: ValueId) -> bool {
+        !matches!(self.nest[value].op, Op::Scalar(_))
+    }
+
+    fn name(&self, value: ValueId) -> String {
+        let name = match &self.nest[value].op {
+            Op::Load(Element { array, .. }) => Some(&self.loops[*array].name),
+            _ => self.nest[value].name.as_ref(),
+        };
+        names::tagged(name.map_or("", |name| name), 'v', value.index())
+    }
+
+    fn new_mask(&mut self) -> String {
+        self.masks += 1;
+        format!("mask{}", self.masks)
+    }
+
+    fn loop_name(&self, dim: itir_lowering::graph::DimId, tag: char) -> String {
+        names::tagged(&self.loops.dimensions[dim.index()].name, tag, dim.index())
+    }
+
+    fn index_name(&self, range: &Range) -> String {
+        self.loop_name(range.dim, 'i')
+    }
+
+    fn range_name(&self, range: &Range) -> String {
+        self.loop_name(range.dim, 'r')
+    }
+
+    fn lane_name(&self) -> String {
+        self.nest.lanes.as_ref().map_or("lane".to_owned(), |range| self.index_name(range))
+    }
+}
+
+/// The head of a loop over a range.
+fn counting(index: &str, range: &str, forward: bool) -> String {
+    match forward {
+        true => format!("for (Index {index} = {range}.start; {index} < {range}.stop; ++{index})"),
+        false => {
+            format!("for (Index {index} = {range}.stop - 1; {index} >= {range}.start; --{index})")
+        }
+    }
+}

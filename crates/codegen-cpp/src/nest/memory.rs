@@ -1,0 +1,253 @@
+//! Loads and stores. The part of an address that outer loops fix, and its tests, are computed there.
+
+use itir::Dtype;
+use itir_lowering::loops::{ArrayId, Base, Coordinate, Element, Pattern};
+
+use super::Printer;
+use crate::expression::{self, Operand};
+use crate::names::{self, element_type};
+use crate::text::list;
+
+impl Printer<'_, '_> {
+    pub(super) fn load(&mut self, element: &Element, mask: &str) -> String {
+        let dtype = self.loops[element.array].dtype;
+        let (kind, is_table) = (element_type(dtype), matches!(element.array, ArrayId::Table(_)));
+        let text = match element.pattern {
+            Pattern::Uniform => {
+                let read = format!("at<const {kind}>({})", self.row(element, &[]));
+                match self.row_test(element, &[]) {
+                    Some(test) => {
+                        format!("({test} ? {read} : {kind}({}))", if is_table { -1 } else { 0 })
+                    }
+                    None => read,
+                }
+            }
+            Pattern::Columns => {
+                let (panel, columns) = self.panel(element);
+                self.panels.line(format!("copy_panel<true>({panel}, {columns});"));
+                format!("get<W>({panel}, {})", self.panel_index())
+            }
+            Pattern::Contiguous | Pattern::Scattered => {
+                let varying = self.varying(element);
+                let (row, mask) =
+                    (self.row(element, &varying), self.lanes_inside(element, &varying, mask));
+                let read = match varying[..] {
+                    [axis] if element.pattern == Pattern::Contiguous => {
+                        format!("load<{kind}, W>({}, {mask})", self.contiguous(element, &row, axis))
+                    }
+                    [axis] if self.loops[element.array].unit_axis == Some(axis) => {
+                        format!(
+                            "gather<{kind}>({row}, {}, {mask})",
+                            self.indices(element.index[axis])
+                        )
+                    }
+                    _ => format!(
+                        "load_lanes<{kind}, W>({row}, {mask}{})",
+                        self.along(element, &varying)
+                    ),
+                };
+                if is_table && !element.unsure.is_empty() {
+                    format!("select({mask}, {read}, splat<W>({kind}(-1)))")
+                } else {
+                    read
+                }
+            }
+        };
+        let vector = element.pattern != Pattern::Uniform;
+        if dtype == Dtype::Bool {
+            expression::cast(dtype, &Operand { text, dtype: Dtype::UInt8, vector })
+        } else {
+            text
+        }
+    }
+
+    pub(super) fn store(&mut self, element: &Element, value: &Operand) {
+        let value = if value.dtype == Dtype::Bool {
+            expression::cast(Dtype::UInt8, value)
+        } else {
+            value.text.clone()
+        };
+        let varying = self.varying(element);
+        let line = match (element.pattern, &varying[..]) {
+            (Pattern::Columns, _) => {
+                let (panel, columns) = self.panel(element);
+                self.flushes.line(format!("copy_panel<false>({panel}, {columns});"));
+                format!("put({panel}, {}, {value});", self.panel_index())
+            }
+            (Pattern::Contiguous, &[axis]) => {
+                let row = self.row(element, &varying);
+                format!("store({}, {value}, active);", self.contiguous(element, &row, axis))
+            }
+            _ => format!(
+                "scatter({}, {value}, active{});",
+                self.row(element, &varying),
+                self.along(element, &varying)
+            ),
+        };
+        self.levels[self.nest.innermost()].line(line);
+    }
+
+    /// The axes along which an element's lanes differ.
+    fn varying(&self, element: &Element) -> Vec<usize> {
+        self.axes_at(element, self.nest.innermost())
+    }
+
+    fn axes_at(&self, element: &Element, level: usize) -> Vec<usize> {
+        (0..element.index.len())
+            .filter(|&axis| self.nest.level(element.index[axis]) == level)
+            .collect()
+    }
+
+    /// The address of an element at index zero of the axes `without`.
+    fn row(&mut self, element: &Element, without: &[usize]) -> String {
+        let array = self.array(element);
+        let mut address = format!("{array}.origin");
+        let mut level = 0;
+        for (axis, &coordinate) in
+            element.index.iter().enumerate().filter(|(axis, _)| !without.contains(axis))
+        {
+            if coordinate != (Coordinate { base: Base::Zero, offset: 0 }) {
+                address += &format!(" + offset({array}, {axis}, {})", self.index(coordinate));
+                level = level.max(self.nest.level(coordinate));
+            }
+        }
+        if without.is_empty() && element.pattern == Pattern::Uniform {
+            return address;
+        }
+        self.hoist("Address", &self.loops[element.array].name, address, level)
+    }
+
+    /// Whether an element is inside its array along the other axes than `without`, unless it is sure to be.
+    fn row_test(&mut self, element: &Element, without: &[usize]) -> Option<String> {
+        let array = self.array(element);
+        let tests: Vec<String> = (element.unsure.iter().filter(|axis| !without.contains(axis)))
+            .map(|&axis| {
+                format!("holds({array}.range[{axis}], {})", self.index(element.index[axis]))
+            })
+            .collect();
+        (!tests.is_empty()).then(|| tests.join(" && "))
+    }
+
+    /// The lanes of `mask` in which an element is inside its array.
+    fn lanes_inside(&mut self, element: &Element, varying: &[usize], mask: &str) -> String {
+        let mut masks = vec![mask.to_owned()];
+        if let Some(test) = self.row_test(element, varying) {
+            let fixed = element.unsure.iter().filter(|axis| !varying.contains(axis));
+            let level = fixed.map(|&axis| self.nest.level(element.index[axis])).max().unwrap_or(0);
+            masks.push(self.hoist("Mask", "inside", format!("splat<W>({test})"), level));
+        }
+        for &axis in element.unsure.iter().filter(|axis| varying.contains(axis)) {
+            masks.push(format!(
+                "inside({}.range[{axis}], {})",
+                self.array(element),
+                self.indices(element.index[axis])
+            ));
+        }
+        masks.join(" & ")
+    }
+
+    fn contiguous(&mut self, element: &Element, row: &str, axis: usize) -> String {
+        let (index, bytes) =
+            (self.index(element.index[axis]), self.loops[element.array].dtype.bytes());
+        if element.index[axis].offset == 0 {
+            format!("{row} + {bytes} * {index}")
+        } else {
+            format!("{row} + {bytes} * ({index})")
+        }
+    }
+
+    /// The trailing arguments that describe the axes along which lanes differ.
+    fn along(&mut self, element: &Element, varying: &[usize]) -> String {
+        let array = self.array(element);
+        varying
+            .iter()
+            .map(|&axis| {
+                format!(", Along{{{}, {array}.stride[{axis}]}}", self.indices(element.index[axis]))
+            })
+            .collect()
+    }
+
+    /// Declares a panel for an element, and returns its name and where it lies in the array.
+    fn panel(&mut self, element: &Element) -> (String, String) {
+        let axes = [self.varying(element)[0], self.axes_at(element, self.nest.outer.len())[0]];
+        let (array, row) = (self.array(element), self.row(element, &axes));
+        let [lane, level] = axes.map(|axis| i64::from(element.index[axis].offset));
+        let inside = |whole: &str, axis: usize, by: i64| match element.unsure.contains(&axis) {
+            true => format!("meet(moved({whole}, {by}, {by}), {array}.range[{axis}])"),
+            false => format!("moved({whole}, {by}, {by})"),
+        };
+        let (mut lanes, levels) =
+            (inside("columns", axes[0], lane), inside("levels", axes[1], level));
+        if let Some(test) = self.row_test(element, &axes) {
+            lanes = format!("{test} ? {lanes} : Range{{0, 0}}");
+        }
+        self.masks += 1;
+        let panel = names::tagged(&self.loops[element.array].name, 'p', self.masks);
+        self.panels
+            .line(format!("Panel<{}> {panel};", element_type(self.loops[element.array].dtype)));
+        let place = [
+            row,
+            format!("{array}.stride[{}]", axes[0]),
+            plus("first", lane),
+            plus("top", level),
+            lanes,
+            levels,
+        ];
+        (panel, format!("{{{}}}", list(place)))
+    }
+
+    fn panel_index(&self) -> String {
+        let level = self.nest.outer.last().map(|range| self.index_name(range)).unwrap_or_default();
+        format!("{level} - top, {} - first", self.lane_name())
+    }
+
+    /// A coordinate as a scalar; for the loop over lanes, that of the first.
+    fn index(&mut self, Coordinate { base, offset }: Coordinate) -> String {
+        match base {
+            Base::Zero => offset.to_string(),
+            Base::Loop(dim) => plus(&self.loop_name(dim, 'i'), offset.into()),
+            Base::Computed(value) => {
+                plus(&format!("Index({})", self.operand(value).text), offset.into())
+            }
+        }
+    }
+
+    /// A coordinate as a vector.
+    fn indices(&mut self, coordinate: Coordinate) -> String {
+        match coordinate {
+            Coordinate { base: Base::Computed(value), offset: 0 } => self.operand(value).text,
+            Coordinate { base: Base::Computed(value), offset } => {
+                let value = self.operand(value);
+                self.expressions.binary(
+                    itir::BinaryOp::Plus,
+                    &value,
+                    &expression::literal(offset.into()),
+                    "",
+                )
+            }
+            _ => format!("iota<W>({})", self.index(coordinate)),
+        }
+    }
+
+    fn array(&self, element: &Element) -> String {
+        format!("call.arrays[{}]", names::array(self.loops, element.array))
+    }
+
+    /// A variable that holds `text` from `level` on.
+    fn hoist(&mut self, kind: &str, stem: &str, text: String, level: usize) -> String {
+        let name = names::tagged(stem, 'h', self.hoisted.len());
+        let declare = |text: &String| {
+            self.levels[level].line(format!("const {kind} {name} = {text};"));
+            name
+        };
+        self.hoisted.entry(text).or_insert_with_key(declare).clone()
+    }
+}
+
+fn plus(base: &str, offset: i64) -> String {
+    match offset {
+        0 => base.to_owned(),
+        ..0 => format!("{base} - {}", -offset),
+        _ => format!("{base} + {offset}"),
+    }
+}

@@ -1,0 +1,31 @@
+// Ranges and strided arrays.
+
+struct Range {
+    Index start, stop;
+};
+
+ITIR_INLINE Index least(Index a, Index b) { return a < b ? a : b; }
+ITIR_INLINE Index greatest(Index a, Index b) { return a > b ? a : b; }
+ITIR_INLINE Index round_down_to(Index index, Index power_of_two) { return index & -power_of_two; }
+ITIR_INLINE bool is_empty(Range range) { return range.stop <= range.start; }
+ITIR_INLINE Range meet(Range a, Range b) { return {greatest(a.start, b.start), least(a.stop, b.stop)}; }
+ITIR_INLINE Range moved(Range range, Index low, Index high) { return {range.start + low, range.stop + high}; }
+ITIR_INLINE bool holds(Range range, Index index) { return uint64_t(index - range.start) < uint64_t(range.stop - range.start); }
+
+template <class T> ITIR_INLINE T& at(Address address) { return *reinterpret_cast<T*>(address); }
+
+struct Array {
+    // Where the element at index zero of every axis is, or would be.
+    Address origin;
+    Range range[max_rank];
+    // In bytes.
+    Index stride[max_rank];
+};
+
+// What an index along an axis adds to an address.
+ITIR_INLINE Address offset(const Array& array, int axis, Index index) { return Address(index) * Address(array.stride[axis]); }
+
+// The error that reached an output: which one, or zero, and then its details.
+struct Fault {
+    int32_t words[fault_words];
+};

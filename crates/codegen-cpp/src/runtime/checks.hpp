@@ -1,0 +1,174 @@
+// What is checked before anything is written.
+
+// What the program knows about one of its arrays.
+struct Description {
+    const char* name;
+    // Its place among the arguments, or -1 for a temporary.
+    int argument;
+    int element_bytes, rank;
+    // The axis that the loops take to be contiguous, or -1.
+    int unit_axis;
+    bool written;
+    const char* axes[max_rank];
+};
+
+// The outcome of a call.
+struct Report {
+    char* message;
+    size_t capacity;
+    int32_t status;
+
+    __attribute__((format(printf, 3, 4), cold)) bool fail(int32_t code, const char* format, ...) {
+        __builtin_va_list details;
+        __builtin_va_start(details, format);
+        if (status == 0) __builtin_vsnprintf(message, message ? capacity : 0, format, details);
+        __builtin_va_end(details);
+        if (status == 0) status = code;
+        return false;
+    }
+};
+
+// The arrays of a call.
+struct Arrays {
+    Array* array;
+    const Description* description;
+    int count;
+};
+
+// The addresses that an array spans.
+ITIR_COLD Range footprint(const Array& array, const Description& description) {
+    Address low = array.origin, high = array.origin + description.element_bytes;
+    for (int axis = 0; axis < description.rank; ++axis) {
+        if (is_empty(array.range[axis])) return {0, 0};
+        const Address first = offset(array, axis, array.range[axis].start), last = offset(array, axis, array.range[axis].stop - 1);
+        low += array.stride[axis] < 0 ? last : first;
+        high += array.stride[axis] < 0 ? first : last;
+    }
+    return {Index(low), Index(high)};
+}
+
+// Takes the arrays from the arguments. Returns the most elements in one, or -1 for an error.
+ITIR_COLD Index bind(Arrays arrays, const itir_argument* arguments, bool disjoint, Report& report) {
+    Index largest = 0;
+    for (int n = 0; n < arrays.count; ++n) {
+        const Description& description = arrays.description[n];
+        if (description.argument < 0) continue;
+        const itir_argument& argument = arguments[description.argument];
+        Array& array = arrays.array[n];
+        array.origin = Address(argument.data);
+        uint64_t elements = 1;
+        for (int axis = 0; axis < description.rank; ++axis) {
+            const itir_axis& given = argument.axes[axis];
+            if (given.start < INT32_MIN || given.stop > INT32_MAX || given.stop < given.start) {
+                report.fail(400, "`%s` has the indices [%lld, %lld) along %s, which is no range of int32", description.name,
+                            (long long)given.start, (long long)given.stop, description.axes[axis]);
+                return -1;
+            }
+            const bool unit = axis == description.unit_axis;
+            if (unit && given.stride != 1 && given.stop - given.start > 1 && argument.data) {
+                report.fail(407, "`%s` must be contiguous along %s, but its stride there is %lld", description.name,
+                            description.axes[axis], (long long)given.stride);
+            }
+            array.range[axis] = {given.start, given.stop};
+            array.stride[axis] = Index(Address(unit ? 1 : given.stride) * description.element_bytes);
+            array.origin -= offset(array, axis, given.start);
+            elements *= uint64_t(given.stop - given.start);
+        }
+        largest = greatest(largest, Index(elements));
+    }
+    for (int a = 0; a < arrays.count && disjoint; ++a) {
+        if (!arrays.description[a].written) continue;
+        const Range output = footprint(arrays.array[a], arrays.description[a]);
+        for (int b = 0; b < arrays.count; ++b) {
+            if (a == b || arrays.description[b].argument < 0) continue;
+            if (!is_empty(meet(output, footprint(arrays.array[b], arrays.description[b])))) {
+                report.fail(407, "the output `%s` overlaps `%s`", arrays.description[a].name, arrays.description[b].name);
+            }
+        }
+    }
+    return report.status == 0 ? largest : -1;
+}
+
+// The least range that holds the neighbours of some rows of a table, in some of its columns.
+template <class Entry> ITIR_OUTLINE Range reach(const Array& table, Range rows, Range slots, bool skip) {
+    rows = meet(rows, table.range[0]);
+    if (is_empty(rows)) return {0, 0};
+    // Rows that follow each other are one long run; otherwise each column is a run.
+    Index runs = slots.stop - slots.start, length = rows.stop - rows.start, step = table.stride[0];
+    if (table.stride[1] == sizeof(Entry) && step == runs * table.stride[1]) {
+        length *= runs;
+        runs = 1;
+        step = sizeof(Entry);
+    }
+    constexpr int W = vector_bytes / sizeof(Entry);
+    const Entry missing = skip ? -1 : INT32_MAX;
+    auto lows = splat<W>(Entry(INT32_MAX)), highs = splat<W>(Entry(INT32_MIN));
+    for (Index run = 0; run < runs; ++run) {
+        const Address first = table.origin + offset(table, 0, rows.start) + offset(table, 1, slots.start + run);
+        for (Index n = 0; n < length; n += W) {
+            const Mask lanes = within<W>({0, length}, n);
+            const auto entries = step == sizeof(Entry) ? load<Entry, W>(first + n * step, lanes)
+                                                       : load_lanes<Entry, W>(first + n * step, lanes, Along{iota<W>(0), step});
+            const Mask present = lanes & (compare<not_equal>(entries, splat<W>(missing)) | splat<W>(!skip));
+            lows = select(present, entries < lows ? entries : lows, lows);
+            highs = select(present, entries > highs ? entries : highs, highs);
+        }
+    }
+    Index low = INT32_MAX, high = INT32_MIN;
+    for (int lane = 0; lane < W; ++lane) low = least(low, lows[lane]), high = greatest(high, highs[lane]);
+    return low > high ? Range{0, 0} : Range{greatest(low, INT32_MIN), least(high, INT32_MAX) + 1};
+}
+
+// A step through the columns `slots` of a table. Of the neighbours, those in `kept` go on.
+struct Hop {
+    int table;
+    bool skip;
+    uint64_t slots;
+    Range kept;
+};
+
+// An axis that must hold a range.
+struct Need {
+    int array, axis;
+    bool write;
+};
+
+// Follows a row through tables, and reports where it leaves the axis.
+ITIR_COLD bool follow(Arrays arrays, Need need, Index row, const Hop* hop, const Hop* end, Report& report) {
+    const Array& table = arrays.array[hop->table];
+    for (Index slot = 0; slot < table.range[1].stop && holds(table.range[0], row); ++slot) {
+        if (!(hop->slots >> least(slot, 63) & 1)) continue;
+        const Address address = table.origin + offset(table, 0, row) + offset(table, 1, slot);
+        const Index entry = arrays.description[hop->table].element_bytes == 8 ? at<int64_t>(address) : at<int32_t>(address);
+        if ((hop->skip && entry == -1) || !holds(hop->kept, least(greatest(entry, INT32_MIN), INT32_MAX))) continue;
+        const Range range = arrays.array[need.array].range[need.axis];
+        if (hop + 1 != end) {
+            if (!follow(arrays, need, entry, hop + 1, end, report)) return false;
+        } else if (entry < range.start || entry >= range.stop) {
+            const Description& field = arrays.description[need.array];
+            return report.fail(404, "neighbour %lld in row %lld of `%s` is %lld, but `%s` holds %s [%lld, %lld)", (long long)slot,
+                               (long long)row, arrays.description[hop->table].name, (long long)entry, field.name,
+                               field.axes[need.axis], (long long)range.start, (long long)range.stop);
+        }
+    }
+    return true;
+}
+
+// Checks that some axes hold `rows`, or the points that some hops lead to from there.
+ITIR_COLD void require(Arrays arrays, Report& report, const Need* needs, int count, Range rows, const Hop* hops = nullptr, int depth = 0) {
+    const Range wanted = depth == 0 ? rows : hops[depth - 1].kept;
+    for (const Need* need = needs; need != needs + count && report.status == 0; ++need) {
+        const Range range = arrays.array[need->array].range[need->axis];
+        if (is_empty(wanted) || (range.start <= wanted.start && wanted.stop <= range.stop)) continue;
+        if (depth == 0) {
+            const Description& field = arrays.description[need->array];
+            report.fail(403, "`%s` holds %s [%lld, %lld), but the program %s [%lld, %lld)", field.name, field.axes[need->axis],
+                        (long long)range.start, (long long)range.stop, need->write ? "writes" : "reads",
+                        (long long)wanted.start, (long long)wanted.stop);
+            return;
+        }
+        // The range around all neighbours may hold some that nobody reads, so look at each.
+        const Range listed = meet(rows, arrays.array[hops[0].table].range[0]);
+        for (Index row = listed.start; row < listed.stop && follow(arrays, *need, row, hops, hops + depth, report); ++row) {}
+    }
+}

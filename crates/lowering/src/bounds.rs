@@ -1,0 +1,149 @@
+//! Arithmetic on index bounds, which are `int64` scalars of the graph.
+//!
+//! A bound is kept as a base plus a constant, so that ranges that differ by a shift compare at
+//! compile time. That takes sums not to wrap, which holds for every range that is used: a
+//! statement whose domain leaves the `int32` indices of its arrays is refused before it runs.
+
+use itir::{BinaryOp, Dtype, Scalar, UnaryOp};
+
+use crate::graph::{Graph, Node, NodeId};
+
+impl Graph {
+    /// `bound + by`
+    pub(crate) fn moved(&mut self, bound: NodeId, by: i64) -> NodeId {
+        let (base, offset) = self.affine(bound);
+        let offset = self.constant(offset.saturating_add(by));
+        base.map_or(offset, |base| self.binary(BinaryOp::Plus, base, offset))
+    }
+
+    /// `bound + by`, for a distance that is known only at run time.
+    pub(crate) fn moved_by(&mut self, bound: NodeId, by: NodeId) -> NodeId {
+        let by = self.clamped(by);
+        let (base, offset) = self.affine(bound);
+        let base = base.map_or(by, |base| self.binary(BinaryOp::Plus, base, by));
+        self.moved(base, offset)
+    }
+
+    /// The nearest value that fits an `int32`.
+    pub(crate) fn clamped(&mut self, bound: NodeId) -> NodeId {
+        let narrow = self.narrowed(bound);
+        self.cast(Dtype::Int64, narrow)
+    }
+
+    /// `a - b`, if that is known.
+    pub(crate) fn difference(&self, a: NodeId, b: NodeId) -> Option<i64> {
+        let ((base_a, a), (base_b, b)) = (self.affine(a), self.affine(b));
+        (base_a == base_b).then(|| a.saturating_sub(b))
+    }
+
+    /// Whether `a <= b` is known.
+    pub(crate) fn at_most(&self, a: NodeId, b: NodeId) -> bool {
+        let near = |a, b| self.difference(a, b).is_some_and(|difference| difference <= 0);
+        near(a, b)
+            || matches!(self[a], Node::Binary(BinaryOp::Minimum, x, y) if near(x, b) || near(y, b))
+            || matches!(self[b], Node::Binary(BinaryOp::Maximum, x, y) if near(a, x) || near(a, y))
+    }
+
+    pub(crate) fn least(&mut self, a: NodeId, b: NodeId) -> NodeId {
+        match self.ordered(a, b) {
+            Some((low, _)) => low,
+            None => self.binary(BinaryOp::Minimum, a.min(b), a.max(b)),
+        }
+    }
+
+    pub(crate) fn greatest(&mut self, a: NodeId, b: NodeId) -> NodeId {
+        match self.ordered(a, b) {
+            Some((_, high)) => high,
+            None => self.binary(BinaryOp::Maximum, a.min(b), a.max(b)),
+        }
+    }
+
+    /// Whether the range from `start` to `stop` has a point.
+    pub(crate) fn nonempty(&mut self, start: NodeId, stop: NodeId) -> NodeId {
+        match self.difference(stop, start) {
+            Some(length) => self.constant(length > 0),
+            None if self.at_most(stop, start) => self.constant(false),
+            None => self.binary(BinaryOp::Less, start, stop),
+        }
+    }
+
+    /// The conjunction of two scalar conditions.
+    pub(crate) fn both(&mut self, a: NodeId, b: NodeId) -> NodeId {
+        if self.implies(a, b) {
+            a
+        } else if self.implies(b, a) {
+            b
+        } else if self.excludes(a, b) || self.excludes(b, a) {
+            self.constant(false)
+        } else {
+            self.binary(BinaryOp::And, a, b)
+        }
+    }
+
+    /// The disjunction of two scalar conditions.
+    pub(crate) fn either(&mut self, a: NodeId, b: NodeId) -> NodeId {
+        if self.implies(a, b) {
+            b
+        } else if self.implies(b, a) {
+            a
+        } else {
+            self.binary(BinaryOp::Or, a.min(b), a.max(b))
+        }
+    }
+
+    /// Whether `b` is known to hold where `a` does.
+    pub(crate) fn implies(&self, a: NodeId, b: NodeId) -> bool {
+        self.is(a, false) || self.is(b, true) || self.conjuncts(a).any(|conjunct| conjunct == b)
+    }
+
+    /// Whether a condition is the constant `value`.
+    pub fn is(&self, condition: NodeId, value: bool) -> bool {
+        self.as_const(condition) == Some(Scalar::Bool(value))
+    }
+
+    /// A bound as an `int32` that every index compares with in the same way.
+    pub(crate) fn narrowed(&mut self, bound: NodeId) -> NodeId {
+        if let Node::Cast(_, narrow) = self[bound]
+            && self.dtype(narrow) == Dtype::Int32
+        {
+            return narrow;
+        }
+        let (low, high) = (self.constant(i64::from(i32::MIN)), self.constant(i64::from(i32::MAX)));
+        let above = self.binary(BinaryOp::Maximum, bound, low);
+        let within = self.binary(BinaryOp::Minimum, above, high);
+        self.cast(Dtype::Int32, within)
+    }
+
+    fn ordered(&self, a: NodeId, b: NodeId) -> Option<(NodeId, NodeId)> {
+        [(a, b), (b, a)].into_iter().find(|&(low, high)| self.at_most(low, high))
+    }
+
+    fn excludes(&self, a: NodeId, b: NodeId) -> bool {
+        self.conjuncts(a).any(|conjunct| self[conjunct] == Node::Unary(UnaryOp::Not, b))
+    }
+
+    /// The condition, and the last few of those that [`Graph::both`] joined it from.
+    fn conjuncts(&self, condition: NodeId) -> impl Iterator<Item = NodeId> {
+        let split = |node: NodeId| match self[node] {
+            Node::Binary(BinaryOp::And, left, right) => Some((left, right)),
+            _ => None,
+        };
+        std::iter::successors(Some(condition), move |&node| split(node).map(|(left, _)| left))
+            .take(8)
+            .flat_map(move |node| [node, split(node).map_or(node, |(_, right)| right)])
+    }
+
+    fn affine(&self, bound: NodeId) -> (Option<NodeId>, i64) {
+        let constant = |node| match self.as_const(node) {
+            Some(Scalar::Int64(value)) => Some(value),
+            _ => None,
+        };
+        match self[bound] {
+            Node::Binary(BinaryOp::Plus, base, offset) => match constant(offset) {
+                Some(offset) => (Some(base), offset),
+                None => (Some(bound), 0),
+            },
+            _ => constant(bound).map_or((Some(bound), 0), |value| (None, value)),
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Extent inference: where each function and each argument is read, and each scan's column.
+
+mod demand;
+mod halo;
+mod region;
+
+use std::ops;
+
+use indexmap::IndexMap;
+use itir::{DimensionKind, Name};
+
+pub(crate) use demand::Demands;
+pub use halo::Halo;
+pub(crate) use region::{Demand, hull};
+pub use region::{Extent, Hop, Region, Route};
+
+use crate::graph::{DimId, DimSet, End, FieldId, TableId};
+use crate::live::Live;
+use crate::loops::ArrayId;
+use crate::program::{Field, Home, Inlined, Range, Statement, Store};
+use crate::rewrite::Rewrite;
+
+/// Finds how much of each argument a program reads.
+pub fn extents(program: &Inlined) -> Extents {
+    let mut scratch = program.clone();
+    let mut read = IndexMap::<FieldId, Demand>::new();
+    for stores in program.assignments() {
+        let live = Live::of(&program.graph, stores);
+        for ((array, access), demand) in Demands::of(&mut scratch, stores, &live).arrays {
+            if let (ArrayId::Field(field), Access::Read) = (array, access) {
+                let all = read.entry(field).or_default();
+                demand
+                    .regions()
+                    .iter()
+                    .for_each(|region| all.add(region.clone(), &mut scratch.graph));
+            }
+        }
+    }
+    read.sort_keys();
+    let halos = halo::halos(program);
+    let graph = &mut scratch.graph;
+    let mut inputs = Vec::new();
+    for (field, demand) in
+        read.iter().filter(|(field, _)| matches!(program[**field].home, Home::Argument(_)))
+    {
+        let Some(region) = hull(demand.regions(), graph) else { continue };
+        for Extent { range, route } in region.extents {
+            let constant = |bound| graph.as_const(bound)?.as_integer().map(|value| value as i64);
+            let indices = constant(range.start).zip(constant(range.stop));
+            inputs.push(InputExtent {
+                argument: program[*field].name.clone(),
+                dimension: program[range.dim].name.clone(),
+                indices: indices
+                    .filter(|_| route == Route::Direct)
+                    .map(|(start, stop)| start..stop),
+                halo: halos.get(&(*field, range.dim)).cloned().unwrap_or_default(),
+            });
+        }
+    }
+    Extents { inputs }
+}
+
+/// The same program with the column of each scan stated, so that it no longer depends on who
+/// reads the scan.
+pub fn fix_columns(program: &Inlined) -> Inlined {
+    fn fix(program: &mut Inlined, body: &mut [Statement]) {
+        for statement in body {
+            match statement {
+                Statement::For { body, .. } => itir::limits::deep(|| fix(program, body)),
+                Statement::Assign(stores) => {
+                    let live = Live::of(&program.graph, stores);
+                    let demands = Demands::of(program, stores, &live);
+                    let mut rewrite = Rewrite::new(&demands.columns);
+                    stores.iter_mut().for_each(|store| rewrite.store(&mut program.graph, store));
+                }
+            }
+        }
+    }
+    let mut fixed = program.clone();
+    let mut body = std::mem::take(&mut fixed.body);
+    fix(&mut fixed, &mut body);
+    Inlined { body, ..fixed }
+}
+
+/// How much of each argument a program reads; it may read less, but never more.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Extents {
+    inputs: Vec<InputExtent>,
+}
+
+/// How much of one argument is read along one dimension.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct InputExtent {
+    /// The argument's name.
+    pub argument: Name,
+    /// The dimension's name.
+    pub dimension: Name,
+    /// The indices read, if the program's text fixes them.
+    pub indices: Option<ops::Range<i64>>,
+    /// How far the reads are from the points written.
+    pub halo: Halo,
+}
+
+impl Extents {
+    /// Each dimension of each field that is read, in the order of the parameters.
+    pub fn inputs(&self) -> &[InputExtent] {
+        &self.inputs
+    }
+
+    /// The extent of one argument along one dimension; `None` if it is never read.
+    pub fn get(&self, argument: &str, dimension: &str) -> Option<&InputExtent> {
+        self.inputs.iter().find(|input| input.argument == argument && input.dimension == dimension)
+    }
+}
+
+/// What is done to an array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Access {
+    Read,
+    Write,
+}
+
+impl Inlined {
+    pub(crate) fn fields(&self) -> impl Iterator<Item = (FieldId, &Field)> {
+        self.fields.iter().enumerate().map(|(index, field)| (FieldId::new(index), field))
+    }
+
+    /// The stores of each statement, those in loops included.
+    pub(crate) fn assignments(&self) -> Vec<&[Store]> {
+        let mut found = Vec::new();
+        let mut pending: Vec<&Statement> = self.body.iter().rev().collect();
+        while let Some(statement) = pending.pop() {
+            match statement {
+                Statement::Assign(stores) => found.push(stores.as_slice()),
+                Statement::For { body, .. } => pending.extend(body.iter().rev()),
+            }
+        }
+        found
+    }
+
+    /// The dimensions that no block divides: the vertical ones, and any that a scan runs along.
+    pub(crate) fn column_dims(&self) -> DimSet {
+        let all = (0..self.dimensions.len()).map(DimId::new);
+        all.filter(|&dim| self[dim].kind == DimensionKind::Vertical).collect::<DimSet>()
+            | self.graph.scan_axes()
+    }
+
+    /// The least range that holds a dimension of all arguments, tables and declared temporaries.
+    pub(crate) fn span(&mut self, dim: DimId) -> Option<Range> {
+        let ends = [End::Start, End::Stop];
+        let mut bounds = Vec::new();
+        for (index, field) in self.fields.iter().enumerate().filter(|(_, f)| f.dims().contains(dim))
+        {
+            match &field.home {
+                Home::Argument(_) => bounds
+                    .push(ends.map(|end| self.graph.field_bound(FieldId::new(index), dim, end))),
+                Home::Declared(ranges) => {
+                    bounds.extend(ranges.iter().filter(|r| r.dim == dim).map(|r| [r.start, r.stop]))
+                }
+                Home::Extracted => {}
+            }
+        }
+        let tables: Vec<TableId> =
+            self.graph.tables().filter(|(_, t)| t.source == dim).map(|(id, _)| id).collect();
+        bounds.extend(
+            tables.into_iter().map(|table| ends.map(|end| self.graph.table_bound(table, end))),
+        );
+        let join =
+            |a: [_; 2], b: [_; 2]| [self.graph.least(a[0], b[0]), self.graph.greatest(a[1], b[1])];
+        bounds.into_iter().reduce(join).map(|[start, stop]| Range { dim, start, stop })
+    }
+}

@@ -1,0 +1,268 @@
+//! The backward pass that finds where each node of one statement is read.
+//!
+//! It errs on the large side only where a [`Demand`] coarsens and behind tables. Scheduling
+//! drops the bounds test of a load because this pass counted the load as certain, so a rule
+//! that takes certainty away here must take trust away in `schedule::guards` too.
+
+use indexmap::IndexMap;
+use itir::limits::deep;
+use itir::{BinaryOp, UnaryOp};
+use rustc_hash::FxHashMap;
+
+use super::Access;
+use super::region::{Demand, Extent, Hop, Region, Route, hull};
+use crate::graph::{
+    DimId, Distance, End, Graph, LoopId, LoopKind, Node, NodeId, Step, TableId, distances,
+};
+use crate::live::{Live, roots};
+use crate::loops::ArrayId;
+use crate::program::{Inlined, Range, Store};
+
+/// Where the nodes of one statement are read.
+#[derive(Default)]
+pub(crate) struct Demands {
+    nodes: FxHashMap<NodeId, Demand>,
+    /// Where each scan steps: its column, wherever it is read horizontally.
+    pub(crate) scans: FxHashMap<LoopId, Demand>,
+    pub(crate) columns: FxHashMap<LoopId, Range>,
+    pub(crate) arrays: IndexMap<(ArrayId, Access), Demand>,
+}
+
+impl Demands {
+    pub(crate) fn of(program: &mut Inlined, stores: &[Store], live: &Live) -> Demands {
+        let mut pass =
+            Pass { program, live, found: Demands::default(), splits: FxHashMap::default() };
+        for store in stores {
+            let region = Region::of(pass.graph(), &store.domain, store.condition);
+            roots(store).for_each(|root| pass.read(root, region.clone()));
+            pass.access(ArrayId::Field(store.field), Access::Write, region);
+        }
+        for group in live.groups(&pass.program.graph) {
+            pass.visit(group);
+        }
+        pass.found
+    }
+
+    pub(crate) fn regions(&self, node: NodeId) -> &[Region] {
+        self.nodes.get(&node).map_or(&[], Demand::regions)
+    }
+}
+
+struct Pass<'a> {
+    program: &'a mut Inlined,
+    live: &'a Live,
+    found: Demands,
+    splits: FxHashMap<(NodeId, bool, Demand), Demand>,
+}
+
+impl Pass<'_> {
+    fn visit(&mut self, group: &[NodeId]) {
+        let mut demand = Demand::default();
+        for region in group.iter().flat_map(|&node| self.found.regions(node)) {
+            demand.add(region.clone(), &mut self.program.graph);
+        }
+        let regions = demand.regions().iter().cloned();
+        match self.graph()[group[0]].clone() {
+            Node::Read(field, _) => {
+                regions.for_each(|region| self.access(ArrayId::Field(field), Access::Read, region));
+            }
+            Node::HasNeighbor(table, _) => regions.for_each(|region| self.look_up(table, region)),
+            Node::Select(condition, a, b) if !self.live.is_presence(condition) => {
+                for region in regions {
+                    self.read(condition, region.clone());
+                    self.read(a, region.clone().uncertain());
+                    self.read(b, region.uncertain());
+                }
+            }
+            Node::Concat(condition, a, b) => {
+                for (branch, holds) in [(a, true), (b, false)] {
+                    let selected = self.split(&demand, condition, holds);
+                    selected.regions().iter().for_each(|region| self.read(branch, region.clone()));
+                }
+            }
+            Node::At(of, path) => {
+                for region in regions {
+                    distances(&path).for_each(|distance| self.read(distance, region.clone()));
+                    let moved = path.iter().fold(region, |region, &step| self.step(region, step));
+                    self.read(of, moved);
+                }
+            }
+            Node::Result(id, _) => self.recurrence(id, &demand),
+            _ => {
+                for operand in self.graph().operands(group[0]) {
+                    regions.clone().for_each(|region| self.read(operand, region));
+                }
+            }
+        }
+    }
+
+    fn recurrence(&mut self, id: LoopId, demand: &Demand) {
+        let body = self.graph()[id].clone();
+        let (first, steps) = match body.kind {
+            LoopKind::While { condition } => {
+                let steps: Vec<Region> =
+                    demand.regions().iter().cloned().map(Region::uncertain).collect();
+                steps.iter().for_each(|region| self.read(condition, region.clone()));
+                (demand.regions().to_vec(), steps)
+            }
+            LoopKind::Scan { axis, forward, column } => {
+                let graph = &mut self.program.graph;
+                let Some(read) = hull(demand.regions(), graph) else { return };
+                let column = match (column, read.extent(axis)) {
+                    (Some((start, stop)), _) => Range { dim: axis, start, stop },
+                    (None, Some(levels)) => levels.range,
+                    (None, None) => return,
+                };
+                let stated = matches!(body.kind, LoopKind::Scan { column: Some(_), .. });
+                let nonempty = if stated {
+                    graph.nonempty(column.start, column.stop)
+                } else {
+                    graph.constant(true)
+                };
+                let first_level = match forward {
+                    true => Range { stop: graph.moved(column.start, 1), ..column },
+                    false => Range { start: graph.moved(column.stop, -1), ..column },
+                };
+                let [first, steps] = [first_level, column].map(|range| {
+                    let mut levels = Demand::default();
+                    for mut region in demand.regions().iter().cloned() {
+                        region.set(Extent { range, route: Route::Direct });
+                        region.live = graph.both(region.live, nonempty);
+                        levels.add(region, graph);
+                    }
+                    levels
+                });
+                self.found.columns.insert(id, column);
+                self.found.scans.insert(id, steps.clone());
+                (first.regions().to_vec(), steps.regions().to_vec())
+            }
+        };
+        for (&init, &next) in body.init.iter().zip(&body.next) {
+            first.iter().for_each(|region| self.read(init, region.clone()));
+            steps.iter().for_each(|region| self.read(next, region.clone()));
+        }
+    }
+
+    /// Where a step leads from a region.
+    fn step(&mut self, mut region: Region, step: Step) -> Region {
+        let (from, to) = self.graph().ends(step);
+        let source = region.extent(from.unwrap_or(to)).cloned();
+        let per_point = distances(&[step]).any(|distance| !self.graph().facts(distance).scalar);
+        let (start, stop, route) = match (step, source) {
+            (_, source) if per_point => {
+                region.certain = false;
+                // Levels count as unmoved, by the definition of a column.
+                let unmoved = source.map(|source| source.range);
+                let levels = unmoved.filter(|_| self.program.column_dims().contains(to));
+                let Some(range) = levels.or_else(|| self.program.span(to)).or(unmoved) else {
+                    return region;
+                };
+                (range.start, range.stop, Route::Unknown)
+            }
+            (Step::Jump { index, .. }, _) => {
+                let start = self.graph().clamped(index);
+                (start, self.graph().moved(start, 1), Route::Direct)
+            }
+            (_, None) => return region,
+            (Step::Move { by, .. }, Some(Extent { range, route })) => {
+                let [start, stop] = [range.start, range.stop].map(|bound| match by {
+                    Distance::Static(by) => self.graph().moved(bound, by.into()),
+                    Distance::Dynamic(by) => self.graph().moved_by(bound, by),
+                });
+                (start, stop, if route == Route::Direct { route } else { Route::Unknown })
+            }
+            (Step::Neighbor { table, slot }, Some(rows)) => {
+                self.look_up(table, region.clone());
+                let range = (rows.range.start, rows.range.stop);
+                let [start, stop] =
+                    [End::Start, End::Stop].map(|end| self.graph().reach(table, None, range, end));
+                let route = match rows.route {
+                    Route::Unknown => Route::Unknown,
+                    _ => Route::Via(Hop { table, slots: 1 << slot.min(63), rows }.into()),
+                };
+                (start, stop, route)
+            }
+        };
+        region.set(Extent { range: Range { dim: to, start, stop }, route });
+        region
+    }
+
+    /// The part of a demand where the condition of a `concat_where` has the value `holds`.
+    fn split(&mut self, demand: &Demand, condition: NodeId, holds: bool) -> Demand {
+        let key = (condition, holds, demand.clone());
+        if let Some(part) = self.splits.get(&key) {
+            return part.clone();
+        }
+        let graph = &mut self.program.graph;
+        let mut part = Demand::default();
+        match graph[condition] {
+            _ if graph.facts(condition).scalar => {
+                let selected = if holds { condition } else { graph.unary(UnaryOp::Not, condition) };
+                for region in demand.regions() {
+                    part.add(
+                        Region { live: graph.both(region.live, selected), ..region.clone() },
+                        graph,
+                    );
+                }
+            }
+            Node::Below(dim, bound) => {
+                for region in demand.regions() {
+                    part.add(cut(region.clone(), dim, bound, holds, graph), graph);
+                }
+            }
+            Node::Unary(UnaryOp::Not, inner) => part = deep(|| self.split(demand, inner, !holds)),
+            Node::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) => {
+                part = deep(|| self.split(demand, a, holds));
+                if (op == BinaryOp::And) == holds {
+                    part = deep(|| self.split(&part, b, holds));
+                } else {
+                    for region in deep(|| self.split(demand, b, holds)).regions() {
+                        part.add(region.clone(), self.graph());
+                    }
+                }
+            }
+            _ => part = demand.clone(),
+        }
+        self.splits.insert(key, part.clone());
+        part
+    }
+
+    fn read(&mut self, node: NodeId, region: Region) {
+        let graph = &mut self.program.graph;
+        if !graph.facts(node).scalar {
+            let region = region.projected(graph.facts(node).dims);
+            self.found.nodes.entry(node).or_default().add(region, graph);
+        }
+    }
+
+    fn look_up(&mut self, table: TableId, mut region: Region) {
+        let source = self.graph()[table].source;
+        region.extents.retain(|extent| extent.range.dim == source);
+        self.access(ArrayId::Table(table), Access::Read, region);
+    }
+
+    fn access(&mut self, array: ArrayId, access: Access, region: Region) {
+        self.found.arrays.entry((array, access)).or_default().add(region, &mut self.program.graph);
+    }
+
+    fn graph(&mut self) -> &mut Graph {
+        &mut self.program.graph
+    }
+}
+
+/// The part of a region below a bound, or the rest.
+fn cut(mut region: Region, dim: DimId, bound: NodeId, below: bool, graph: &mut Graph) -> Region {
+    let Some(mut extent) = region.extent(dim).cloned() else { return region };
+    let before = extent.range;
+    if below {
+        extent.range.stop = graph.least(before.stop, bound);
+    } else {
+        extent.range.start = graph.greatest(before.start, bound);
+    }
+    if extent.range != before {
+        let nonempty = graph.nonempty(extent.range.start, extent.range.stop);
+        region.live = graph.both(region.live, nonempty);
+        region.set(extent);
+    }
+    region
+}

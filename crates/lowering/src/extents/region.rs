@@ -1,0 +1,262 @@
+//! Boxes of points with symbolic bounds, and small unions of them.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::graph::{DimId, DimSet, Graph, NodeId, TableId};
+use crate::program::Range;
+
+/// A box of points. Its bounds mean nothing unless it is `live`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Region {
+    /// A scalar condition, which implies that each direct extent has a point.
+    pub live: NodeId,
+    /// Whether it is read whatever the fields hold.
+    pub certain: bool,
+    /// Sorted by dimension.
+    pub extents: SmallVec<[Extent; 3]>,
+}
+
+/// The range of a [`Region`] in one dimension.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Extent {
+    pub range: Range,
+    pub route: Route,
+}
+
+/// Which points of an [`Extent`] are really read.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Route {
+    /// All of them, or at least both ends.
+    Direct,
+    /// Those that a table lists.
+    Via(Arc<Hop>),
+    /// Some of them.
+    Unknown,
+}
+
+/// A step through some columns of a table.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Hop {
+    pub table: TableId,
+    /// A bit for each column; the last bit stands for all later ones too.
+    pub slots: u64,
+    pub rows: Extent,
+}
+
+impl Region {
+    /// The points of a domain, if `condition` holds.
+    pub(crate) fn of(graph: &mut Graph, domain: &[Range], condition: NodeId) -> Region {
+        let mut region = Region { live: condition, certain: true, extents: SmallVec::new() };
+        for &range in domain {
+            region.set(Extent { range, route: Route::Direct });
+            let nonempty = graph.nonempty(range.start, range.stop);
+            region.live = graph.both(region.live, nonempty);
+        }
+        region
+    }
+
+    /// A region without points.
+    pub(crate) fn nowhere(graph: &mut Graph, dims: DimSet) -> Region {
+        let (zero, never) = (graph.constant(0_i64), graph.constant(false));
+        let domain: Vec<Range> =
+            dims.iter().map(|dim| Range { dim, start: zero, stop: zero }).collect();
+        Region::of(graph, &domain, never)
+    }
+
+    /// Its condition and its bounds.
+    pub fn scalars(&self) -> impl Iterator<Item = NodeId> {
+        self.ranges().flat_map(|range| [range.start, range.stop]).chain([self.live])
+    }
+
+    pub fn extent(&self, dim: DimId) -> Option<&Extent> {
+        self.extents.iter().find(|extent| extent.range.dim == dim)
+    }
+
+    pub fn dims(&self) -> DimSet {
+        self.ranges().map(|range| range.dim).collect()
+    }
+
+    pub fn ranges(&self) -> impl Iterator<Item = Range> {
+        self.extents.iter().map(|extent| extent.range)
+    }
+
+    /// The dimensions whose extents are direct.
+    pub(crate) fn direct(&self) -> DimSet {
+        self.extents.iter().filter(|e| e.route == Route::Direct).map(|e| e.range.dim).collect()
+    }
+
+    /// Adds an extent, or replaces the one of its dimension.
+    pub(crate) fn set(&mut self, extent: Extent) {
+        match self.extents.binary_search_by_key(&extent.range.dim, |extent| extent.range.dim) {
+            Ok(index) => self.extents[index] = extent,
+            Err(index) => self.extents.insert(index, extent),
+        }
+    }
+
+    pub(crate) fn projected(mut self, dims: DimSet) -> Region {
+        self.extents.retain(|extent| dims.contains(extent.range.dim));
+        self
+    }
+
+    pub(crate) fn uncertain(self) -> Region {
+        Region { certain: false, ..self }
+    }
+
+    /// Its ranges, made empty unless it is live.
+    pub(crate) fn settled(&self, graph: &mut Graph) -> Vec<Range> {
+        let zero = graph.constant(0_i64);
+        let settle = |Range { dim, start, stop }| Range {
+            dim,
+            start: graph.concat(self.live, start, zero),
+            stop: graph.concat(self.live, stop, zero),
+        };
+        self.ranges().map(settle).collect()
+    }
+
+    /// The least box around two regions of the same dimensions.
+    pub(crate) fn hull(&self, other: &Region, graph: &mut Graph) -> Region {
+        let mut join = |a: NodeId, b: NodeId, pick: fn(&mut Graph, NodeId, NodeId) -> NodeId| {
+            let mut joined = pick(graph, a, b);
+            for (region, rival, bound) in [(self, other, b), (other, self, a)] {
+                if !graph.implies(rival.live, region.live) {
+                    joined = graph.concat(region.live, joined, bound);
+                }
+            }
+            joined
+        };
+        let extents = self.extents.iter().zip(&other.extents).map(|(a, b)| Extent {
+            range: Range {
+                dim: a.range.dim,
+                start: join(a.range.start, b.range.start, Graph::least),
+                stop: join(a.range.stop, b.range.stop, Graph::greatest),
+            },
+            route: match (&a.route, &b.route) {
+                (Route::Direct, Route::Direct) => Route::Direct,
+                _ if a == b => a.route.clone(),
+                _ => Route::Unknown,
+            },
+        });
+        let extents = extents.collect();
+        let live = graph.either(self.live, other.live);
+        Region { live, certain: self.certain && other.certain, extents }
+    }
+
+    fn covers(&self, other: &Region, graph: &Graph) -> bool {
+        let covers = |(a, b): (&Extent, &Extent)| {
+            a == b
+                || a.route == Route::Direct
+                    && b.route == Route::Direct
+                    && graph.at_most(a.range.start, b.range.start)
+                    && graph.at_most(b.range.stop, a.range.stop)
+        };
+        (self.certain || !other.certain)
+            && graph.implies(other.live, self.live)
+            && self.extents.iter().zip(&other.extents).all(covers)
+    }
+
+    /// The union of two regions, if that is a region.
+    fn merged(&self, other: &Region, graph: &mut Graph) -> Option<Region> {
+        if self.covers(other, graph) {
+            return Some(self.clone());
+        } else if other.covers(self, graph) {
+            return Some(other.clone());
+        } else if (self.live, self.certain) != (other.live, other.certain) {
+            return None;
+        }
+        let mut differing = self.extents.iter().zip(&other.extents).filter(|(a, b)| a != b);
+        let (a, b) = differing.next().filter(|_| differing.next().is_none())?;
+        let mut merged = self.clone();
+        merged.set(a.merged(b, graph)?);
+        Some(merged)
+    }
+}
+
+impl Extent {
+    fn merged(&self, other: &Extent, graph: &mut Graph) -> Option<Extent> {
+        let (a, b) = (self.range, other.range);
+        match (&self.route, &other.route) {
+            (Route::Direct, Route::Direct) => {
+                // Both ranges have a point, so `b` reaches at least to just after its start.
+                let reaches = |a: Range, b: Range| {
+                    graph.at_most(a.start, b.stop)
+                        || graph.difference(a.start, b.start).is_some_and(|gap| gap <= 1)
+                };
+                (reaches(a, b) && reaches(b, a)).then(|| {
+                    let (start, stop) =
+                        (graph.least(a.start, b.start), graph.greatest(a.stop, b.stop));
+                    Extent { range: Range { start, stop, ..a }, route: Route::Direct }
+                })
+            }
+            (Route::Via(x), Route::Via(y)) if a == b && x.table == y.table => {
+                let hop = if x.rows == y.rows {
+                    Hop { slots: x.slots | y.slots, ..Hop::clone(x) }
+                } else if x.slots == y.slots && x.rows.range == y.rows.range {
+                    Hop { rows: x.rows.merged(&y.rows, graph)?, ..Hop::clone(x) }
+                } else {
+                    return None;
+                };
+                Some(Extent { range: a, route: Route::Via(hop.into()) })
+            }
+            _ => None,
+        }
+    }
+}
+
+/// A union of regions of the same dimensions. It is exact up to [`Demand::REGIONS`] of them, and
+/// then grows to hulls, so that its size and that of its bounds stay linear in the program's.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Demand(Vec<Region>);
+
+impl Demand {
+    const REGIONS: usize = 24;
+
+    pub(crate) fn regions(&self) -> &[Region] {
+        &self.0
+    }
+
+    pub(crate) fn add(&mut self, mut region: Region, graph: &mut Graph) {
+        if graph.is(region.live, false) {
+            return;
+        }
+        let mut index = 0;
+        while index < self.0.len() {
+            match self.0[index].merged(&region, graph) {
+                Some(merged) => {
+                    region = merged;
+                    self.0.remove(index);
+                    index = 0;
+                }
+                None => index += 1,
+            }
+        }
+        self.0.push(region);
+        if self.0.len() > Demand::REGIONS {
+            self.coarsen(graph);
+        }
+    }
+
+    /// Joins regions that are checked alike, so that every direct check stays implied.
+    fn coarsen(&mut self, graph: &mut Graph) {
+        for region in std::mem::take(&mut self.0) {
+            let alike = |kept: &&mut Region| {
+                (kept.certain, kept.direct()) == (region.certain, region.direct())
+            };
+            match self.0.iter_mut().find(alike) {
+                Some(kept) => *kept = kept.hull(&region, graph),
+                None => self.0.push(region),
+            }
+        }
+    }
+}
+
+/// The least box around some regions.
+pub(crate) fn hull<'a>(
+    regions: impl IntoIterator<Item = &'a Region>,
+    graph: &mut Graph,
+) -> Option<Region> {
+    let mut regions = regions.into_iter();
+    let first = regions.next()?.clone();
+    Some(regions.fold(first, |hull, region| hull.hull(region, graph)))
+}

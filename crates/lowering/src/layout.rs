@@ -1,0 +1,180 @@
+//! What a kernel is specialised to: the arrays' unit strides, table types and overlaps.
+
+use std::cmp::Reverse;
+
+use itir::arguments::{Argument, ParameterKind, View};
+use itir::{DimensionKind, Dtype};
+
+use crate::graph::{DimId, DimSet, FieldId};
+use crate::program::{Axis, Home, Inlined};
+
+/// How a program's arguments lie in memory. Sizes, origins and other strides are left open.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Layout {
+    /// By argument.
+    arrays: Vec<ArrayLayout>,
+    /// Pairs of arguments that share memory, of which at least one is written.
+    overlaps: Vec<(usize, usize, Overlap)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+struct ArrayLayout {
+    unit_axis: Option<usize>,
+    /// Whether it is a table of `int64`.
+    wide: bool,
+}
+
+/// How two fields share memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Overlap {
+    /// Equal indices, and only those, are the same element.
+    Identical,
+    Partial,
+}
+
+impl Layout {
+    /// Any strides, tables of `int32`, and no output that overlaps another argument.
+    pub fn any(program: &Inlined) -> Layout {
+        let arrays = vec![ArrayLayout::default(); program.signature.parameters.len()];
+        Layout { arrays, overlaps: Vec::new() }
+    }
+
+    /// The fastest: a field's vertical dimension is contiguous, or else its last non-local one,
+    /// and tables are row-major `int32`. No output overlaps another argument.
+    pub fn preferred(program: &Inlined) -> Layout {
+        let mut layout = Layout::any(program);
+        for (_, table) in program.graph.tables() {
+            layout.arrays[table.argument].unit_axis = Some(1);
+        }
+        for field in &program.fields {
+            let rank = |(index, axis): (usize, &Axis)| match axis {
+                Axis::Dim(dim) => Some((program[*dim].kind == DimensionKind::Vertical, index)),
+                Axis::Slots(_) => None,
+            };
+            if let Home::Argument(argument) = field.home {
+                let best = field.axes.iter().enumerate().filter_map(rank).max();
+                layout.arrays[argument].unit_axis = best.map(|(_, index)| index);
+            }
+        }
+        layout
+    }
+
+    /// Fortran's: the first axis of each array is contiguous, and tables are `int32`. No output
+    /// overlaps another argument.
+    pub fn column_major(program: &Inlined) -> Layout {
+        let mut layout = Layout::any(program);
+        layout.arrays.iter_mut().for_each(|array| array.unit_axis = Some(0));
+        layout
+    }
+
+    /// The layout of these arguments, which have passed their signature's check.
+    pub fn of(program: &Inlined, arguments: &[Argument<'_>]) -> Layout {
+        let mut layout = Layout::preferred(program);
+        let views: Vec<(usize, &View<'_>, std::ops::Range<usize>)> = (arguments.iter().enumerate())
+            .filter_map(|(index, argument)| match argument {
+                Argument::Array(view) => Some((index, view, addresses(view))),
+                _ => None,
+            })
+            .collect();
+        let kind = |argument: usize| &program.signature.parameters[argument].kind;
+        for &(index, view, _) in &views {
+            let array = &mut layout.arrays[index];
+            let unit = |axis: &itir::arguments::Axis| {
+                axis.length() > 1 && axis.stride == view.dtype().bytes() as isize
+            };
+            let preferred = array.unit_axis.filter(|&axis| view.axes()[axis].length() <= 1);
+            array.unit_axis = view.axes().iter().position(unit).or(preferred);
+            array.wide =
+                matches!(kind(index), ParameterKind::Table(_)) && view.dtype() == Dtype::Int64;
+        }
+        let written: Vec<usize> = program.written().collect();
+        for (a, view_a, bytes_a) in views.iter().filter(|(index, ..)| written.contains(index)) {
+            for (b, view_b, bytes_b) in views.iter().filter(|(b, ..)| a != b) {
+                if bytes_a.start.max(bytes_b.start) < bytes_a.end.min(bytes_b.end) {
+                    let same = kind(*a) == kind(*b)
+                        && view_a.as_ptr() == view_b.as_ptr()
+                        && view_a.axes() == view_b.axes();
+                    layout.overlaps.push((
+                        *a,
+                        *b,
+                        if same { Overlap::Identical } else { Overlap::Partial },
+                    ));
+                }
+            }
+        }
+        layout
+    }
+
+    /// The axis of an argument whose stride is one element.
+    pub(crate) fn unit_axis(&self, argument: usize) -> Option<usize> {
+        self.arrays[argument].unit_axis
+    }
+
+    pub(crate) fn table_dtype(&self, argument: usize) -> Dtype {
+        if self.arrays[argument].wide { Dtype::Int64 } else { Dtype::Int32 }
+    }
+
+    pub(crate) fn has_overlaps(&self) -> bool {
+        !self.overlaps.is_empty()
+    }
+
+    /// The fields that a write to `field` may change, itself included.
+    pub(crate) fn aliases(&self, program: &Inlined, field: FieldId) -> Vec<(FieldId, Overlap)> {
+        let field_of =
+            |argument| program.fields.iter().position(|f| f.home == Home::Argument(argument));
+        let others = (self.overlaps.iter())
+            .filter(|(written, ..)| program[field].home == Home::Argument(*written))
+            .filter_map(|&(_, other, overlap)| Some((FieldId::new(field_of(other)?), overlap)));
+        [(field, Overlap::Identical)].into_iter().chain(others).collect()
+    }
+
+    /// The order of loops that suits most of the fields.
+    pub(crate) fn loop_order(&self, program: &Inlined) -> LoopOrder {
+        let mut votes = vec![0; program.dimensions.len()];
+        for field in program.fields.iter().filter(|field| field.dims().iter().count() > 1) {
+            if let Home::Argument(argument) = field.home
+                && let Some(Axis::Dim(dim)) = self.unit_axis(argument).map(|axis| &field.axes[axis])
+            {
+                votes[dim.index()] += 1;
+            }
+        }
+        let columns = program.column_dims();
+        let mut dims: Vec<DimId> = (0..votes.len()).map(DimId::new).collect();
+        dims.sort_by_key(|&dim| (columns.contains(dim), &program[dim].name));
+        // Where an early dimension is the contiguous one, the others likely follow Fortran too.
+        if dims
+            .iter()
+            .max_by_key(|dim| votes[dim.index()])
+            .is_some_and(|&dim| !columns.contains(dim))
+        {
+            dims.sort_by_key(|&dim| Reverse((columns.contains(dim), &program[dim].name)));
+        }
+        dims.sort_by_key(|dim| votes[dim.index()]);
+        LoopOrder { dims, columns }
+    }
+}
+
+/// All dimensions, from the outermost loop to the one that runs in vector lanes.
+#[derive(Clone, Debug)]
+pub(crate) struct LoopOrder {
+    dims: Vec<DimId>,
+    /// See [`Inlined::column_dims`].
+    pub(crate) columns: DimSet,
+}
+
+impl LoopOrder {
+    pub(crate) fn sorted(&self, dims: DimSet) -> Vec<DimId> {
+        self.dims.iter().copied().filter(|&dim| dims.contains(dim)).collect()
+    }
+
+    /// The dimension that is contiguous in a temporary over these dimensions.
+    pub(crate) fn innermost(&self, dims: DimSet) -> Option<DimId> {
+        self.dims.iter().copied().rfind(|&dim| dims.contains(dim))
+    }
+}
+
+fn addresses(view: &View<'_>) -> std::ops::Range<usize> {
+    let bytes = View::footprint(view.dtype(), view.axes()).unwrap_or_default();
+    let first = view.as_ptr().addr();
+    first.wrapping_add_signed(bytes.start)..first.wrapping_add_signed(bytes.end)
+}

@@ -1,0 +1,322 @@
+//! The scheduled program, as code generators see it. Every choice has been made.
+
+use std::ops::Index;
+
+use itir::arguments::Signature;
+use itir::{BinaryOp, Dtype, Name, Source, UnaryOp, index_type};
+use smallvec::SmallVec;
+
+pub use crate::extents::{Access, Extent, Hop, Region, Route};
+use crate::graph::{CounterId, DimId, DimSet, FieldId, Graph, NodeId, TableId};
+pub use crate::position::Base;
+use crate::program::{Dimension, FaultSite, Range};
+pub use crate::temporaries::{Margins, Reason, Storage};
+
+index_type! {
+    /// A value in the body of a [`Nest`].
+    pub struct ValueId;
+}
+
+/// An index into an array.
+pub type Coordinate = crate::position::Coordinate<ValueId>;
+
+/// A field or a table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ArrayId {
+    Field(FieldId),
+    Table(TableId),
+}
+
+#[derive(Debug)]
+pub struct Loops {
+    pub signature: Signature,
+    pub dimensions: Vec<Dimension>,
+    /// Holds the scalars, which are evaluated outside all kernels.
+    pub graph: Graph,
+    /// The tables, then the fields.
+    pub arrays: Vec<Array>,
+    pub tasks: Vec<Task>,
+    pub faults: Vec<FaultSite>,
+    pub sources: Vec<Source>,
+    pub strict_fp: bool,
+    /// Whether it takes no output to overlap another argument.
+    pub disjoint: bool,
+}
+
+#[derive(Debug)]
+pub struct Array {
+    pub name: Name,
+    pub dtype: Dtype,
+    /// Each axis's name, and its dimension unless it counts slots.
+    pub axes: Vec<(Name, Option<DimId>)>,
+    /// The axis whose stride is one element.
+    pub unit_axis: Option<usize>,
+    pub memory: Memory,
+}
+
+#[derive(Debug)]
+pub enum Memory {
+    /// The argument at this index of the signature.
+    Argument { index: usize, written: bool },
+    /// Scratch memory. Temporaries that are never live together have the same slot.
+    Temporary { domain: Region, storage: Storage, slot: usize, reason: Option<Reason> },
+}
+
+/// A part of a call. All requirements, those in loops too, are checked before any kernel runs.
+#[derive(Debug)]
+pub enum Task {
+    Require(Requirement),
+    /// Gives a whole-field temporary its memory.
+    Place(ArrayId),
+    Run(Kernel),
+    For {
+        counter: CounterId,
+        start: NodeId,
+        stop: NodeId,
+        forward: bool,
+        body: Vec<Task>,
+    },
+}
+
+/// If `live` holds, these axes of these arrays must hold the points of `extent`.
+#[derive(Debug)]
+pub struct Requirement {
+    pub live: NodeId,
+    pub extent: Extent,
+    pub axes: Vec<(ArrayId, usize, Access)>,
+}
+
+/// One pass over memory: threads take blocks of horizontal points and run all nests on each.
+#[derive(Debug)]
+pub struct Kernel {
+    pub live: NodeId,
+    /// The range of each horizontal dimension and the length of its blocks, outermost first.
+    pub blocks: Vec<(Range, i64)>,
+    /// The temporaries that hold one block.
+    pub buffers: Vec<ArrayId>,
+    pub nests: Vec<Nest>,
+}
+
+/// Nested loops over the points of a block.
+///
+/// Values are computed at *levels*: level 0 is before all loops, level `n` inside the first `n`
+/// of `outer`, and the last level is inside the loop over `lanes`, where values are vectors.
+#[derive(Debug)]
+pub struct Nest {
+    pub live: NodeId,
+    pub margins: Margins,
+    /// Where the first thing that it stores is written in the source.
+    pub span: Option<itir::Span>,
+    pub outer: Vec<Range>,
+    /// Without it, vectors have one active lane.
+    pub lanes: Option<Range>,
+    /// If this steps a scan along the last of `outer`, whether it goes forward.
+    pub scan: Option<bool>,
+    pub values: Vec<Value>,
+    /// The instructions of each level.
+    pub levels: Vec<Vec<Instruction>>,
+    pub whiles: Vec<While>,
+    /// The values that [`Op::Carry`] has at the next level.
+    pub carries: Vec<ValueId>,
+    /// They happen after all instructions.
+    pub stores: Vec<(Element, ValueId)>,
+    /// A site and its details for each store that a fault can reach.
+    pub faults: Vec<(ValueId, Vec<ValueId>)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Value {
+    pub op: Op,
+    pub dtype: Dtype,
+    pub level: usize,
+    /// What the source calls it.
+    pub name: Option<Name>,
+    /// Whether it is used outside the [`Instruction::If`] or `While` that computes it.
+    pub escapes: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Scalar(NodeId),
+    /// A loop's index, as an `int32`.
+    Index(DimId),
+    /// Outside its array, a field gives 0 and a table -1.
+    Load(Element),
+    Unary(UnaryOp, ValueId),
+    Binary(BinaryOp, ValueId, ValueId),
+    Cast(ValueId),
+    Select(Guard, ValueId, ValueId, ValueId),
+    /// Its operand, whose reads are not certain.
+    Uncertain(ValueId),
+    /// A member of the scan's state after the level before; anything at the first.
+    Carry(usize),
+    /// A member of the state of one of the nest's `whiles`, during the loop.
+    State(usize, usize),
+    /// The same after the loop.
+    Final(usize, usize),
+}
+
+/// What the condition of an [`Op::Select`] says about the reads of its branches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Guard {
+    /// Both may be evaluated, and their reads are as certain as the selection's.
+    Neither,
+    /// Their reads are uncertain.
+    PerPoint,
+    /// Their reads were checked where they are selected, by the indices of these loops.
+    Region(DimSet),
+}
+
+/// An element of an array.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Element {
+    pub array: ArrayId,
+    /// One for each axis.
+    pub index: SmallVec<[Coordinate; 3]>,
+    /// The axes along which it may lie outside.
+    pub unsure: SmallVec<[usize; 3]>,
+    pub pattern: Pattern,
+}
+
+/// Where the lanes of an [`Element`] lie.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Pattern {
+    /// It is one scalar.
+    Uniform,
+    /// One after the other.
+    Contiguous,
+    /// In as many columns, each of which is contiguous along the scan: worth transposing.
+    Columns,
+    Scattered,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Instruction {
+    Compute(ValueId),
+    /// Runs in the lanes where the condition has this value, and not at all if there are none.
+    If(ValueId, bool, Vec<Instruction>),
+    /// Runs one of the nest's `whiles`: the instructions of its condition, then of its step.
+    While(usize, Vec<Instruction>, Vec<Instruction>),
+}
+
+/// A loop at one point. Each lane leaves it when its condition fails.
+#[derive(Clone, Debug)]
+pub struct While {
+    pub init: Vec<ValueId>,
+    pub condition: ValueId,
+    pub next: Vec<ValueId>,
+}
+
+impl Loops {
+    /// An array's place in [`Loops::arrays`].
+    pub fn position(&self, array: ArrayId) -> usize {
+        match array {
+            ArrayId::Table(table) => table.index(),
+            ArrayId::Field(field) => self.graph.tables().count() + field.index(),
+        }
+    }
+
+    /// Every task, those in loops included, in the order of the text.
+    pub fn all_tasks(&self) -> impl Iterator<Item = &Task> {
+        let mut pending: Vec<&Task> = self.tasks.iter().rev().collect();
+        std::iter::from_fn(move || {
+            let task = pending.pop()?;
+            if let Task::For { body, .. } = task {
+                pending.extend(body.iter().rev());
+            }
+            Some(task)
+        })
+    }
+
+    pub fn kernels(&self) -> impl Iterator<Item = &Kernel> {
+        self.all_tasks().filter_map(|task| match task {
+            Task::Run(kernel) => Some(kernel),
+            _ => None,
+        })
+    }
+}
+
+impl Nest {
+    /// The level at which values are vectors.
+    pub fn innermost(&self) -> usize {
+        self.outer.len() + 1
+    }
+
+    /// The level at which a coordinate is known.
+    pub fn level(&self, coordinate: Coordinate) -> usize {
+        match coordinate.base {
+            Base::Zero => 0,
+            Base::Loop(dim) => self
+                .outer
+                .iter()
+                .position(|range| range.dim == dim)
+                .map_or(self.innermost(), |n| n + 1),
+            Base::Computed(value) => self[value].level,
+        }
+    }
+
+    /// The values that are really computed, in order.
+    pub fn computed(&self) -> impl Iterator<Item = ValueId> {
+        let mut pending: Vec<&Instruction> = self.levels.iter().flatten().rev().collect();
+        std::iter::from_fn(move || {
+            loop {
+                match pending.pop()? {
+                    Instruction::Compute(value) => return Some(*value),
+                    Instruction::If(_, _, body) => pending.extend(body.iter().rev()),
+                    Instruction::While(_, test, step) => {
+                        pending.extend(test.iter().chain(step).rev())
+                    }
+                }
+            }
+        })
+    }
+
+    /// The elements that it loads.
+    pub fn loads(&self) -> impl Iterator<Item = &Element> {
+        self.computed().filter_map(|value| match &self[value].op {
+            Op::Load(element) => Some(element),
+            _ => None,
+        })
+    }
+
+    /// The elements that it loads, then those that it stores.
+    pub fn elements(&self) -> impl Iterator<Item = &Element> {
+        self.loads().chain(self.stores.iter().map(|(element, _)| element))
+    }
+}
+
+impl Op {
+    /// The values that it is computed from, apart from those of a `while`.
+    pub fn operands(&self) -> SmallVec<[ValueId; 3]> {
+        match *self {
+            Op::Load(ref element) => (element.index.iter())
+                .filter_map(|coordinate| match coordinate.base {
+                    Base::Computed(value) => Some(value),
+                    _ => None,
+                })
+                .collect(),
+            Op::Unary(_, a) | Op::Cast(a) | Op::Uncertain(a) => [a][..].into(),
+            Op::Binary(_, a, b) => [a, b][..].into(),
+            Op::Select(_, condition, a, b) => [condition, a, b].into(),
+            Op::Scalar(_) | Op::Index(_) | Op::Carry(_) | Op::State(..) | Op::Final(..) => {
+                SmallVec::new()
+            }
+        }
+    }
+}
+
+impl Index<ArrayId> for Loops {
+    type Output = Array;
+
+    fn index(&self, array: ArrayId) -> &Array {
+        &self.arrays[self.position(array)]
+    }
+}
+
+impl Index<ValueId> for Nest {
+    type Output = Value;
+
+    fn index(&self, value: ValueId) -> &Value {
+        &self.values[value.index()]
+    }
+}

@@ -1,0 +1,161 @@
+//! Scheduling: from an inlined program to checks, kernels and the instructions of their loops.
+
+mod expand;
+mod explain;
+mod fuse;
+mod guards;
+mod nest;
+mod requirements;
+mod storage;
+
+use itir::Diagnostic;
+use itir::limits::deep;
+
+pub(crate) use expand::small_exponent;
+
+use crate::graph::NodeId;
+use crate::layout::Layout;
+use crate::loops::{Loops, Task};
+use crate::program::{Home, Inlined, Statement, Store};
+use crate::temporaries::{self, Plan, Reason, Step, Temporaries};
+
+/// Schedules a program for arguments that lie in memory as `layout` says.
+///
+/// # Errors
+///
+/// As [`extract_temporaries`](crate::extract_temporaries).
+pub fn lower(
+    program: &Inlined,
+    options: &Options,
+    layout: &Layout,
+) -> Result<Schedule, Diagnostic> {
+    let cleared = clear_temporaries(program);
+    let mut plan = temporaries::plan(&cleared, &options.temporaries, layout)?;
+    let steps = std::mem::take(&mut plan.steps);
+    let mut tasks = tasks(&mut plan, &steps, options, layout)?;
+    let arrays = storage::arrays(&mut plan, &mut tasks, layout);
+    let Plan {
+        program: Inlined { signature, dimensions, graph, faults, sources, .. },
+        recomputed,
+        ..
+    } = plan;
+    let (strict_fp, disjoint) = (options.strict_fp, !layout.has_overlaps());
+    let loops =
+        Loops { signature, dimensions, graph, arrays, tasks, faults, sources, strict_fp, disjoint };
+    Ok(Schedule { loops, recomputed, extents: program.clone() })
+}
+
+/// The choices that [`lower`] leaves to its caller.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Options {
+    temporaries: Temporaries,
+    strict_fp: bool,
+}
+
+impl Options {
+    /// Chooses which functions are stored.
+    pub fn with_temporaries(self, temporaries: Temporaries) -> Options {
+        Options { temporaries, ..self }
+    }
+
+    /// Asks for the interpreter's values bit for bit: no fused multiply-add, no vector maths,
+    /// and no powers turned into products.
+    pub fn with_strict_fp(self, strict_fp: bool) -> Options {
+        Options { strict_fp, ..self }
+    }
+}
+
+/// A program as loops, ready to print.
+#[derive(Debug)]
+pub struct Schedule {
+    loops: Loops,
+    recomputed: Vec<(NodeId, Reason)>,
+    extents: Inlined,
+}
+
+impl Schedule {
+    #[doc(hidden)]
+    pub fn loops(&self) -> &Loops {
+        &self.loops
+    }
+}
+
+/// The checks of a sequence of steps, then its kernels and loops.
+fn tasks(
+    plan: &mut Plan,
+    steps: &[Step],
+    options: &Options,
+    layout: &Layout,
+) -> Result<Vec<Task>, Diagnostic> {
+    let mut tasks = requirements::of(plan, steps);
+    for run in steps.chunk_by(|a, b| matches!((a, b), (Step::Assign(_), Step::Assign(_)))) {
+        if let [Step::For { counter, start, stop, forward, body }] = run {
+            let body = deep(|| self::tasks(plan, body, options, layout))?;
+            tasks.push(Task::For {
+                counter: *counter,
+                start: *start,
+                stop: *stop,
+                forward: *forward,
+                body,
+            });
+        } else {
+            for group in fuse::groups(&plan.program, run, layout) {
+                tasks.push(Task::Run(nest::kernel(plan, &group, options, layout)?));
+            }
+        }
+    }
+    Ok(tasks)
+}
+
+/// The program with its declared temporaries set to zero first, unless the first statement to
+/// touch one overwrites it whole.
+fn clear_temporaries(program: &Inlined) -> Inlined {
+    let mut cleared = program.clone();
+    let first_writes = program.first_writes();
+    let mut statements = Vec::new();
+    for (field, declared) in program.fields() {
+        let Home::Declared(domain) = &declared.home else { continue };
+        let overwrites = |store: &&Store| {
+            program.graph.is(store.condition, true)
+                && domain.iter().all(|range| store.domain.contains(range))
+        };
+        if !first_writes.get(&field).is_some_and(overwrites) {
+            let (value, condition) = (
+                cleared.graph.constant(itir::Scalar::zero(declared.dtype)),
+                cleared.graph.constant(true),
+            );
+            let store = Store {
+                field,
+                slot: None,
+                value,
+                domain: domain.clone(),
+                condition,
+                fault: None,
+                span: None,
+            };
+            statements.push(Statement::Assign(vec![store]));
+        }
+    }
+    cleared.body.splice(0..0, statements);
+    cleared
+}
+
+impl Inlined {
+    /// For each field that is written before anything reads it and before any loop, that write.
+    fn first_writes(&self) -> rustc_hash::FxHashMap<crate::graph::FieldId, &Store> {
+        let mut read = rustc_hash::FxHashSet::default();
+        let mut writes = rustc_hash::FxHashMap::default();
+        for statement in &self.body {
+            let Statement::Assign(stores) = statement else { break };
+            for node in crate::live::Live::of(&self.graph, stores).order {
+                if let crate::graph::Node::Read(field, _) = self.graph[node] {
+                    read.insert(field);
+                }
+            }
+            for store in stores.iter().filter(|store| !read.contains(&store.field)) {
+                writes.entry(store.field).or_insert(store);
+            }
+        }
+        writes
+    }
+}

@@ -1,0 +1,478 @@
+//! Expands a stage's functions into values: one for each node at each position that it is read at.
+
+use itir::limits::deep;
+use itir::{BinaryOp, Diagnostic, Dtype, Scalar};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::graph::{
+    DimId, DimSet, FieldId, Graph, LoopId, LoopKind, Node, NodeId, TableId, distances,
+};
+use crate::layout::Layout;
+use crate::loops::{
+    ArrayId, Base, Coordinate, Element, Guard, Nest, Op, Pattern, Value, ValueId, While,
+};
+use crate::position::Jump;
+use crate::program::Axis;
+use crate::temporaries::{Assignment, Plan, Stage};
+
+type Position = crate::position::Position<ValueId>;
+
+/// The most values in one loop nest.
+const VALUES: usize = 2_000_000;
+/// Run-time distances are cut to this, so that adding an index cannot wrap into an array.
+const FARTHEST: i64 = 1 << 30;
+
+/// Fills in a nest's values, stores, carries and faults.
+pub(super) fn values(
+    nest: &mut Nest,
+    plan: &mut Plan,
+    assignment: &Assignment,
+    stage: &Stage,
+    strict_fp: bool,
+    layout: &Layout,
+) -> Result<(), Diagnostic> {
+    let mut expander = Expander {
+        own: stage
+            .writes
+            .iter()
+            .map(|write| write.value)
+            .filter(|node| assignment.stored.contains_key(node))
+            .collect(),
+        nest,
+        plan,
+        assignment,
+        stage,
+        strict_fp,
+        layout,
+        known: FxHashMap::default(),
+        instances: FxHashMap::default(),
+        whiles: FxHashMap::default(),
+        open: Vec::new(),
+    };
+    // An output that copies a stored function does not compute it.
+    expander
+        .own
+        .retain(|node| stage.writes.iter().any(|write| write.field == assignment.stored[node]));
+    let here = Position::here(stage.domain.dims());
+    if let Some(id) = stage.scan {
+        for next in expander.graph()[id].next.clone() {
+            let carry = expander.value(next, &here);
+            expander.nest.carries.push(carry);
+        }
+    }
+    for write in &stage.writes {
+        let value = expander.value(write.value, &here);
+        let element = expander.element(write.field, write.slot, &here);
+        expander.nest.stores.push((element, value));
+        if let Some(fault) = &write.fault {
+            let site = expander.value(fault.site, &here);
+            let details =
+                fault.details.iter().map(|&detail| expander.value(detail, &here)).collect();
+            expander.nest.faults.push((site, details));
+        }
+    }
+    if nest.values.len() > VALUES {
+        let message = format!("one loop of this statement would have over {VALUES} operations");
+        return Err(Diagnostic::new("E0310", message).with_label(stage.writes[0].span, ""));
+    }
+    Ok(())
+}
+
+/// The exponent of a power that is cheaper as a product.
+pub(crate) fn small_exponent(graph: &Graph, exponent: NodeId) -> Option<i32> {
+    let value = graph.as_const(exponent)?.as_float()?;
+    (value.fract() == 0.0 && (1.0..=8.0).contains(&value.abs())).then_some(value as i32)
+}
+
+struct Expander<'a> {
+    nest: &'a mut Nest,
+    plan: &'a mut Plan,
+    assignment: &'a Assignment,
+    stage: &'a Stage,
+    strict_fp: bool,
+    layout: &'a Layout,
+    /// The stored functions that this stage computes.
+    own: FxHashSet<NodeId>,
+    known: FxHashMap<(Op, Dtype), ValueId>,
+    /// By node, position and, if it depends on one, the innermost open `while`.
+    instances: FxHashMap<(NodeId, Position, Option<usize>), ValueId>,
+    whiles: FxHashMap<(LoopId, Position, Option<usize>), usize>,
+    open: Vec<(LoopId, usize)>,
+}
+
+impl Expander<'_> {
+    fn value(&mut self, node: NodeId, position: &Position) -> ValueId {
+        let facts = self.graph().facts(node);
+        if facts.scalar {
+            return self.scalar(node);
+        } else if self.nest.values.len() > VALUES {
+            return self.constant(Scalar::zero(facts.dtype));
+        }
+        let key = (node, position.restricted(facts.dims), self.context(node));
+        if let Some(&value) = self.instances.get(&key) {
+            return value;
+        }
+        // A loop's state varies along the dimensions of the whole loop.
+        let position = if facts.open.is_empty() { &key.1 } else { position };
+        let value = deep(|| self.compute(node, position));
+        if let Some(name) = self.graph().origin(node).names.first().cloned() {
+            self.nest.values[value.index()].name.get_or_insert(name);
+        }
+        self.instances.insert(key, value);
+        value
+    }
+
+    fn compute(&mut self, node: NodeId, position: &Position) -> ValueId {
+        let dtype = self.graph().dtype(node);
+        if let Some(&field) =
+            self.assignment.stored.get(&node).filter(|_| !self.own.contains(&node))
+        {
+            return self.load(field, None, position);
+        }
+        match self.graph()[node].clone() {
+            // The copy of an output from its temporary is not among the statement's nodes.
+            Node::Read(field, slot) if self.plan.temporaries.contains_key(&field) => {
+                self.load(field, slot, position)
+            }
+            _ if !self.assignment.evaluated.contains(&node) => self.constant(Scalar::zero(dtype)),
+            Node::Read(field, slot) => self.load(field, slot, position),
+            Node::Index(dim) => self.index(position.coordinate(dim)),
+            Node::Below(dim, bound) => self.below(position.coordinate(dim), bound),
+            Node::HasNeighbor(table, slot) => {
+                let entry =
+                    self.entry(table, slot, position.coordinate(self.graph()[table].source));
+                self.is_present(entry)
+            }
+            Node::Unary(op, a) => {
+                let a = self.value(a, position);
+                match self.known_scalar(a) {
+                    Some(a) => {
+                        let folded = self.plan.program.graph.unary(op, a);
+                        self.scalar(folded)
+                    }
+                    None => self.add(Op::Unary(op, a), dtype),
+                }
+            }
+            Node::Cast(_, a) => {
+                let a = self.value(a, position);
+                self.add(Op::Cast(a), dtype)
+            }
+            Node::Binary(op, a, b) => {
+                let (a_value, b_value) = (self.value(a, position), self.value(b, position));
+                match small_exponent(self.graph(), b)
+                    .filter(|_| op == BinaryOp::Power && !self.strict_fp)
+                {
+                    Some(exponent) => self.product(a_value, exponent),
+                    None => self.binary(op, a_value, b_value),
+                }
+            }
+            Node::Select(condition, a, b) => {
+                let guard = if self.assignment.live.is_presence(condition) {
+                    Guard::Neither
+                } else {
+                    Guard::PerPoint
+                };
+                self.select(guard, condition, [a, b], position)
+            }
+            Node::Concat(region, a, b) => {
+                let loops = self.graph().facts(region).dims.iter().map(|dim| {
+                    match position.coordinate(dim).base {
+                        Base::Loop(dim) => Some(dim),
+                        _ => None,
+                    }
+                });
+                let guard =
+                    loops.collect::<Option<DimSet>>().map_or(Guard::PerPoint, Guard::Region);
+                self.select(guard, region, [a, b], position)
+            }
+            Node::At(of, path) => self.shifted(of, &path, position),
+            Node::State(id, member) => self.state(id, member as usize, position),
+            Node::Result(id, member) if Some(id) == self.stage.scan => {
+                self.nest.carries[member as usize]
+            }
+            Node::Result(id, member) => {
+                let instance = self.repeat(id, node, position);
+                self.add(Op::Final(instance, member as usize), dtype)
+            }
+            _ => self.scalar(node),
+        }
+    }
+
+    fn shifted(&mut self, of: NodeId, path: &[crate::graph::Step], position: &Position) -> ValueId {
+        let mut present = Vec::new();
+        let moved = position.follow(path, self, |this, jump, from| match jump {
+            Jump::By(distance) => {
+                let (from, distance) = (this.index(from), this.value(distance, position));
+                let distance = this.narrow(distance, FARTHEST);
+                this.binary(BinaryOp::Plus, from, distance)
+            }
+            Jump::Neighbor(table, slot) => {
+                let entry = this.entry(table, slot, from);
+                present.extend(this.graph()[table].skip.then(|| this.is_present(entry)));
+                entry
+            }
+        });
+        let (mut value, dtype) = (self.value(of, &moved), self.graph().dtype(of));
+        if distances(path).any(|distance| !self.graph().facts(distance).scalar) {
+            value = self.add(Op::Uncertain(value), dtype);
+        }
+        let Some(present) = present.into_iter().reduce(|a, b| self.binary(BinaryOp::And, a, b))
+        else {
+            return value;
+        };
+        let zero = self.constant(Scalar::zero(dtype));
+        self.add(Op::Select(Guard::Neither, present, value, zero), dtype)
+    }
+
+    fn select(
+        &mut self,
+        guard: Guard,
+        condition: NodeId,
+        [a, b]: [NodeId; 2],
+        position: &Position,
+    ) -> ValueId {
+        let (condition, dtype) = (self.value(condition, position), self.graph().dtype(a));
+        if let Some(Scalar::Bool(holds)) =
+            self.known_scalar(condition).and_then(|node| self.graph().as_const(node))
+        {
+            let value = self.value(if holds { a } else { b }, position);
+            return if guard == Guard::PerPoint {
+                self.add(Op::Uncertain(value), dtype)
+            } else {
+                value
+            };
+        }
+        let (a, b) = (self.value(a, position), self.value(b, position));
+        self.add(Op::Select(guard, condition, a, b), dtype)
+    }
+
+    /// Whether a coordinate is less than a bound; a constant if the loop's range decides it.
+    fn below(&mut self, coordinate: Coordinate, bound: NodeId) -> ValueId {
+        let graph = &mut self.plan.program.graph;
+        if let Base::Loop(dim) = coordinate.base
+            && let Some(range) = self.stage.domain.extent(dim).map(|extent| extent.range)
+        {
+            let [start, stop] =
+                [range.start, range.stop].map(|end| graph.moved(end, coordinate.offset.into()));
+            if graph.at_most(stop, bound) || graph.at_most(bound, start) {
+                let holds = graph.at_most(stop, bound);
+                return self.constant(holds);
+            }
+        }
+        let bound = graph.narrowed(bound);
+        let (index, bound) = (self.index(coordinate), self.scalar(bound));
+        self.binary(BinaryOp::Less, index, bound)
+    }
+
+    fn state(&mut self, id: LoopId, member: usize, position: &Position) -> ValueId {
+        let init = self.graph()[id].init[member];
+        let dtype = self.graph().dtype(init);
+        let LoopKind::Scan { axis, forward, .. } = self.graph()[id].kind else {
+            let (_, instance) = self
+                .open
+                .iter()
+                .rfind(|(open, _)| *open == id)
+                .expect("a state is used inside its loop");
+            return self.add(Op::State(*instance, member), dtype);
+        };
+        let column = *self.nest.outer.last().expect("a scan's nest loops over its axis");
+        let graph = &mut self.plan.program.graph;
+        let first = if forward { column.start } else { graph.moved(column.stop, -1) };
+        let first = graph.narrowed(first);
+        let (index, first) = (self.add(Op::Index(axis), Dtype::Int32), self.scalar(first));
+        let starts = self.binary(BinaryOp::Eq, index, first);
+        let (init, carry) = (self.value(init, position), self.add(Op::Carry(member), dtype));
+        self.add(Op::Select(Guard::Region(DimSet::of(axis)), starts, init, carry), dtype)
+    }
+
+    /// The instance of a `while_` at a position.
+    fn repeat(&mut self, id: LoopId, result: NodeId, position: &Position) -> usize {
+        let key = (id, position.restricted(self.graph().facts(result).dims), self.context(result));
+        if let Some(&instance) = self.whiles.get(&key) {
+            return instance;
+        }
+        let body = self.graph()[id].clone();
+        let LoopKind::While { condition } = body.kind else {
+            unreachable!("other scans are stored")
+        };
+        let init: Vec<ValueId> = body.init.iter().map(|&init| self.value(init, position)).collect();
+        let instance = self.nest.whiles.len();
+        self.nest.whiles.push(While { condition: init[0], next: Vec::new(), init });
+        self.open.push((id, instance));
+        self.nest.whiles[instance].condition = self.value(condition, position);
+        self.nest.whiles[instance].next =
+            body.next.iter().map(|&next| self.value(next, position)).collect();
+        self.open.pop();
+        self.whiles.insert(key, instance);
+        instance
+    }
+
+    fn context(&self, node: NodeId) -> Option<usize> {
+        let open = &self.graph().facts(node).open;
+        self.open.iter().rfind(|(id, _)| open.contains(id)).map(|&(_, instance)| instance)
+    }
+
+    /// A power by repeated squaring.
+    fn product(&mut self, base: ValueId, exponent: i32) -> ValueId {
+        match exponent {
+            1 => base,
+            ..0 => {
+                let one = if self.nest[base].dtype == Dtype::Float32 {
+                    Scalar::Float32(1.0)
+                } else {
+                    Scalar::Float64(1.0)
+                };
+                let (one, power) = (self.constant(one), self.product(base, -exponent));
+                self.binary(BinaryOp::Divides, one, power)
+            }
+            _ => {
+                let root = self.product(base, exponent / 2);
+                let square = self.binary(BinaryOp::Multiplies, root, root);
+                if exponent % 2 == 0 {
+                    square
+                } else {
+                    self.binary(BinaryOp::Multiplies, square, base)
+                }
+            }
+        }
+    }
+
+    /// A table's entry, as an `int32`.
+    fn entry(&mut self, table: TableId, slot: u32, row: Coordinate) -> ValueId {
+        let index = [row, Coordinate { base: Base::Zero, offset: slot as i32 }];
+        let element = Element::new(ArrayId::Table(table), index);
+        let entry =
+            self.add(Op::Load(element), self.layout.table_dtype(self.graph()[table].argument));
+        self.narrow(entry, i32::MAX.into())
+    }
+
+    fn is_present(&mut self, entry: ValueId) -> ValueId {
+        let missing = self.constant(-1_i32);
+        self.binary(BinaryOp::NotEq, entry, missing)
+    }
+
+    /// An integer as an `int32`, cut to `±limit`.
+    fn narrow(&mut self, mut value: ValueId, limit: i64) -> ValueId {
+        if let Op::Cast(narrow) = self.nest[value].op
+            && self.nest[narrow].dtype == Dtype::Int32
+        {
+            value = narrow;
+        }
+        let dtype = self.nest[value].dtype;
+        if dtype == Dtype::Int64 || limit < i32::MAX.into() {
+            for (op, bound) in [(BinaryOp::Maximum, -limit), (BinaryOp::Minimum, limit)] {
+                let bound = self.constant(Scalar::from_bits(dtype, bound as u64));
+                value = self.binary(op, value, bound);
+            }
+        }
+        if dtype == Dtype::Int32 { value } else { self.add(Op::Cast(value), Dtype::Int32) }
+    }
+
+    fn load(&mut self, field: FieldId, slot: Option<u32>, position: &Position) -> ValueId {
+        self.add(Op::Load(self.element(field, slot, position)), self.plan.program[field].dtype)
+    }
+
+    fn element(&self, field: FieldId, slot: Option<u32>, position: &Position) -> Element {
+        let coordinate = |axis: &Axis| match axis {
+            Axis::Dim(dim) => position.coordinate(*dim),
+            Axis::Slots(_) => {
+                Coordinate { base: Base::Zero, offset: slot.unwrap_or_default() as i32 }
+            }
+        };
+        Element::new(ArrayId::Field(field), self.plan.program[field].axes.iter().map(coordinate))
+    }
+
+    fn index(&mut self, Coordinate { base, offset }: Coordinate) -> ValueId {
+        let base = match base {
+            Base::Zero => return self.constant(offset),
+            Base::Loop(dim) => self.loop_index(dim),
+            Base::Computed(value) => value,
+        };
+        if offset == 0 {
+            return base;
+        }
+        let offset = self.constant(offset);
+        self.binary(BinaryOp::Plus, base, offset)
+    }
+
+    fn loop_index(&mut self, dim: DimId) -> ValueId {
+        self.add(Op::Index(dim), Dtype::Int32)
+    }
+
+    fn binary(&mut self, op: BinaryOp, a: ValueId, b: ValueId) -> ValueId {
+        if let (Some(a), Some(b)) = (self.known_scalar(a), self.known_scalar(b)) {
+            let folded = self.plan.program.graph.binary(op, a, b);
+            return self.scalar(folded);
+        }
+        let neutral = Scalar::Bool(op == BinaryOp::And);
+        let is_neutral = |value| {
+            self.known_scalar(value).and_then(|node| self.graph().as_const(node)) == Some(neutral)
+        };
+        match op {
+            BinaryOp::And | BinaryOp::Or if is_neutral(a) => b,
+            BinaryOp::And | BinaryOp::Or if is_neutral(b) => a,
+            _ => self.add(
+                Op::Binary(op, a, b),
+                if op.is_predicate() { Dtype::Bool } else { self.nest[a].dtype },
+            ),
+        }
+    }
+
+    fn known_scalar(&self, value: ValueId) -> Option<NodeId> {
+        match self.nest[value].op {
+            Op::Scalar(node) => Some(node),
+            _ => None,
+        }
+    }
+
+    fn constant(&mut self, value: impl Into<Scalar>) -> ValueId {
+        let node = self.plan.program.graph.constant(value);
+        self.scalar(node)
+    }
+
+    fn scalar(&mut self, node: NodeId) -> ValueId {
+        self.add(Op::Scalar(node), self.graph().dtype(node))
+    }
+
+    fn add(&mut self, op: Op, dtype: Dtype) -> ValueId {
+        let nest = &mut *self.nest;
+        *self.known.entry((op, dtype)).or_insert_with_key(|(op, _)| {
+            let level = match op {
+                Op::Index(dim) => nest.level(Coordinate::at(Base::Loop(*dim))),
+                Op::Load(element) => element
+                    .index
+                    .iter()
+                    .map(|&coordinate| nest.level(coordinate))
+                    .max()
+                    .unwrap_or(0),
+                Op::Carry(_) | Op::State(..) | Op::Final(..) => nest.innermost(),
+                _ => {
+                    op.operands().into_iter().map(|operand| nest[operand].level).max().unwrap_or(0)
+                }
+            };
+            nest.values.push(Value { op: op.clone(), dtype, level, name: None, escapes: false });
+            ValueId::new(nest.values.len() - 1)
+        })
+    }
+
+    fn graph(&self) -> &Graph {
+        &self.plan.program.graph
+    }
+}
+
+impl AsRef<Graph> for Expander<'_> {
+    fn as_ref(&self) -> &Graph {
+        self.graph()
+    }
+}
+
+impl Element {
+    fn new(array: ArrayId, index: impl IntoIterator<Item = Coordinate>) -> Element {
+        Element {
+            array,
+            index: index.into_iter().collect(),
+            unsure: Default::default(),
+            pattern: Pattern::Uniform,
+        }
+    }
+}

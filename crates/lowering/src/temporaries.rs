@@ -1,0 +1,200 @@
+//! Temporary extraction: which functions are stored, where, and in which order.
+//!
+//! Each statement becomes clusters of stages. A stage is one loop nest. The stages of a cluster
+//! run block by block, so what passes between them stays in cache; between clusters it passes
+//! through whole fields.
+
+mod choose;
+pub(crate) mod cost;
+mod hazards;
+mod stage;
+
+use indexmap::IndexMap;
+use itir::limits::deep;
+use itir::{Diagnostic, Name};
+
+pub use cost::Reason;
+pub(crate) use stage::{Assignment, Cluster, Plan, Reach, Stage, Step, Trust, Write};
+pub use stage::{Margins, Storage, Temporary};
+
+use crate::extents::{Demands, Region};
+use crate::graph::{DimSet, FieldId};
+use crate::layout::{Layout, LoopOrder};
+use crate::live::Live;
+use crate::program::{Axis, Field, Home, Inlined, Statement, Store};
+use crate::rewrite::Rewrite;
+
+/// Which functions to store. Scans are always stored, and so is an output that could not be
+/// written in place.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Temporaries {
+    /// A cost model chooses between recomputing, a buffer for each block, and a whole field.
+    #[default]
+    Auto,
+    /// Everything else is recomputed wherever it is read.
+    None,
+    /// Every function that has a name or is read through a shift becomes a whole field.
+    All,
+    /// The results of these definitions and lets are stored.
+    Named(Vec<Name>),
+}
+
+/// The same program with the chosen functions in temporaries, each written by a statement of its
+/// own over the range that is read from it.
+///
+/// # Errors
+///
+/// If the policy names a function that the program does not have, or if following every shift
+/// takes too many steps.
+pub fn extract_temporaries(program: &Inlined, policy: &Temporaries) -> Result<Inlined, Diagnostic> {
+    let Plan { mut program, temporaries, steps, .. } =
+        plan(program, policy, &Layout::preferred(program))?;
+    for (field, temporary) in &temporaries {
+        program.fields[field.index()].home =
+            Home::Declared(temporary.domain.settled(&mut program.graph));
+    }
+    let counted = program.graph.counted();
+    if let Some((field, _)) = temporaries
+        .iter()
+        .find(|(_, t)| t.domain.scalars().any(|bound| counted[bound.index()].is_some()))
+    {
+        let message = format!(
+            "the range of the temporary `{}` depends on a loop counter",
+            program[*field].name
+        );
+        return Err(Diagnostic::new("E0312", message).with_help(
+            "ITIR declares temporaries before its loops; the program can still be compiled and run",
+        ));
+    }
+    program.body = statements(&mut program, &steps);
+    Ok(program)
+}
+
+fn statements(program: &mut Inlined, steps: &[Step]) -> Vec<Statement> {
+    let mut body = Vec::new();
+    for step in steps {
+        match step {
+            &Step::For { counter, start, stop, forward, body: ref steps } => {
+                let steps = deep(|| statements(program, steps));
+                body.push(Statement::For { counter, start, stop, forward, body: steps });
+            }
+            Step::Assign(assignment) => {
+                let mut rewrite = Rewrite::new(&assignment.demands.columns);
+                for stage in assignment.clusters.iter().flat_map(|cluster| &cluster.stages) {
+                    let stores = stage.writes.iter().map(|write| {
+                        let mut store = write.store(&stage.domain);
+                        rewrite.store(&mut program.graph, &mut store);
+                        store
+                    });
+                    body.push(Statement::Assign(stores.collect()));
+                    for write in stage
+                        .writes
+                        .iter()
+                        .filter(|w| assignment.stored.get(&w.value) == Some(&w.field))
+                    {
+                        let read = program.read(write.field);
+                        rewrite.replace(write.value, read);
+                    }
+                }
+            }
+        }
+    }
+    body
+}
+
+/// Turns each statement into clusters of stages.
+pub(crate) fn plan(
+    program: &Inlined,
+    policy: &Temporaries,
+    layout: &Layout,
+) -> Result<Plan, Diagnostic> {
+    let mut planner = Planner {
+        order: layout.loop_order(program),
+        program: program.clone(),
+        temporaries: IndexMap::new(),
+        recomputed: Vec::new(),
+        policy,
+        layout,
+    };
+    if let Temporaries::Named(names) = policy
+        && let Some(name) =
+            names.iter().find(|name| !program.graph.names().any(|known| known == *name))
+    {
+        let message = format!("`{}` computes no function called `{name}`", program.signature.name);
+        return Err(Diagnostic::new("E0311", message));
+    }
+    for field in
+        planner.program.fields.iter_mut().filter(|field| matches!(field.home, Home::Declared(_)))
+    {
+        field.axes = planner.order.sorted(field.dims()).into_iter().map(Axis::Dim).collect();
+    }
+    let steps = planner.steps(&program.body)?;
+    let Planner { program, temporaries, recomputed, order, .. } = planner;
+    Ok(Plan { program, temporaries, recomputed, order, steps })
+}
+
+struct Planner<'a> {
+    program: Inlined,
+    temporaries: IndexMap<FieldId, Temporary>,
+    recomputed: Vec<(crate::graph::NodeId, Reason)>,
+    policy: &'a Temporaries,
+    layout: &'a Layout,
+    order: LoopOrder,
+}
+
+impl Planner<'_> {
+    fn steps(&mut self, body: &[Statement]) -> Result<Vec<Step>, Diagnostic> {
+        let step = |statement: &Statement| match *statement {
+            Statement::Assign(ref stores) => self.assignment(stores),
+            Statement::For { counter, start, stop, forward, ref body } => {
+                Ok(Step::For { counter, start, stop, forward, body: deep(|| self.steps(body))? })
+            }
+        };
+        body.iter().map(step).collect()
+    }
+
+    fn assignment(&mut self, stores: &[Store]) -> Result<Step, Diagnostic> {
+        let live = Live::of(&self.program.graph, stores);
+        let demands = Demands::of(&mut self.program, stores, &live);
+        let choose::Choice { stages, stored, evaluated } =
+            choose::stages(self, stores, &live, &demands)?;
+        let clusters = hazards::clusters(self, stages);
+        Ok(Step::Assign(Assignment { clusters, stored, evaluated, live, demands }.into()))
+    }
+
+    fn horizontal(&self, dims: DimSet) -> DimSet {
+        dims - self.order.columns
+    }
+
+    fn add_temporary(&mut self, name: &str, dtype: itir::Dtype, temporary: Temporary) -> FieldId {
+        let axes = self.order.sorted(temporary.domain.dims()).into_iter().map(Axis::Dim).collect();
+        let name = format!("{name}_{}", self.temporaries.len()).into();
+        self.program.fields.push(Field { name, dtype, axes, home: Home::Extracted });
+        let field = FieldId::new(self.program.fields.len() - 1);
+        self.temporaries.insert(field, temporary);
+        field
+    }
+}
+
+impl Inlined {
+    /// The node that reads a field that is not sparse.
+    pub(crate) fn read(&mut self, field: FieldId) -> crate::graph::NodeId {
+        self.graph.read(field, None, self[field].dtype, self[field].dims())
+    }
+}
+
+impl Write {
+    fn store(&self, domain: &Region) -> Store {
+        let Write { field, slot, value, ref fault, span, .. } = *self;
+        Store {
+            field,
+            slot,
+            value,
+            domain: domain.ranges().collect(),
+            condition: domain.live,
+            fault: fault.clone(),
+            span,
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! What temporary extraction hands to scheduling.
+
+use indexmap::{IndexMap, IndexSet};
+use itir::Span;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::Reason;
+use crate::extents::{Demands, Region};
+use crate::graph::{CounterId, DimId, DimSet, FieldId, LoopId, NodeId};
+use crate::layout::LoopOrder;
+use crate::live::Live;
+use crate::program::{Fault, Inlined};
+
+/// A program as stages.
+pub(crate) struct Plan {
+    /// Its fields include the temporaries.
+    pub(crate) program: Inlined,
+    pub(crate) temporaries: IndexMap<FieldId, Temporary>,
+    /// The named functions that are evaluated more than once a point.
+    pub(crate) recomputed: Vec<(NodeId, Reason)>,
+    pub(crate) order: LoopOrder,
+    pub(crate) steps: Vec<Step>,
+}
+
+pub(crate) enum Step {
+    Assign(Box<Assignment>),
+    For { counter: CounterId, start: NodeId, stop: NodeId, forward: bool, body: Vec<Step> },
+}
+
+/// One statement as stages.
+pub(crate) struct Assignment {
+    pub(crate) clusters: Vec<Cluster>,
+    /// The temporary that holds each stored function.
+    pub(crate) stored: FxHashMap<NodeId, FieldId>,
+    /// The nodes that some stage evaluates. No point selects any of the others.
+    pub(crate) evaluated: IndexSet<NodeId, FxBuildHasher>,
+    pub(crate) live: Live,
+    pub(crate) demands: Demands,
+}
+
+/// Stages that may run one block of horizontal points at a time, and must if they share a buffer.
+pub(crate) struct Cluster {
+    pub(crate) dims: DimSet,
+    pub(crate) stages: Vec<Stage>,
+}
+
+/// One loop nest. At each point it reads all it needs before it writes.
+#[derive(Clone, Debug)]
+pub(crate) struct Stage {
+    pub(crate) domain: Region,
+    pub(crate) margins: Margins,
+    pub(crate) trust: Trust,
+    /// The scan that it steps, whose results are all that it writes.
+    pub(crate) scan: Option<LoopId>,
+    pub(crate) writes: Vec<Write>,
+    /// The fields that it reads, each with the farthest of its reads.
+    pub(crate) reads: IndexMap<FieldId, Reach>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Write {
+    pub(crate) field: FieldId,
+    pub(crate) slot: Option<u32>,
+    pub(crate) value: NodeId,
+    pub(crate) fault: Option<Fault>,
+    pub(crate) span: Option<Span>,
+    /// Its place among the statement's stores.
+    pub(crate) order: usize,
+}
+
+/// How far a read is from the point, or the block, that a stage is at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Reach {
+    Point,
+    Column,
+    /// Possibly in another block.
+    Far,
+}
+
+/// What the checks before a call prove about the points of a stage's loops.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Trust {
+    /// Along these dimensions, a read under no guard is inside its array.
+    pub(crate) inside: DimSet,
+    /// Along these, every point counted, so that it holds under a `concat_where` on them too.
+    pub(crate) dense: DimSet,
+}
+
+/// How far beyond its block a stage computes: for each dimension that has a margin, what is
+/// added to the block's start and to its stop.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Margins(Vec<(DimId, i64, i64)>);
+
+/// A stored function, or an output on its way.
+#[derive(Clone, Debug)]
+pub struct Temporary {
+    pub domain: Region,
+    pub storage: Storage,
+    pub reason: Reason,
+    /// Whether reads may fall outside it, as with a scan whose column is stated.
+    pub(crate) partial: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Storage {
+    /// Each thread holds whole columns of its current block, with these margins.
+    Block(Margins),
+    Field,
+}
+
+impl Stage {
+    pub(crate) fn new(domain: Region, trust: Trust) -> Stage {
+        Stage {
+            domain,
+            trust,
+            margins: Margins::default(),
+            scan: None,
+            writes: Vec::new(),
+            reads: IndexMap::new(),
+        }
+    }
+
+    /// A stage all of whose points are written to a checked field.
+    pub(crate) fn exact(domain: Region) -> Stage {
+        let dims = domain.dims();
+        Stage::new(domain, Trust { inside: dims, dense: dims })
+    }
+
+    pub(crate) fn note_read(&mut self, field: FieldId, reach: Reach) {
+        self.reads.entry(field).and_modify(|known| *known = reach.max(*known)).or_insert(reach);
+    }
+}
+
+impl Margins {
+    pub(crate) fn new(margins: impl IntoIterator<Item = (DimId, i64, i64)>) -> Margins {
+        Margins(margins.into_iter().filter(|&(_, low, high)| (low, high) != (0, 0)).collect())
+    }
+
+    pub fn along(&self, dim: DimId) -> (i64, i64) {
+        self.0.iter().find(|margin| margin.0 == dim).map_or((0, 0), |&(_, low, high)| (low, high))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
