@@ -116,6 +116,7 @@ impl Extents {
 
 /// What is done to an array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Access {
     Read,
     Write,

@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod bounds;
+mod explain;
 mod extents;
 #[doc(hidden)]
 pub mod graph;
@@ -19,6 +20,7 @@ mod rewrite;
 mod schedule;
 mod temporaries;
 
+pub use explain::{Explanation, Fate, Function, LoopSummary, PassSummary};
 pub use extents::{Extents, Halo, InputExtent, extents, fix_columns};
 pub use inline::{inline, inline_checked};
 pub use layout::Layout;

@@ -6,12 +6,14 @@ use crate::graph::{DimId, DimSet, Distance, Graph, NodeId, Step, TableId};
 
 /// An index: a base plus a constant. `V` names the values that are computed at run time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Coordinate<V> {
     pub base: Base<V>,
     pub offset: i32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Base<V> {
     Zero,
     /// The index of the loop over this dimension.

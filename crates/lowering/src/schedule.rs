@@ -1,7 +1,6 @@
 //! Scheduling: from an inlined program to checks, kernels and the instructions of their loops.
 
 mod expand;
-mod explain;
 mod fuse;
 mod guards;
 mod nest;
@@ -42,7 +41,7 @@ pub fn lower(
     let (strict_fp, disjoint) = (options.strict_fp, !layout.has_overlaps());
     let loops =
         Loops { signature, dimensions, graph, arrays, tasks, faults, sources, strict_fp, disjoint };
-    Ok(Schedule { loops, recomputed, extents: program.clone() })
+    Ok(Schedule { loops, recomputed, program: program.clone() })
 }
 
 /// The choices that [`lower`] leaves to its caller.
@@ -68,9 +67,10 @@ impl Options {
 /// A program as loops, ready to print.
 #[derive(Debug)]
 pub struct Schedule {
-    loops: Loops,
-    recomputed: Vec<(NodeId, Reason)>,
-    extents: Inlined,
+    pub(crate) loops: Loops,
+    pub(crate) recomputed: Vec<(NodeId, Reason)>,
+    /// What it was made from.
+    pub(crate) program: Inlined,
 }
 
 impl Schedule {

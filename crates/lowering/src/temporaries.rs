@@ -14,8 +14,8 @@ use itir::limits::deep;
 use itir::{Diagnostic, Name};
 
 pub use cost::Reason;
-pub(crate) use stage::{Assignment, Cluster, Plan, Reach, Stage, Step, Trust, Write};
-pub use stage::{Margins, Storage, Temporary};
+pub(crate) use stage::{Assignment, Cluster, Plan, Reach, Stage, Step, Temporary, Trust, Write};
+pub use stage::{Margins, Storage};
 
 use crate::extents::{Demands, Region};
 use crate::graph::{DimSet, FieldId};

@@ -20,6 +20,7 @@ pub struct Region {
 
 /// The range of a [`Region`] in one dimension.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Extent {
     pub range: Range,
     pub route: Route,
@@ -38,6 +39,7 @@ pub enum Route {
 
 /// A step through some columns of a table.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Hop {
     pub table: TableId,
     /// A bit for each column; the last bit stands for all later ones too.
@@ -45,6 +47,7 @@ pub struct Hop {
     pub rows: Extent,
 }
 
+#[doc(hidden)]
 impl Region {
     /// The points of a domain, if `condition` holds.
     pub(crate) fn of(graph: &mut Graph, domain: &[Range], condition: NodeId) -> Region {

@@ -316,7 +316,7 @@ impl Expander<'_> {
     fn product(&mut self, base: ValueId, exponent: i32) -> ValueId {
         match exponent {
             1 => base,
-            ..0 => {
+            ..=0 => {
                 let one = if self.nest[base].dtype == Dtype::Float32 {
                     Scalar::Float32(1.0)
                 } else {

@@ -29,6 +29,7 @@ const CEILING: u32 = 400;
 
 /// Why a function is stored or recomputed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub enum Reason {
     Scan,
     /// A scan reads it, and its own loop runs along the contiguous levels.

@@ -93,15 +93,16 @@ pub struct Margins(Vec<(DimId, i64, i64)>);
 
 /// A stored function, or an output on its way.
 #[derive(Clone, Debug)]
-pub struct Temporary {
-    pub domain: Region,
-    pub storage: Storage,
-    pub reason: Reason,
+pub(crate) struct Temporary {
+    pub(crate) domain: Region,
+    pub(crate) storage: Storage,
+    pub(crate) reason: Reason,
     /// Whether reads may fall outside it, as with a scan whose column is stated.
     pub(crate) partial: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Storage {
     /// Each thread holds whole columns of its current block, with these margins.
     Block(Margins),
@@ -131,6 +132,7 @@ impl Stage {
     }
 }
 
+#[doc(hidden)]
 impl Margins {
     pub(crate) fn new(margins: impl IntoIterator<Item = (DimId, i64, i64)>) -> Margins {
         Margins(margins.into_iter().filter(|&(_, low, high)| (low, high) != (0, 0)).collect())
