@@ -2,25 +2,24 @@
 //! readers evaluate it or a stage stores it. By then all its readers are settled, so the number
 //! of its evaluations is exact.
 
+mod decide;
+mod store;
+
 use indexmap::IndexSet;
 use itir::Diagnostic;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::cost::{Costs, Reason, Usage};
+use super::cost::Costs;
 use super::hazards::Ranked;
-use super::{Margins, Planner, Reach, Stage, Storage, Temporaries, Temporary, Trust, Write};
-use crate::extents::{Demands, Region, Route, hull};
+use super::{Margins, Planner, Reach, Stage, Trust, Write};
+use crate::extents::{Demands, Region};
 use crate::graph::{DimSet, FieldId, Graph, LoopKind, Node, NodeId, distances};
 use crate::live::{Live, roots};
-use crate::position::{Base, Coordinate, Jump, Position};
+use crate::position::{Coordinate, Jump, Position};
 use crate::program::Store;
 
 /// The most evaluations of nodes, at different positions, in one statement.
 const EVALUATIONS: usize = 4_000_000;
-/// The widest margin, on both sides together, that is worth recomputing around each block.
-const MARGIN: i64 = 8;
-/// A stage is cut when it has this many nodes, which keeps C++ compilers linear.
-const STAGE_NODES: usize = 3000;
 
 /// The stages of a statement, outputs first, and what an [`Assignment`](super::Assignment) keeps.
 pub(super) struct Choice {
@@ -81,6 +80,9 @@ struct Uses {
     shifted: bool,
 }
 
+/// What tells the end of one jump from another: its start, and where its distance is evaluated.
+type Landing = (Jump, Coordinate<usize>, Option<Position<usize>>);
+
 /// What stages must have in common to be one loop nest.
 type Shape = (usize, usize, Region, Margins, Trust);
 
@@ -94,7 +96,7 @@ struct Chooser<'a, 'p> {
     sizes: Vec<usize>,
     shared: FxHashMap<Shape, usize>,
     uses: FxHashMap<NodeId, Uses>,
-    jumps: IndexSet<(Jump, Coordinate<usize>, Option<Position<usize>>), FxBuildHasher>,
+    jumps: IndexSet<Landing, FxBuildHasher>,
     stored: FxHashMap<NodeId, FieldId>,
     evaluated: IndexSet<NodeId, FxBuildHasher>,
     costs: Costs,
@@ -184,255 +186,6 @@ impl Chooser<'_, '_> {
         }
     }
 
-    /// Where to store a function, if at all.
-    fn decide(&mut self, node: NodeId, uses: &Uses) -> Option<(Storage, Reason)> {
-        let graph = &self.planner.program.graph;
-        let storage = match self.planner.policy {
-            Temporaries::All => Storage::Field,
-            _ => self.margins(node, uses).map_or(Storage::Field, Storage::Block),
-        };
-        if is_scan(graph, node) {
-            return Some((storage, Reason::Scan));
-        }
-        let copy = match graph[node] {
-            Node::At(of, _) => {
-                !uses.all.iter().any(|at| self.crosses_columns(at))
-                    || self.is_translated_load(node, of)
-            }
-            Node::Read(..) => true,
-            _ => false,
-        };
-        if copy || !graph.facts(node).open.is_empty() || !self.reading.contains(&node) {
-            return None;
-        }
-        let names = &graph.origin(node).names;
-        let (stored, reason) = match self.planner.policy {
-            _ if uses.anywhere => (false, Reason::RunTimeOffset),
-            Temporaries::None => (false, Reason::Policy),
-            Temporaries::All => (uses.shifted || !names.is_empty(), Reason::Policy),
-            Temporaries::Named(wanted) => {
-                (names.iter().any(|name| wanted.contains(name)), Reason::Policy)
-            }
-            Temporaries::Auto => self.weigh(node, uses, &storage),
-        };
-        if !stored && uses.all.len() > 1 && !self.graph().origin(node).names.is_empty() {
-            self.planner.recomputed.push((node, reason));
-        }
-        stored.then_some((storage, reason))
-    }
-
-    fn weigh(&mut self, node: NodeId, uses: &Uses, storage: &Storage) -> (bool, Reason) {
-        let (graph, order) = (&self.planner.program.graph, &self.planner.order);
-        let dims = graph.facts(node).dims;
-        let loops = |at: &Use| self.stages[at.stage].stage.domain.dims();
-        let lanes = order
-            .innermost(uses.all.iter().fold(dims, |dims, at| dims | (loops(at) & order.columns)));
-        let small = uses.all.iter().all(|at| dims.iter().count() < loops(at).iter().count());
-        if !small && matches!(storage, Storage::Block(_)) {
-            let work = self.costs.work(graph, node, lanes);
-            if uses.all.iter().any(|at| self.crosses_columns(at))
-                && (work.loads > 1 || matches!(graph[node], Node::At(..)))
-            {
-                return (true, Reason::FeedsScan);
-            } else if uses.all.iter().any(|at| self.sizes[at.stage] > STAGE_NODES) && work.loads > 2
-            {
-                return (true, Reason::Size);
-            }
-        }
-        let base = |at: &Use| {
-            lanes
-                .filter(|&lanes| dims.contains(lanes))
-                .map(|lanes| at.position.coordinate(lanes).base)
-        };
-        let innermost = |at: &Use| order.innermost(loops(at));
-        let varies = |at: &&Use| {
-            let depends = |(dim, coordinate): (_, Coordinate<usize>)| match coordinate.base {
-                Base::Loop(dim) => Some(dim) == innermost(at),
-                Base::Computed(_) => innermost(at).is_some_and(|lanes| {
-                    order.columns.contains(lanes) == order.columns.contains(dim)
-                }),
-                Base::Zero => false,
-            };
-            at.position.coordinates().any(depends)
-        };
-        let passes: FxHashSet<_> = uses.all.iter().map(|at| self.cluster(at)).collect();
-        let usage = Usage {
-            evaluations: uses.all.len(),
-            scattered: uses
-                .all
-                .iter()
-                .filter(|at| matches!(base(at), Some(Base::Computed(_))))
-                .count(),
-            hoisted: uses.all.len() - uses.all.iter().filter(varies).count(),
-            passes: passes.len(),
-            small,
-        };
-        if usage.evaluations == 1 && usage.scattered == 0 && (usage.hoisted == 1 || !small) {
-            return (false, Reason::Policy);
-        }
-        let (recompute, store) = self.costs.compare(graph, node, lanes, &usage, storage);
-        (recompute > store, Reason::Cost { evaluations: usage.evaluations, recompute, store })
-    }
-
-    /// The margins of a buffer that would serve all uses, if one would.
-    fn margins(&self, node: NodeId, uses: &Uses) -> Option<Margins> {
-        let dims = self.planner.horizontal(self.graph().facts(node).dims);
-        let cluster = (self.cluster(uses.all.first()?).0, dims);
-        if dims.is_empty() || uses.all.iter().any(|at| self.cluster(at) != cluster) {
-            return None;
-        }
-        let margin = |dim| {
-            uses.all.iter().try_fold((dim, 0, 0), |(_, low, high): (_, i64, i64), at| {
-                let Coordinate { base, offset } = at.position.coordinate(dim);
-                let (before, after) = self.stages[at.stage].stage.margins.along(dim);
-                let (low, high) =
-                    (low.min(before + i64::from(offset)), high.max(after + i64::from(offset)));
-                (base == Base::Loop(dim) && high - low <= MARGIN).then_some((dim, low, high))
-            })
-        };
-        dims.iter().map(margin).collect::<Option<Vec<_>>>().map(Margins::new)
-    }
-
-    /// Gives functions a temporary each and a stage that writes them, and returns the stage.
-    fn store(
-        &mut self,
-        members: &[(NodeId, IndexSet<Use, FxBuildHasher>)],
-        uses: &Uses,
-        storage: Storage,
-        reason: Reason,
-    ) -> usize {
-        let first = members[0].0;
-        let (scan, stated) = match self.graph()[first] {
-            Node::Result(id, _) => match self.graph()[id].kind {
-                LoopKind::Scan { column, .. } => (Some(id), column.is_some()),
-                LoopKind::While { .. } => (None, false),
-            },
-            _ => (None, false),
-        };
-        let regions: Vec<Region> = match scan {
-            Some(id) => {
-                self.demands.scans.get(&id).map_or(&[][..], |steps| steps.regions()).to_vec()
-            }
-            None => {
-                members.iter().flat_map(|(node, _)| self.demands.regions(*node)).cloned().collect()
-            }
-        };
-        let (domain, trust) = self.cover(regions, first);
-        let margins = match &storage {
-            Storage::Block(margins) => margins.clone(),
-            Storage::Field => Margins::default(),
-        };
-
-        let dims = domain.dims();
-        let horizontal = self.planner.horizontal(dims);
-        let level = |at: &Use| {
-            let near = self.cluster(at).1 == horizontal && self.reach(at, dims) != Reach::Far;
-            self.stages[at.stage].level + usize::from(storage == Storage::Field && !near)
-        };
-        let level = uses.all.iter().map(level).max().unwrap_or_default();
-        let rank = |at: &Use| {
-            let Ranked { rank, stage, .. } = &self.stages[at.stage];
-            let joins = scan.is_none()
-                && reason != Reason::Size
-                && stage.scan.is_none()
-                && at.position.is_here(dims)
-                && (&stage.domain, &stage.margins, stage.trust) == (&domain, &margins, trust)
-                && self.shared.get(&(level, *rank, domain.clone(), margins.clone(), trust))
-                    == Some(&at.stage);
-            rank + usize::from(!joins)
-        };
-        let rank = uses
-            .all
-            .iter()
-            .filter(|at| self.stages[at.stage].level == level)
-            .map(rank)
-            .max()
-            .unwrap_or(1);
-
-        let stage = Stage { margins: margins.clone(), scan, ..Stage::new(domain.clone(), trust) };
-        let shape = (level, rank, domain.clone(), margins, trust);
-        let index = match self.shared.get(&shape).filter(|_| scan.is_none()) {
-            Some(&index) => index,
-            None => self.add_stage(level, rank, stage),
-        };
-        if scan.is_none() {
-            self.shared.insert(shape, index);
-        }
-        for (value, uses) in members {
-            let origin = self.graph().origin(*value).clone();
-            let name = origin
-                .names
-                .first()
-                .map_or(if scan.is_some() { "scan" } else { "tmp" }, |name| name);
-            let temporary = Temporary {
-                domain: domain.clone(),
-                storage: storage.clone(),
-                reason,
-                partial: stated,
-            };
-            let field = self.planner.add_temporary(name, self.graph().dtype(*value), temporary);
-            self.stored.insert(*value, field);
-            self.stages[index].stage.writes.push(Write {
-                field,
-                slot: None,
-                value: *value,
-                fault: None,
-                span: origin.span,
-                order: 0,
-            });
-            self.note_reads(field, uses.iter().filter(|at| at.stage != index));
-        }
-        index
-    }
-
-    /// The box that a stage loops over to cover some regions, and what is proved about it.
-    fn cover(&mut self, mut regions: Vec<Region>, node: NodeId) -> (Region, Trust) {
-        let dims = self.graph().facts(node).dims;
-        for region in &mut regions {
-            let certain = region.certain;
-            for extent in region
-                .extents
-                .iter_mut()
-                .filter(|e| !self.planner.order.columns.contains(e.range.dim))
-            {
-                // Rows that nobody reads may hold anything, and must not size a temporary.
-                let checked = match &extent.route {
-                    Route::Direct => true,
-                    Route::Via(hop) => certain && hop.rows.route == Route::Direct,
-                    Route::Unknown => false,
-                };
-                if !checked && let Some(all) = self.planner.program.span(extent.range.dim) {
-                    extent.range.start =
-                        self.planner.program.graph.greatest(extent.range.start, all.start);
-                    extent.range.stop =
-                        self.planner.program.graph.least(extent.range.stop, all.stop);
-                }
-            }
-        }
-        let graph = &mut self.planner.program.graph;
-        let (certain, possible): (Vec<&Region>, Vec<&Region>) =
-            regions.iter().partition(|region| region.certain);
-        let checked = hull(certain.iter().copied(), graph);
-        let mut domain = hull(checked.iter().chain(possible), graph)
-            .unwrap_or_else(|| Region::nowhere(graph, dims));
-        let inside: DimSet =
-            match checked.filter(|checked| graph.implies(domain.live, checked.live)) {
-                Some(checked) => checked
-                    .direct()
-                    .iter()
-                    .filter(|&dim| checked.extent(dim) == domain.extent(dim))
-                    .collect(),
-                None => DimSet::EMPTY,
-            };
-        let dense = inside
-            .iter()
-            .filter(|&dim| certain.iter().all(|region| region.extent(dim) == domain.extent(dim)))
-            .collect();
-        domain.certain = false;
-        domain.extents.iter_mut().for_each(|extent| extent.route = Route::Unknown);
-        (domain, Trust { inside, dense })
-    }
-
     fn note_reads<'u>(&mut self, field: FieldId, uses: impl IntoIterator<Item = &'u Use>) {
         for at in uses {
             let reach = self.reach(at, self.planner.program[field].dims());
@@ -454,23 +207,6 @@ impl Chooser<'_, '_> {
         } else {
             Reach::Column
         }
-    }
-
-    /// Whether a use is in a scan whose lanes are columns, though levels are contiguous.
-    fn crosses_columns(&self, at: &Use) -> bool {
-        let stage = &self.stages[at.stage].stage;
-        let lanes = self.planner.order.innermost(stage.domain.dims());
-        stage.scan.is_some_and(|id| matches!(self.graph()[id].kind, LoopKind::Scan { axis, .. } if lanes == Some(axis)))
-    }
-
-    /// Whether a shifted node is a load that a scan can transpose as it is.
-    fn is_translated_load(&self, node: NodeId, of: NodeId) -> bool {
-        let graph = self.graph();
-        let Node::At(_, path) = &graph[node] else { return false };
-        let translates = |step| {
-            matches!(step, &crate::graph::Step::Move { by: crate::graph::Distance::Static(_), .. })
-        };
-        path.iter().all(translates) && (matches!(graph[of], Node::Read(..)) || is_scan(graph, of))
     }
 
     fn cluster(&self, at: &Use) -> (usize, DimSet) {

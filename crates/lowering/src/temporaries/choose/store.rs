@@ -1,0 +1,151 @@
+//! Gives a stored function its temporary, and the stage that computes it.
+
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use super::{Chooser, Use, Uses};
+use crate::extents::{Region, Route, hull};
+use crate::graph::{DimSet, LoopKind, Node, NodeId};
+use crate::temporaries::{Margins, Reach, Reason, Stage, Storage, Temporary, Trust, Write};
+
+impl Chooser<'_, '_> {
+    /// Gives functions a temporary each and a stage that writes them, and returns the stage.
+    pub(super) fn store(
+        &mut self,
+        members: &[(NodeId, IndexSet<Use, FxBuildHasher>)],
+        uses: &Uses,
+        storage: Storage,
+        reason: Reason,
+    ) -> usize {
+        let first = members[0].0;
+        let (scan, stated) = match self.graph()[first] {
+            Node::Result(id, _) => match self.graph()[id].kind {
+                LoopKind::Scan { column, .. } => (Some(id), column.is_some()),
+                LoopKind::While { .. } => (None, false),
+            },
+            _ => (None, false),
+        };
+        let regions: Vec<Region> = match scan {
+            Some(id) => {
+                self.demands.scans.get(&id).map_or(&[][..], |steps| steps.regions()).to_vec()
+            }
+            None => {
+                members.iter().flat_map(|(node, _)| self.demands.regions(*node)).cloned().collect()
+            }
+        };
+        let (domain, trust) = self.cover(regions, first);
+        let margins = match &storage {
+            Storage::Block(margins) => margins.clone(),
+            Storage::Field => Margins::default(),
+        };
+
+        let dims = domain.dims();
+        let horizontal = self.planner.horizontal(dims);
+        let level = |at: &Use| {
+            let near = self.cluster(at).1 == horizontal && self.reach(at, dims) != Reach::Far;
+            self.stages[at.stage].level + usize::from(storage == Storage::Field && !near)
+        };
+        let level = uses.all.iter().map(level).max().unwrap_or_default();
+        let rank = |at: &Use| {
+            let Ranked { rank, stage, .. } = &self.stages[at.stage];
+            let joins = scan.is_none()
+                && reason != Reason::Size
+                && stage.scan.is_none()
+                && at.position.is_here(dims)
+                && (&stage.domain, &stage.margins, stage.trust) == (&domain, &margins, trust)
+                && self.shared.get(&(level, *rank, domain.clone(), margins.clone(), trust))
+                    == Some(&at.stage);
+            rank + usize::from(!joins)
+        };
+        let rank = uses
+            .all
+            .iter()
+            .filter(|at| self.stages[at.stage].level == level)
+            .map(rank)
+            .max()
+            .unwrap_or(1);
+
+        let stage = Stage { margins: margins.clone(), scan, ..Stage::new(domain.clone(), trust) };
+        let shape = (level, rank, domain.clone(), margins, trust);
+        let index = match self.shared.get(&shape).filter(|_| scan.is_none()) {
+            Some(&index) => index,
+            None => self.add_stage(level, rank, stage),
+        };
+        if scan.is_none() {
+            self.shared.insert(shape, index);
+        }
+        for (value, uses) in members {
+            let origin = self.graph().origin(*value).clone();
+            let name = origin
+                .names
+                .first()
+                .map_or(if scan.is_some() { "scan" } else { "tmp" }, |name| name);
+            let temporary = Temporary {
+                domain: domain.clone(),
+                storage: storage.clone(),
+                reason,
+                partial: stated,
+            };
+            let field = self.planner.add_temporary(name, self.graph().dtype(*value), temporary);
+            self.stored.insert(*value, field);
+            self.stages[index].stage.writes.push(Write {
+                field,
+                slot: None,
+                value: *value,
+                fault: None,
+                span: origin.span,
+                order: 0,
+            });
+            self.note_reads(field, uses.iter().filter(|at| at.stage != index));
+        }
+        index
+    }
+
+    /// The box that a stage loops over to cover some regions, and what is proved about it.
+    fn cover(&mut self, mut regions: Vec<Region>, node: NodeId) -> (Region, Trust) {
+        let dims = self.graph().facts(node).dims;
+        for region in &mut regions {
+            let certain = region.certain;
+            for extent in region
+                .extents
+                .iter_mut()
+                .filter(|e| !self.planner.order.columns.contains(e.range.dim))
+            {
+                // Rows that nobody reads may hold anything, and must not size a temporary.
+                let checked = match &extent.route {
+                    Route::Direct => true,
+                    Route::Via(hop) => certain && hop.rows.route == Route::Direct,
+                    Route::Unknown => false,
+                };
+                if !checked && let Some(all) = self.planner.program.span(extent.range.dim) {
+                    extent.range.start =
+                        self.planner.program.graph.greatest(extent.range.start, all.start);
+                    extent.range.stop =
+                        self.planner.program.graph.least(extent.range.stop, all.stop);
+                }
+            }
+        }
+        let graph = &mut self.planner.program.graph;
+        let (certain, possible): (Vec<&Region>, Vec<&Region>) =
+            regions.iter().partition(|region| region.certain);
+        let checked = hull(certain.iter().copied(), graph);
+        let mut domain = hull(checked.iter().chain(possible), graph)
+            .unwrap_or_else(|| Region::nowhere(graph, dims));
+        let inside: DimSet =
+            match checked.filter(|checked| graph.implies(domain.live, checked.live)) {
+                Some(checked) => checked
+                    .direct()
+                    .iter()
+                    .filter(|&dim| checked.extent(dim) == domain.extent(dim))
+                    .collect(),
+                None => DimSet::EMPTY,
+            };
+        let dense = inside
+            .iter()
+            .filter(|&dim| certain.iter().all(|region| region.extent(dim) == domain.extent(dim)))
+            .collect();
+        domain.certain = false;
+        domain.extents.iter_mut().for_each(|extent| extent.route = Route::Unknown);
+        (domain, Trust { inside, dense })
+    }
+}
