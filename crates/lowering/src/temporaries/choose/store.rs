@@ -6,6 +6,7 @@ use rustc_hash::FxBuildHasher;
 use super::{Chooser, Use, Uses};
 use crate::extents::{Region, Route, hull};
 use crate::graph::{DimSet, LoopKind, Node, NodeId};
+use crate::temporaries::hazards::Ranked;
 use crate::temporaries::{Margins, Reach, Reason, Stage, Storage, Temporary, Trust, Write};
 
 impl Chooser<'_, '_> {
