@@ -32,7 +32,7 @@ template <int... n> struct Sequence {};
 template <int count, int... n> struct Count : Count<count - 1, count - 1, n...> {};
 template <int... n> struct Count<0, n...> : Sequence<n...> {};
 
-template <int W, class T> ITIR_INLINE Vec<T, W> splat(T value) { return value - Vec<T, W>{}; }
+template <int W, class T> ITIR_INLINE auto splat(T value) { return value - Vec<T, W>{}; }
 template <int W> ITIR_INLINE Mask splat(bool value) { return value ? ~0u : 0u; }
 
 template <int... n> ITIR_INLINE Vec<uint32_t, sizeof...(n)> lane_numbers(Sequence<n...>) {
@@ -67,14 +67,14 @@ template <class Indices> Along(Indices, Index) -> Along<Indices>;
 template <class T, int W, class... Axes> ITIR_OUTLINE Vec<T, W> load_lanes(Address base, Mask mask, Axes... axes) {
     Vec<T, W> result{};
     for (int lane = 0; lane < W; ++lane) {
-        if (mask >> lane & 1) result[lane] = at<T>((base + ... + Address(axes.index[lane]) * axes.stride));
+        if (mask >> lane & 1) result[lane] = at<T>((base + ... + (Address(axes.index[lane]) * axes.stride)));
     }
     return result;
 }
 
 template <class V, class... Axes> ITIR_OUTLINE void scatter(Address base, V value, Mask mask, Axes... axes) {
     for (int lane = 0; lane < width<V>; ++lane) {
-        if (mask >> lane & 1) at<Lane<V>>((base + ... + Address(axes.index[lane]) * axes.stride)) = value[lane];
+        if (mask >> lane & 1) at<Lane<V>>((base + ... + (Address(axes.index[lane]) * axes.stride))) = value[lane];
     }
 }
 
