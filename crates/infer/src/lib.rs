@@ -2,6 +2,10 @@
 
 #![forbid(unsafe_code)]
 
+mod check;
+mod names;
+mod table;
 mod typed;
+mod types;
 
-pub use typed::{DtypeSlot, GenericId, Nesting, Typed, infer};
+pub use typed::{DtypeSlot, GenericId, Nesting, NodeType, Typed, infer};

@@ -1,31 +1,80 @@
-//! A module with its types.
+//! A module with its types, and what later stages ask of it.
 
-use std::sync::Arc;
+mod report;
+mod signature;
 
-use itir::arguments::Signature;
-use itir::{Diagnostic, Dtype, ExprId, Module, Program, Resolution, SymbolId};
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use itir::{Diagnostic, Dtype, Expr, ExprId, Module, Program, Resolution};
+use rustc_hash::FxHashMap;
+
+pub use report::NodeType;
+pub use signature::Nesting;
+
+use crate::check::{Checker, Inference, Recorded};
+use crate::names;
+use crate::table::Ty;
+use crate::types::{Con, Dimensions};
 
 /// Types every node of `module`.
+///
+/// # Errors
+///
+/// All its independent errors, in the order of their places.
 pub fn infer(module: impl Into<Arc<Module>>) -> Result<Typed, Vec<Diagnostic>> {
     let module = module.into();
     let resolution = itir::resolve(&module).map_err(|error| vec![error])?;
-    Ok(Typed { module, resolution })
+    let dimensions = Dimensions::new(&module).map_err(|error| vec![error])?;
+    let mut checker = Checker::new(&module, &resolution, dimensions);
+    checker.module();
+    let (mut inference, mut errors) = checker.finish();
+    errors.extend(names::declarations(&module));
+    if !errors.is_empty() {
+        names::sort(&mut errors);
+        return Err(errors);
+    }
+
+    let mut literals = FxHashMap::default();
+    for id in module.expr_ids() {
+        let is_bare = match &module[id] {
+            Expr::Literal(literal) => literal.dtype().is_none(),
+            expr => matches!(expr, Expr::Infinity | Expr::NegativeInfinity),
+        };
+        if let (true, Recorded::Type(ty)) = (is_bare, inference.exprs[id.index()]) {
+            literals.insert(id, slot(&mut inference, ty.core));
+        }
+    }
+    let mut instances = FxHashMap::<_, Vec<_>>::default();
+    for (reference, generic, ty) in std::mem::take(&mut inference.instances) {
+        instances.entry(reference).or_default().push((generic, slot(&mut inference, ty)));
+    }
+    let inference = Mutex::new(inference);
+    Ok(Typed(Arc::new(Shared { module, resolution, literals, instances, inference })))
 }
 
-/// A module that is well typed.
-#[derive(Clone, Debug)]
-pub struct Typed {
+fn slot(inference: &mut Inference, dtype: Ty) -> DtypeSlot {
+    let node = inference.types.get(dtype);
+    match (node.con(), inference.generics.get(&node.ty)) {
+        (Some(Con::Dtype(dtype)), _) => DtypeSlot::Known(dtype),
+        (_, Some(&generic)) => DtypeSlot::Generic(generic),
+        _ => DtypeSlot::Known(
+            node.class().and_then(|class| class.default()).expect("a literal is a number"),
+        ),
+    }
+}
+
+/// A module that is well typed. It is cheap to clone.
+#[derive(Clone)]
+pub struct Typed(Arc<Shared>);
+
+struct Shared {
     module: Arc<Module>,
     resolution: Resolution,
-}
-
-/// How a program's parameter splits into the leaves of its [`Signature`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Nesting {
-    /// One scalar or one field.
-    Leaf,
-    /// A tuple of these.
-    Tuple(Vec<Nesting>),
+    literals: FxHashMap<ExprId, DtypeSlot>,
+    instances: FxHashMap<ExprId, Vec<(GenericId, DtypeSlot)>>,
+    /// Reading a type shortens paths in the table, and so needs it alone.
+    inference: Mutex<Inference>,
 }
 
 /// The dtype of a literal, which in a generic function may depend on the use.
@@ -45,36 +94,59 @@ itir::index_type! {
 impl Typed {
     /// The module.
     pub fn module(&self) -> &Module {
-        &self.module
+        &self.0.module
     }
 
     /// What its references mean.
     pub fn resolution(&self) -> &Resolution {
-        &self.resolution
+        &self.0.resolution
     }
 
     /// The program of this name, or else the only one.
-    pub fn entry(&self, _name: Option<&str>) -> Result<&Program, Diagnostic> {
-        todo!()
+    ///
+    /// # Errors
+    ///
+    /// If there is no such program, or there are several to choose from.
+    pub fn entry(&self, name: Option<&str>) -> Result<&Program, Diagnostic> {
+        let programs = &self.module().programs;
+        let message = match (name, &programs[..]) {
+            (None, [only]) => return Ok(only),
+            (_, []) => return Err(Diagnostic::new("E0219", "there is no program to run")),
+            (None, _) => "there are several programs, and none is named as the entry".to_owned(),
+            (Some(name), _) => match programs.iter().find(|program| program.name == name) {
+                Some(program) => return Ok(program),
+                None => format!("there is no program `{name}`"),
+            },
+        };
+        let names: Vec<String> =
+            programs.iter().map(|program| format!("`{}`", program.name)).collect();
+        Err(Diagnostic::new("E0219", message)
+            .with_help(format!("choose among {}", names.join(", "))))
     }
 
-    /// What `program` is called with.
-    pub fn signature(&self, _program: &Program) -> Result<Signature, Diagnostic> {
-        todo!()
+    /// The dtype of a literal, of `∞` or of an offset's index.
+    pub fn literal_dtype(&self, literal: ExprId) -> DtypeSlot {
+        match &self.module()[literal] {
+            Expr::Literal(literal) if let Some(dtype) = literal.dtype() => DtypeSlot::Known(dtype),
+            _ => self.0.literals.get(&literal).copied().unwrap_or(DtypeSlot::Known(Dtype::Int32)),
+        }
     }
 
-    /// How a program's parameter splits into leaves.
-    pub fn nesting(&self, _parameter: SymbolId) -> Nesting {
-        todo!()
+    /// The generics that this use of a function sets. An evaluator computes the function's value
+    /// again with them. It is empty unless literals in the function depend on the use.
+    pub fn instantiation(&self, reference: ExprId) -> &[(GenericId, DtypeSlot)] {
+        self.0.instances.get(&reference).map_or(&[], Vec::as_slice)
     }
 
-    /// The dtype of a literal.
-    pub fn literal_dtype(&self, _literal: ExprId) -> DtypeSlot {
-        DtypeSlot::Generic(GenericId::new(todo!()))
+    fn inference(&self) -> MutexGuard<'_, Inference> {
+        let mut inference = self.0.inference.lock().unwrap_or_else(PoisonError::into_inner);
+        inference.types.refuel();
+        inference
     }
+}
 
-    /// The generics that this use of a function sets.
-    pub fn instantiation(&self, _reference: ExprId) -> &[(GenericId, DtypeSlot)] {
-        todo!()
+impl fmt::Debug for Typed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Typed").field(&self.report()).finish()
     }
 }

@@ -1,0 +1,170 @@
+//! Inference: one walk over a module that unifies as it goes.
+//!
+//! A rule that fails reports the error, undoes what it did and gives its node a faulty type,
+//! which fits every use. So one run finds all independent errors and none that follow from them.
+
+mod annotation;
+mod builtins;
+mod deferred;
+mod errors;
+mod expr;
+mod fields;
+mod scheme;
+mod signatures;
+mod statement;
+
+use itir::{Definition, Diagnostic, ExprId, Module, Program, Resolution, SymbolId};
+use rustc_hash::FxHashMap;
+
+pub(crate) use deferred::Constraint;
+pub(crate) use scheme::Scheme;
+
+use crate::GenericId;
+use crate::table::Ty;
+use crate::types::{Dim, Dimensions, Origin, Type, Types};
+
+/// A module may make this many terms, and [`TERMS_PER_NODE`] more for each of its nodes. Real
+/// programs make fewer than ten a node, but a few lines can spell a type of any size.
+const TERMS: usize = 2_000_000;
+const TERMS_PER_NODE: usize = 64;
+
+/// The types of a module's nodes.
+#[derive(Debug)]
+pub(crate) struct Inference {
+    pub(crate) types: Types,
+    pub(crate) exprs: Vec<Recorded>,
+    pub(crate) symbols: Vec<Option<Bound>>,
+    pub(crate) schemes: Vec<Scheme>,
+    /// The scheme of the module's bare expression.
+    pub(crate) expression: Option<usize>,
+    /// The generalised variables that literals depend on.
+    pub(crate) generics: FxHashMap<Ty, GenericId>,
+    /// What each reference sets those variables to.
+    pub(crate) instances: Vec<(ExprId, GenericId, Ty)>,
+}
+
+/// The type of an expression.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Recorded {
+    /// No definition or program holds it.
+    Unreached,
+    Type(Type),
+    /// The function from the operands of this call to its result, which is built on demand.
+    CalleeOf(ExprId),
+}
+
+/// What a symbol stands for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Bound {
+    /// One type, and how many `as_fieldop`s were around the binding.
+    Type(Type, u32),
+    /// An index into [`Inference::schemes`].
+    Scheme(usize),
+}
+
+pub(crate) struct Checker<'m> {
+    module: &'m Module,
+    resolution: &'m Resolution,
+    pub(crate) types: Types,
+    exprs: Vec<Recorded>,
+    pub(crate) symbols: Vec<Option<Bound>>,
+    pub(crate) schemes: Vec<Scheme>,
+    expression: Option<usize>,
+    generics: FxHashMap<Ty, GenericId>,
+    instances: Vec<(ExprId, GenericId, Ty)>,
+    /// Deferred constraints that will tell more about types.
+    pending: Vec<Constraint>,
+    /// Deferred constraints on dimensions, which can only fail.
+    checks: Vec<Constraint>,
+    /// The axis of the scans in the current definition or program.
+    pub(crate) column: Dim,
+    /// How many `as_fieldop`s have the current node in their stencil.
+    stencils: u32,
+    errors: errors::Errors,
+}
+
+/// A typed expression that a rule takes.
+#[derive(Clone, Copy, Debug)]
+struct Operand {
+    ty: Type,
+    at: Origin,
+}
+
+impl<'m> Checker<'m> {
+    pub(crate) fn new(
+        module: &'m Module,
+        resolution: &'m Resolution,
+        dimensions: Dimensions,
+    ) -> Self {
+        let (nodes, symbols) = (module.expr_ids().len(), module.symbol_ids().len());
+        let mut types = Types::new(dimensions, TERMS + TERMS_PER_NODE * (nodes + symbols));
+        types.reserve(4 * (nodes + symbols));
+        Checker {
+            module,
+            resolution,
+            column: types.theory.shared_column(module),
+            types,
+            exprs: vec![Recorded::Unreached; nodes],
+            symbols: vec![None; symbols],
+            schemes: Vec::new(),
+            expression: None,
+            generics: FxHashMap::default(),
+            instances: Vec::new(),
+            pending: Vec::new(),
+            checks: Vec::new(),
+            stencils: 0,
+            errors: errors::Errors::default(),
+        }
+    }
+
+    /// Types the whole module.
+    pub(crate) fn module(&mut self) {
+        let module = self.module;
+        self.definitions(&module.definitions);
+        self.expression();
+        for program in &module.programs {
+            self.column = self.types.theory.dim(&module.column_axis(program));
+            self.definitions(&program.definitions);
+            self.program(program);
+        }
+    }
+
+    fn definitions(&mut self, definitions: &[Definition]) {
+        let (ordered, cycles) = crate::names::order(self.module, self.resolution, definitions);
+        self.errors.found.extend(cycles);
+        ordered.into_iter().for_each(|definition| self.definition(definition));
+    }
+
+    /// Types a definition whose uses are typed already. One that is not is part of a cycle.
+    pub(crate) fn definition(&mut self, definition: Definition) {
+        let scope = self.enter();
+        let ty = self.bound_value(definition.symbol, definition.value);
+        let scheme = self.close(scope, ty);
+        self.symbols[definition.symbol.index()] = Some(Bound::Scheme(scheme));
+    }
+
+    pub(crate) fn expression(&mut self) {
+        if let Some(expression) = self.module.expression {
+            let scope = self.enter();
+            let ty = self.expr(expression);
+            self.expression = Some(self.close(scope, ty));
+        }
+    }
+
+    pub(crate) fn program(&mut self, program: &Program) {
+        let scope = self.enter();
+        self.program_body(program);
+        self.generalise(scope, None);
+    }
+
+    fn bind(&mut self, symbol: SymbolId, ty: Type) {
+        self.symbols[symbol.index()] = Some(Bound::Type(ty, self.stencils));
+    }
+
+    /// The types, which are meaningful only if there are no errors.
+    pub(crate) fn finish(mut self) -> (Inference, Vec<Diagnostic>) {
+        let errors = self.take_errors();
+        let Checker { types, exprs, symbols, schemes, expression, generics, instances, .. } = self;
+        (Inference { types, exprs, symbols, schemes, expression, generics, instances }, errors)
+    }
+}

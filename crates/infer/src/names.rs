@@ -1,0 +1,295 @@
+//! What can be told from names alone: the order of definitions, and unknown or repeated names.
+
+use im::OrdSet;
+use itir::{
+    Binding, Builtin, Definition, Diagnostic, DimensionKind, Expr, ExprId, Module, Name,
+    OffsetMeaning, Program, Resolution, Span, Statement, StatementKind, SymbolId,
+};
+use rustc_hash::FxHashMap;
+
+/// The most unknown names to seek a near name for, as each search goes through a whole scope.
+const SUGGESTIONS: usize = 50;
+
+/// `roots` and all the expressions in them, in preorder.
+pub(crate) fn subexpressions(
+    module: &Module,
+    roots: impl IntoIterator<Item = ExprId>,
+) -> impl Iterator<Item = ExprId> {
+    let mut stack: Vec<ExprId> = roots.into_iter().collect();
+    stack.reverse();
+    std::iter::from_fn(move || {
+        let id = stack.pop()?;
+        stack.extend(operands(&module[id]).rev());
+        Some(id)
+    })
+}
+
+pub(crate) fn operands(expr: &Expr) -> impl DoubleEndedIterator<Item = ExprId> {
+    let (first, others) = match expr {
+        Expr::Lambda(_, body) => (Some(*body), &[][..]),
+        Expr::Call(callee, arguments) => (Some(*callee), &arguments[..]),
+        _ => (None, &[][..]),
+    };
+    first.into_iter().chain(others.iter().copied())
+}
+
+/// A statement's own expressions, and the statements in it.
+pub(crate) fn parts(statement: &Statement) -> (Vec<ExprId>, [&[Statement]; 2]) {
+    match &statement.kind {
+        StatementKind::SetAt { target, domain, value } => {
+            (vec![*target, *domain, *value], [&[], &[]])
+        }
+        StatementKind::If { condition, then, otherwise } => (vec![*condition], [then, otherwise]),
+        StatementKind::For { start, stop, body, .. } => (vec![*start, *stop], [body, &[]]),
+        _ => (Vec::new(), [&[], &[]]),
+    }
+}
+
+/// The outermost expressions of a program's temporaries and statements, each with the span around.
+pub(crate) fn roots(program: &Program) -> Vec<(ExprId, Option<Span>)> {
+    let mut roots: Vec<_> = program.temporaries.iter().map(|t| (t.domain, program.span)).collect();
+    let mut stack: Vec<&Statement> = program.body.iter().rev().collect();
+    while let Some(statement) = stack.pop() {
+        let (exprs, inner) = parts(statement);
+        roots.extend(exprs.into_iter().map(|id| (id, statement.span.or(program.span))));
+        stack.extend(inner.into_iter().flatten().rev());
+    }
+    roots
+}
+
+pub(crate) fn symbol(resolution: &Resolution, id: ExprId) -> Option<SymbolId> {
+    match resolution.binding(id) {
+        Some(Binding::Symbol(symbol)) => Some(symbol),
+        _ => None,
+    }
+}
+
+/// `definitions` with each after those that it uses, and an error for each use that closes a cycle.
+pub(crate) fn order(
+    module: &Module,
+    resolution: &Resolution,
+    definitions: &[Definition],
+) -> (Vec<Definition>, Vec<Diagnostic>) {
+    #[derive(Clone, Copy, PartialEq)]
+    enum State {
+        New,
+        Open,
+        Done,
+    }
+    let indices: FxHashMap<SymbolId, usize> =
+        definitions.iter().map(|d| d.symbol).zip(0..).collect();
+    let uses = |index: usize| {
+        let used = |id| Some((id, *indices.get(&symbol(resolution, id)?)?));
+        subexpressions(module, [definitions[index].value]).filter_map(used)
+    };
+    let mut states = vec![State::New; definitions.len()];
+    let (mut ordered, mut errors) = (Vec::new(), Vec::new());
+    for first in 0..definitions.len() {
+        if states[first] != State::New {
+            continue;
+        }
+        states[first] = State::Open;
+        let mut stack = vec![(first, uses(first))];
+        while let Some((user, rest)) = stack.last_mut() {
+            let user = *user;
+            match rest.next() {
+                Some((_, used)) if states[used] == State::New => {
+                    states[used] = State::Open;
+                    stack.push((used, uses(used)));
+                }
+                Some((at, used)) if states[used] == State::Open => {
+                    let [user, used] = [user, used].map(|index| &module[definitions[index].symbol]);
+                    let through = if user == used {
+                        String::new()
+                    } else {
+                        format!(", through `{}`", user.name)
+                    };
+                    errors.push(
+                        Diagnostic::new(
+                            "E0213",
+                            format!("`{}` refers to itself{through}", used.name),
+                        )
+                        .with_label(module.span(at), "")
+                        .with_label(used.span, "defined here")
+                        .with_help(
+                            "ITIR has no recursion; `scan`, `fold` and `while_` repeat a step",
+                        ),
+                    );
+                }
+                Some(_) => {}
+                None => {
+                    states[user] = State::Done;
+                    ordered.push(definitions[user]);
+                    stack.pop();
+                }
+            }
+        }
+    }
+    (ordered, errors)
+}
+
+/// An error for each name that one scope binds twice, and each declaration at odds with another.
+pub(crate) fn declarations(module: &Module) -> Vec<Diagnostic> {
+    let mut errors = Vec::new();
+    let named = |symbol: SymbolId| (&module[symbol].name, module[symbol].span);
+    let defined = |definitions: &'_ [Definition]| {
+        definitions.iter().map(|d| named(d.symbol)).collect::<Vec<_>>()
+    };
+    repeated(defined(&module.definitions), &mut errors);
+    repeated(module.programs.iter().map(|program| (&program.name, program.span)), &mut errors);
+    for program in &module.programs {
+        repeated(defined(&program.definitions), &mut errors);
+        let temporaries = program.temporaries.iter().map(|temporary| temporary.symbol);
+        repeated(program.parameters.iter().copied().chain(temporaries).map(named), &mut errors);
+    }
+    for id in module.expr_ids() {
+        match &module[id] {
+            Expr::Lambda(parameters, _) if parameters.len() < 2 => {}
+            Expr::Lambda(parameters, _) if matches!(parameters[..], [a, b] if module[a].name != module[b].name) =>
+                {}
+            Expr::Lambda(parameters, _) => {
+                repeated(parameters.iter().copied().map(named), &mut errors)
+            }
+            _ => {}
+        }
+    }
+    errors.extend(inconsistencies(module).map(|message| Diagnostic::new("E0215", message)));
+    errors
+}
+
+fn repeated<'m>(
+    names: impl IntoIterator<Item = (&'m Name, Option<Span>)>,
+    errors: &mut Vec<Diagnostic>,
+) {
+    let names = names.into_iter();
+    let mut seen = FxHashMap::with_capacity_and_hasher(names.size_hint().0, Default::default());
+    for (name, span) in names.filter(|(name, _)| *name != "_") {
+        if let Some(first) = seen.insert(name, span) {
+            let error = Diagnostic::new("E0214", format!("`{name}` is defined twice"));
+            errors.push(error.with_label(span, "").with_label(first, "first defined here"));
+        }
+    }
+}
+
+fn inconsistencies(module: &Module) -> impl Iterator<Item = String> {
+    let grid = &module.grid;
+    let is_local = |name: &Name| grid.kind(name) == DimensionKind::Local;
+    let offsets = grid.offsets().filter_map(move |(tag, meaning)| match meaning {
+        OffsetMeaning::Along(name) if is_local(name) => {
+            Some(format!("the offset `{tag}` moves along {name}, which is a local dimension"))
+        }
+        OffsetMeaning::Connectivity(c) => {
+            let (other, same) = grid.connectivity_of(&c.local)?;
+            let fault = if let Some(end) =
+                [&c.source, &c.target].into_iter().find(|end| is_local(end))
+            {
+                format!("leads from or to {end}, which is a local dimension")
+            } else if !is_local(&c.local) {
+                format!("counts its neighbours along {}, which is not a local dimension", c.local)
+            } else if c.length > itir::limits::LIST_LENGTH {
+                format!("has more than {} neighbours", itir::limits::LIST_LENGTH)
+            } else if (&same.source, same.length) != (&c.source, c.length) {
+                format!("shares {} with `{other}`, but has another source or length", c.local)
+            } else {
+                return None;
+            };
+            Some(format!("the connectivity `{tag}` {fault}"))
+        }
+        _ => None,
+    });
+    let axes = module.programs.iter().filter_map(move |program| {
+        let axis = program.column_axis.as_ref().filter(|axis| is_local(axis))?;
+        Some(format!("`{}` scans along {axis}, which is a local dimension", program.name))
+    });
+    offsets.chain(axes)
+}
+
+/// An error for each unknown name, with the nearest name in its scope.
+pub(crate) fn unknown(
+    module: &Module,
+    resolution: &Resolution,
+    spans: &[Option<Span>],
+) -> Vec<Diagnostic> {
+    let builtins: Scope = Builtin::all().map(Builtin::name).collect();
+    let global = with(module, &builtins, module.definitions.iter().map(|d| d.symbol));
+    let outermost = module.definitions.iter().map(|d| d.value).chain(module.expression);
+    let mut stack: Vec<(ExprId, Scope)> = outermost.map(|id| (id, global.clone())).collect();
+    for program in &module.programs {
+        let defined = with(module, &global, program.definitions.iter().map(|d| d.symbol));
+        stack.extend(program.definitions.iter().map(|d| (d.value, defined.clone())));
+        let temporaries = program.temporaries.iter().map(|temporary| temporary.symbol);
+        let all = with(module, &defined, temporaries.chain(program.parameters.iter().copied()));
+        stack.extend(roots(program).into_iter().map(|(id, _)| (id, all.clone())));
+    }
+    stack.reverse();
+    let mut errors = Vec::new();
+    while let Some((id, scope)) = stack.pop() {
+        match &module[id] {
+            Expr::Ref(name) if resolution.binding(id).is_none() => {
+                let mut error = Diagnostic::new("E0202", format!("`{name}` is not defined"));
+                error = error.with_label(spans[id.index()], "");
+                let near =
+                    (errors.len() < SUGGESTIONS).then(|| nearest(name, scope.iter().copied()));
+                error.help = near.flatten().map(|near| format!("did you mean `{near}`?"));
+                errors.push(error);
+            }
+            Expr::Lambda(parameters, body) => {
+                stack.push((*body, with(module, &scope, parameters.iter().copied())))
+            }
+            expr => stack.extend(operands(expr).rev().map(|id| (id, scope.clone()))),
+        }
+    }
+    errors
+}
+
+/// The names that an expression sees.
+type Scope<'m> = OrdSet<&'m str>;
+
+fn with<'m>(
+    module: &'m Module,
+    scope: &Scope<'m>,
+    symbols: impl Iterator<Item = SymbolId>,
+) -> Scope<'m> {
+    let mut scope = scope.clone();
+    scope.extend(symbols.map(|symbol| module[symbol].name.as_str()));
+    scope
+}
+
+/// The candidate that `name` is most likely a slip for, if any is close.
+pub(crate) fn nearest<'a>(
+    name: &str,
+    candidates: impl Iterator<Item = &'a str>,
+) -> Option<&'a str> {
+    const LONGEST: usize = 100;
+    let (length, slips) = (name.chars().count(), name.chars().count().div_ceil(4));
+    let close = candidates.filter(|other| {
+        (2..LONGEST).contains(&length) && other.chars().count().abs_diff(length) <= slips
+    });
+    let scored = close
+        .filter(|&other| other != name)
+        .map(|other| (strsim::osa_distance(name, other), other));
+    scored.min().filter(|&(distance, _)| distance <= slips).map(|(_, other)| other)
+}
+
+/// For each expression its span, or else the nearest one around it.
+pub(crate) fn nearest_spans(module: &Module) -> Vec<Option<Span>> {
+    let mut spans: Vec<Option<Span>> = module.expr_ids().map(|id| module.span(id)).collect();
+    let local = module.programs.iter().flat_map(|program| &program.definitions);
+    let definitions =
+        module.definitions.iter().chain(local).map(|d| (d.value, module[d.symbol].span));
+    for (root, around) in definitions.chain(module.programs.iter().flat_map(roots)) {
+        spans[root.index()] = spans[root.index()].or(around);
+    }
+    for id in module.expr_ids().collect::<Vec<_>>().into_iter().rev() {
+        for operand in operands(&module[id]) {
+            spans[operand.index()] = spans[operand.index()].or(spans[id.index()]);
+        }
+    }
+    spans
+}
+
+/// Puts errors in the order of their places, each once.
+pub(crate) fn sort(errors: &mut Vec<Diagnostic>) {
+    errors.sort_by_key(|error| error.labels.first().map(|label| label.span));
+    errors.dedup();
+}
