@@ -1,0 +1,211 @@
+//! Reads Python's scalars, NumPy arrays and GT4Py fields as arguments, without copying an array.
+
+use std::cell::Cell;
+
+use itir::arguments::{Argument, Axis, Parameter, ParameterKind, View};
+use itir::{Diagnostic, Dtype, Name, Scalar};
+use numpy::npyffi::NPY_ARRAY_WRITEABLE;
+use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyFloat, PyString, PyTuple};
+use smallvec::SmallVec;
+
+use crate::error::{Failure, Outcome};
+use crate::{Object, member};
+
+/// An argument that may be used without the interpreter's lock. It keeps its array alive.
+pub(crate) enum Held {
+    Scalar(Scalar),
+    Array { _owner: Py<PyAny>, first: usize, dtype: Dtype, axes: Axes, writable: bool },
+}
+
+type Axes = SmallVec<[Axis; 4]>;
+
+/// A NumPy array whose indices need not start at zero.
+#[pyclass(frozen, get_all, module = "itir")]
+pub(crate) struct Field {
+    array: Py<PyUntypedArray>,
+    start: Vec<i32>,
+}
+
+#[pymethods]
+impl Field {
+    #[new]
+    fn new(array: Py<PyUntypedArray>, start: Vec<i32>) -> Self {
+        Field { array, start }
+    }
+}
+
+impl Held {
+    /// Reads `value` as what `parameter` takes. The kernel checks dtypes and ranks of arrays.
+    pub(crate) fn new(parameter: &Parameter, value: &Object<'_>) -> Outcome<Self> {
+        if let ParameterKind::Scalar(dtype) = parameter.kind {
+            return scalar(dtype, value).map(Held::Scalar).ok_or_else(|| misfit(parameter, value));
+        }
+        if let Ok(array) = value.cast::<PyUntypedArray>() {
+            Held::array(parameter, array, axes(array, std::iter::repeat(0)))
+        } else if let Ok(field) = value.cast::<Field>() {
+            let (array, start) = (field.get().array.bind(value.py()), &field.get().start);
+            if start.len() != array.ndim() {
+                let (starts, rank) = (start.len(), array.ndim());
+                return Err(wrong(parameter, &format!("has {rank} axes and {starts} starts")));
+            }
+            Held::array(parameter, array, axes(array, start.iter().copied()))
+        } else if let Some(array) = value.getattr_opt(intern!(value.py(), "ndarray"))? {
+            let array = array.cast::<PyUntypedArray>().map_err(|_| misfit(parameter, &array))?;
+            Held::array(parameter, array, domain_axes(parameter, array, &member!(value, "domain"))?)
+        } else {
+            Held::constant(parameter, value)
+        }
+    }
+
+    /// GT4Py lets a scalar stand for a field without dimensions.
+    fn constant(parameter: &Parameter, value: &Object<'_>) -> Outcome<Self> {
+        match &parameter.kind {
+            ParameterKind::Field(dtype, dims)
+                if dims.is_empty() && scalar(*dtype, value).is_some() =>
+            {
+                let array =
+                    value.py().import("numpy")?.call_method1("array", (value, dtype.name()))?;
+                array.call_method1("setflags", (false,))?;
+                Held::new(parameter, &array)
+            }
+            _ => Err(misfit(parameter, value)),
+        }
+    }
+
+    fn array(
+        parameter: &Parameter,
+        array: &Bound<'_, PyUntypedArray>,
+        axes: Axes,
+    ) -> Outcome<Self> {
+        let dtype = dtype(array)
+            .ok_or_else(|| wrong(parameter, &format!("is an array of {}", array.dtype())))?;
+        // SAFETY: the object is a live NumPy array, and we hold the interpreter's lock.
+        let raw = unsafe { &(*array.as_array_ptr()).fields };
+        Ok(Held::Array {
+            _owner: array.clone().into_any().unbind(),
+            first: raw.data.expose_provenance(),
+            dtype,
+            axes,
+            writable: raw.flags & NPY_ARRAY_WRITEABLE != 0,
+        })
+    }
+
+    pub(crate) fn argument(&self) -> Result<Argument<'_>, Diagnostic> {
+        let (first, dtype, axes, writable) = match self {
+            Held::Scalar(value) => return Ok(Argument::Scalar(*value)),
+            Held::Array { first, dtype, axes, writable, .. } => (*first, *dtype, axes, *writable),
+        };
+        let bytes = View::footprint(dtype, axes).unwrap_or_default();
+        let lowest =
+            std::ptr::with_exposed_provenance::<Cell<u8>>(first).wrapping_offset(bytes.start);
+        // SAFETY: NumPy keeps all elements of an array in one allocation while the array lives.
+        let memory = unsafe { std::slice::from_raw_parts(lowest, bytes.len()) };
+        let view = View::new(memory, bytes.start.unsigned_abs(), dtype, axes)?;
+        Ok(Argument::Array(if writable { view } else { view.read_only() }))
+    }
+}
+
+fn axes(array: &Bound<'_, PyUntypedArray>, starts: impl Iterator<Item = i32>) -> Axes {
+    let extents = array.shape().iter().zip(array.strides()).zip(starts.map(i64::from));
+    extents.map(|((&n, &stride), start)| Axis::new(start..start + n as i64, stride)).collect()
+}
+
+/// The axes of a GT4Py field. Under `python -O` nobody else checks its dimensions.
+fn domain_axes(
+    parameter: &Parameter,
+    array: &Bound<'_, PyUntypedArray>,
+    domain: &Object<'_>,
+) -> Outcome<Axes> {
+    let dims = member!(domain, "dims").cast_into::<PyTuple>().map_err(PyErr::from)?;
+    let fits = match &parameter.kind {
+        ParameterKind::Field(_, names) => are_named(&dims, names.iter())?,
+        ParameterKind::Table(table) => are_named(&dims, [&table.source, &table.local].into_iter())?,
+        _ => false,
+    };
+    if !fits {
+        let names = dims.iter().map(|dim| member!(dim, "value").extract::<String>());
+        let names = names.collect::<PyResult<Vec<_>>>()?.join(", ");
+        return Err(wrong(parameter, &format!("is a field over [{names}]")));
+    }
+    let ranges = member!(domain, "ranges");
+    let mut axes = axes(array, std::iter::repeat(0));
+    for (axis, range) in axes.iter_mut().zip(ranges.cast::<PyTuple>().map_err(PyErr::from)?) {
+        let start = member!(range, "start").extract();
+        *axis = if axis.length() == 1 {
+            // One element stands for a whole range, even an endless one, if it was broadcast.
+            let stop = member!(range, "stop").extract().unwrap_or(i32::MAX.into());
+            let start = start.unwrap_or(i32::MIN.into());
+            Axis::new(start..stop, if stop == start + 1 { axis.stride } else { 0 })
+        } else {
+            let start: i64 = start?;
+            Axis::new(start..start.saturating_add(axis.stop), axis.stride)
+        };
+    }
+    Ok(axes)
+}
+
+fn are_named<'a>(
+    dims: &Bound<'_, PyTuple>,
+    names: impl ExactSizeIterator<Item = &'a Name>,
+) -> PyResult<bool> {
+    let mut same = dims.len() == names.len();
+    for (dim, name) in dims.iter_borrowed().zip(names) {
+        same &= member!(dim, "value").cast::<PyString>()?.to_str()? == name;
+    }
+    Ok(same)
+}
+
+fn dtype(array: &Bound<'_, PyUntypedArray>) -> Option<Dtype> {
+    let descriptor = array.dtype();
+    let kind = |dtype: Dtype| match dtype {
+        Dtype::Bool => b'b',
+        _ if dtype.is_float() => b'f',
+        _ if dtype.is_unsigned() => b'u',
+        _ => b'i',
+    };
+    let wanted = (descriptor.kind(), descriptor.itemsize());
+    let found = Dtype::ALL.iter().copied().find(|&dtype| (kind(dtype), dtype.bytes()) == wanted);
+    found.filter(|_| descriptor.is_native_byteorder() != Some(false))
+}
+
+/// A `bool` takes only truth values, an integer type the integers that fit, a float any number.
+fn scalar(dtype: Dtype, value: &Object<'_>) -> Option<Scalar> {
+    let float = || match value.cast::<PyFloat>() {
+        Ok(float) => Some(float.value()),
+        Err(_) if value.is_instance_of::<PyUntypedArray>() => None,
+        Err(_) => value.extract::<f64>().ok(),
+    };
+    match dtype {
+        Dtype::Bool => value.extract::<bool>().ok().map(Scalar::from),
+        Dtype::Float32 => float().map(|value| Scalar::from(value as f32)),
+        Dtype::Float64 => float().map(Scalar::from),
+        Dtype::UInt64 => value.extract::<u64>().ok().map(Scalar::from),
+        _ => {
+            let integer: i64 = value.extract().ok()?;
+            let scalar = Scalar::from_bits(dtype, integer as u64);
+            (scalar.as_integer() == Some(integer.into())).then_some(scalar)
+        }
+    }
+}
+
+/// The error for a value of the wrong kind.
+fn misfit(parameter: &Parameter, value: &Object<'_>) -> Failure {
+    wrong(parameter, &format!("is {}", describe(value)))
+}
+
+/// A value's class, and the value too if that is short.
+pub(crate) fn describe(value: &Object<'_>) -> String {
+    let class = value.get_type().name().map(|name| name.to_string()).unwrap_or_default();
+    match value.to_string() {
+        text if text.len() <= 40 && !text.contains('\n') => format!("the {class} {text}"),
+        _ => format!("a {class}"),
+    }
+}
+
+fn wrong(Parameter { name, kind, span, .. }: &Parameter, fact: &str) -> Failure {
+    let message = format!("`{name}` must be {kind}, but {fact}");
+    Diagnostic::new("E0402", message).with_label(*span, "declared here").into()
+}

@@ -1,0 +1,146 @@
+//! Kernels as Python calls them.
+
+use std::time::Instant;
+
+use itir::arguments::Argument;
+use itir::limits::deep;
+use itir::{Diagnostic, Name, Program, Symbol, SymbolId};
+use itir_driver::{Backend, Temporaries};
+use itir_infer::{Nesting, Typed};
+use pyo3::exceptions::{PyKeyError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+
+use crate::Object;
+use crate::arguments::{Held, describe};
+use crate::error::{Outcome, boundary};
+
+/// A program that takes a value for each parameter, and its neighbour tables by name.
+#[pyclass(frozen, module = "itir._native")]
+pub(crate) struct Kernel {
+    kernel: itir_driver::Kernel,
+    typed: Typed,
+    parameters: Vec<(Symbol, Nesting)>,
+}
+
+impl Kernel {
+    pub(crate) fn new(typed: &Typed, program: &Program, options: &Options) -> Outcome<Self> {
+        let parameter = |&id: &SymbolId| (typed.module()[id].clone(), typed.nesting(id));
+        Ok(Kernel {
+            kernel: itir_driver::Kernel::new(typed, program, &options.0)?,
+            typed: typed.clone(),
+            parameters: program.parameters.iter().map(parameter).collect(),
+        })
+    }
+
+    fn hold(&self, values: &Bound<'_, PyTuple>, tables: &Object<'_>) -> Outcome<Vec<Held>> {
+        let signature = self.kernel.signature();
+        if values.len() != self.parameters.len() {
+            let (name, wanted, given) = (&signature.name, self.parameters.len(), values.len());
+            let message = format!("`{name}` takes {wanted} arguments, but got {given}");
+            return Err(Diagnostic::new("E0401", message).into());
+        }
+        let mut held = Vec::with_capacity(signature.parameters.len());
+        for ((symbol, nesting), value) in self.parameters.iter().zip(values.iter_borrowed()) {
+            self.hold_leaves(symbol, nesting, &value, &mut held)?;
+        }
+        for parameter in &signature.parameters[held.len()..] {
+            let table = match tables.get_item(parameter.name.as_str()) {
+                Err(error) if error.is_instance_of::<PyKeyError>(tables.py()) => {
+                    return Err(signature.missing(parameter).into());
+                }
+                table => table?,
+            };
+            held.push(Held::new(parameter, &table)?);
+        }
+        Ok(held)
+    }
+
+    fn hold_leaves(
+        &self,
+        symbol: &Symbol,
+        nesting: &Nesting,
+        value: &Object<'_>,
+        held: &mut Vec<Held>,
+    ) -> Outcome<()> {
+        let Nesting::Tuple(members) = nesting else {
+            held.push(Held::new(&self.kernel.signature().parameters[held.len()], value)?);
+            return Ok(());
+        };
+        let Some(values) = value.cast::<PyTuple>().ok().filter(|t| t.len() == members.len()) else {
+            let (name, wanted, given) = (&symbol.name, members.len(), describe(value));
+            let message = format!("`{name}` needs a tuple of {wanted} in the place of {given}");
+            return Err(Diagnostic::new("E0402", message)
+                .with_label(symbol.span, "declared here")
+                .into());
+        };
+        let mut pairs = members.iter().zip(values);
+        pairs.try_for_each(|(nesting, value)| {
+            deep(|| self.hold_leaves(symbol, nesting, &value, held))
+        })
+    }
+}
+
+#[pymethods]
+impl Kernel {
+    /// The names of the values that it takes.
+    #[getter]
+    fn parameters(&self) -> Vec<&str> {
+        self.parameters.iter().map(|(symbol, _)| symbol.name.as_str()).collect()
+    }
+
+    fn prepare(&self, py: Python<'_>) -> PyResult<()> {
+        boundary(self.typed.module().sources(), || Ok(py.detach(|| self.kernel.prepare())?))
+    }
+
+    /// Runs the program, and returns the seconds that it took.
+    fn call(&self, values: &Bound<'_, PyTuple>, tables: &Object<'_>) -> PyResult<f64> {
+        boundary(self.typed.module().sources(), || {
+            let held = self.hold(values, tables)?;
+            values.py().detach(|| {
+                let arguments: Vec<Argument> =
+                    held.iter().map(Held::argument).collect::<Result<_, _>>()?;
+                let start = Instant::now();
+                self.kernel.call(&arguments)?;
+                Ok(start.elapsed().as_secs_f64())
+            })
+        })
+    }
+}
+
+/// The driver's options, from their spelling in Python.
+#[pyclass(frozen, module = "itir._native")]
+pub(crate) struct Options(itir_driver::Options);
+
+#[derive(FromPyObject)]
+enum Policy {
+    Word(String),
+    Names(Vec<String>),
+}
+
+#[pymethods]
+impl Options {
+    #[new]
+    fn new(backend: &str, checked: bool, strict_fp: bool, temporaries: Policy) -> PyResult<Self> {
+        let backend = match backend {
+            "cpu" => Backend::Cpu,
+            "interpreter" => Backend::Interpreter,
+            _ => return Err(refusal("backend", backend, "'cpu' or 'interpreter'")),
+        };
+        let temporaries = match temporaries {
+            Policy::Names(names) => Temporaries::Named(names.iter().map(Name::new).collect()),
+            Policy::Word(word) => match word.as_str() {
+                "auto" => Temporaries::Auto,
+                "none" => Temporaries::None,
+                "all" => Temporaries::All,
+                _ => return Err(refusal("temporaries", &word, "'auto', 'none', 'all' or a list")),
+            },
+        };
+        let options = itir_driver::Options::default().with_backend(backend).with_checked(checked);
+        Ok(Options(options.with_strict_fp(strict_fp).with_temporaries(temporaries)))
+    }
+}
+
+fn refusal(option: &str, value: &str, choices: &str) -> PyErr {
+    PyValueError::new_err(format!("{option} must be {choices}, not '{value}'"))
+}

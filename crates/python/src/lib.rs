@@ -1,0 +1,33 @@
+//! `itir._native`, the extension module of the Python package. `python/itir/_native.pyi` lists it.
+//!
+//! ```python
+//! module = _native.Module.from_gt4py(program, parameter_types, offsets, column_axis)
+//! kernel = module.kernel(None, _native.Options("cpu", False, False, "auto"))
+//! kernel.call(arguments, tables)
+//! ```
+
+mod arguments;
+mod error;
+mod kernel;
+mod module;
+mod transcribe;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        arguments::Field,
+        kernel::{Kernel, Options},
+        module::Module,
+    };
+}
+
+type Object<'py> = pyo3::Bound<'py, pyo3::PyAny>;
+
+/// `object.name`, with the name interned.
+macro_rules! member {
+    ($object:expr, $name:literal) => {
+        $object.getattr(pyo3::intern!($object.py(), $name))?
+    };
+}
+use member;

@@ -1,0 +1,76 @@
+"""The steps that GT4Py takes through a backend: execute, load, call."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from gt4py.next.backend import DEFAULT_TRANSFORMS, Backend
+from gt4py.next.ffront import past_process_args, past_to_itir
+from gt4py.next.ffront.past_passes import linters
+from gt4py.next.instrumentation import metrics
+
+from itir import _native
+from itir._options import BackendName, Options, Temporaries
+from itir.gt4py._allocator import Allocator
+from itir.gt4py._transcribe import transcribe
+
+# GT4Py's own frontend, less three caches: their keys take twice as long as the steps themselves.
+_FRONTEND = dataclasses.replace(
+    DEFAULT_TRANSFORMS,
+    past_lint=linters.adapted_linter_factory(cached=False),
+    field_view_prog_args_transform=past_process_args.transform_program_args_factory(cached=False),
+    past_to_itir=past_to_itir.past_to_gtir_factory(cached=False),
+)
+
+
+def make_backend(
+    *,
+    backend: BackendName = "cpu",
+    checked: bool = False,
+    strict_fp: bool = False,
+    temporaries: Temporaries = "auto",
+) -> Backend[Any]:
+    """A backend for ``gt4py.next``, which is also an allocator.
+
+    Args:
+        backend: ``"cpu"`` compiles to C++, and ``"interpreter"`` needs no compiler.
+        checked: Report a read outside an array or at a missing neighbour that reaches an output.
+        strict_fp: Give the interpreter's floats bit for bit.
+        temporaries: The intermediate fields to store: ``"auto"``, ``"none"``, ``"all"``, or the
+            results of the field operators in a list of names.
+    """
+    options = Options(backend, checked, strict_fp, temporaries)
+    return Backend(f"itir_{backend}", _Executor(options), Allocator(), _FRONTEND)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Executor:
+    options: Options
+
+    def __call__(self, compilable: Any) -> "_Program":
+        types = compilable.args
+        module = transcribe(compilable.data, types.args, types.offset_provider, types.column_axis)
+        return _Program(module, self.options)
+
+
+class _Program:
+    """A compiled program, which is its own artifact.
+
+    A worker process pickles it as its module. The parent then finds the kernel in the build cache.
+    """
+
+    def __init__(self, module: _native.Module, options: Options) -> None:
+        self._origin = (module, options)
+        self._kernel = module.kernel(None, options.native())
+        self._kernel.prepare()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Program, self._origin
+
+    def load(self) -> "_Program":
+        return self
+
+    def __call__(self, *args: Any, offset_provider: Mapping[str, Any], out: Any = None) -> None:
+        seconds = self._kernel.call(args if out is None else (*args, out), offset_provider)
+        if metrics.is_level_enabled(metrics.PERFORMANCE) and metrics.is_current_source_key_set():
+            metrics.add_sample_to_current_source(metrics.COMPUTE_METRIC, seconds)

@@ -1,0 +1,35 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+# Builds happen in the calling thread, except in the tests that are about pools.
+os.environ.setdefault("GT4PY_BUILD_JOBS", "0")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cold_cache(tmp_path_factory):
+    os.environ["ITIR_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(params=["interpreter", "cpu"])
+def backend_name(request):
+    return request.param
+
+
+@pytest.fixture
+def start_python():
+    """Starts Python on these arguments, with some environment variables changed."""
+
+    def start(*arguments, **variables):
+        return subprocess.Popen(
+            [sys.executable, *map(str, arguments)],
+            env=os.environ | {name: str(value) for name, value in variables.items()},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        )
+
+    return start
