@@ -3,6 +3,7 @@
 mod cache;
 mod compiler;
 mod kernel;
+mod load;
 mod maths;
 mod native;
 mod options;
@@ -10,6 +11,7 @@ mod variants;
 
 pub use cache::{Cache, CacheEntry};
 pub use kernel::Kernel;
+pub use load::{Language, SourceFile};
 pub use maths::interpreter_options;
 pub use options::{Backend, Options};
 pub use variants::Temporaries;
