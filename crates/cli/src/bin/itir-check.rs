@@ -1,0 +1,5 @@
+//! Reports the types of ITIR programs.
+
+fn main() -> std::process::ExitCode {
+    itir_cli::itir_check()
+}

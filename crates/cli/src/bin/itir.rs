@@ -1,0 +1,5 @@
+//! Runs, compiles, explains and formats ITIR programs.
+
+fn main() -> std::process::ExitCode {
+    itir_cli::itir()
+}

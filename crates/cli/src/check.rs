@@ -1,0 +1,170 @@
+//! `itir-check`: reports types and errors, once or after every edit.
+
+mod json;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use clap::{Parser, ValueEnum};
+use itir::{Diagnostic, Module, Source};
+use itir_infer::NodeType;
+
+use crate::console::{self, Failure, Outcome};
+use crate::source;
+
+/// Reports the types in programs of GT4Py's Iterator IR, or explains why they have none.
+///
+/// The exit status is 1 if a program has errors, and 2 for wrong usage or an unreadable file.
+#[derive(Parser)]
+#[command(
+    name = "itir-check",
+    version,
+    after_help = "\
+Examples:
+  itir-check diffusion.itir
+  itir-check --all-nodes model.py
+  itir-check --format json programs/*.itir
+  echo '\\(it) -> *it + 1.0' | itir-check -"
+)]
+pub(crate) struct Arguments {
+    /// ITIR text (.itir, or - for standard input), ITIR JSON (.json) or the stencil language (.py)
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Gives the type of every node, and not only of definitions and programs
+    #[arg(long)]
+    all_nodes: bool,
+    /// Who the report is for
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Checks again whenever a file changes, retyping only what the change affects
+    #[arg(long)]
+    watch: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+enum Format {
+    /// Types on standard output, errors on standard error
+    #[default]
+    Human,
+    /// One line of JSON for each file
+    Json,
+}
+
+/// All that is known of one file.
+#[derive(Default)]
+struct Verdict {
+    file: String,
+    sources: Vec<Source>,
+    diagnostics: Vec<Diagnostic>,
+    report: String,
+    /// For JSON, unless a session did the checking.
+    types: Option<Vec<NodeType>>,
+    /// If a session did the checking.
+    retyped: Option<Vec<String>>,
+    nodes: usize,
+    reading: Duration,
+    inferring: Duration,
+}
+
+pub(crate) fn check(arguments: &Arguments) -> Outcome {
+    if arguments.watch {
+        return watch(arguments);
+    }
+    console::batch(
+        &arguments.files,
+        |path| arguments.judge(path),
+        |verdict| arguments.show(&verdict),
+    )
+}
+
+/// Polls, since the file systems of clusters send no notifications.
+fn watch(arguments: &Arguments) -> Outcome {
+    if arguments.files.iter().any(|path| source::is_stdin(path)) {
+        return Err(console::usage("`--watch` needs files, and cannot watch standard input"));
+    }
+    let mut watched: Vec<_> =
+        arguments.files.iter().map(|path| (path, None)).collect();
+    loop {
+        for (path, seen) in &mut watched {
+            let stamp =
+                path.metadata().ok().map(|metadata| (metadata.modified().ok(), metadata.len()));
+            if seen.replace(stamp) == Some(stamp) {
+                continue;
+            }
+            let verdict = arguments.judge(path);
+            if arguments.show(&verdict) == Err(Failure::ClosedPipe) {
+                return Ok(());
+            }
+            if arguments.format == Format::Human {
+                console::remark(&verdict.status());
+            }
+        }
+        std::thread::sleep(Duration::from_millis(100));
+    }
+}
+
+impl Arguments {
+    fn judge(&self, path: &Path) -> Verdict {
+        let mut verdict = Verdict { file: path.display().to_string(), ..Verdict::default() };
+        let start = Instant::now();
+        let module = source::open(path)
+            .map_err(|error| vec![error])
+            .and_then(|file| file.module().inspect_err(|_| verdict.sources = vec![file.source()]));
+        verdict.reading = start.elapsed();
+        match module {
+            Ok(module) => self.infer(module, &mut verdict),
+            Err(errors) => verdict.diagnostics = errors,
+        }
+        verdict
+    }
+
+    fn infer(&self, module: Module, verdict: &mut Verdict) {
+        verdict.sources = module.sources().into();
+        verdict.nodes = module.expr_ids().len();
+        let start = Instant::now();
+        let typed = itir_infer::infer(Arc::new(module));
+        verdict.inferring = start.elapsed();
+        match (typed, self.format) {
+            (Err(errors), _) => verdict.diagnostics = errors,
+            (Ok(typed), Format::Human) if self.all_nodes => verdict.report = typed.annotated(),
+            (Ok(typed), Format::Human) => verdict.report = typed.report(),
+            (Ok(typed), Format::Json) => {
+                verdict.report = typed.report();
+                verdict.types = Some(if self.all_nodes { typed.nodes() } else { typed.items() });
+            }
+        }
+    }
+
+    fn show(&self, verdict: &Verdict) -> Outcome {
+        let Verdict { file, diagnostics, sources, report, .. } = verdict;
+        match self.format {
+            Format::Json => {
+                let printed = console::print(&(json::line(verdict) + "\n"));
+                let fault = (!diagnostics.is_empty()).then(|| Failure::of(diagnostics));
+                fault.max(printed.err()).map_or(Ok(()), Err)
+            }
+            Format::Human if !diagnostics.is_empty() => Err(console::report(diagnostics, sources)),
+            Format::Human if self.files.len() > 1 => console::print(&format!("# {file}\n{report}")),
+            Format::Human => console::print(report),
+        }
+    }
+}
+
+impl Verdict {
+    /// The line that ends each round of `--watch`.
+    fn status(&self) -> String {
+        let errors = match self.diagnostics.len() {
+            0 => "no errors".into(),
+            1 => "1 error".into(),
+            count => format!("{count} errors"),
+        };
+        let retyped = match self.retyped.as_deref() {
+            None => String::new(),
+            Some([]) => ", retyped nothing".into(),
+            Some(names) if names.len() > 8 => format!(", retyped {} items", names.len()),
+            Some(names) => format!(", retyped {}", names.join(", ")),
+        };
+        format!("[{}: {errors}{retyped}; watching]", self.file)
+    }
+}

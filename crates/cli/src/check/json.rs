@@ -1,0 +1,124 @@
+//! The line that `itir-check --format json` prints for a file. Tools depend on its keys.
+
+use itir::{Diagnostic, Source, Span};
+use itir_infer::NodeType;
+use serde::Serialize;
+
+use super::Verdict;
+
+pub(super) fn line(verdict: &Verdict) -> String {
+    let sources = &verdict.sources;
+    let line = Line {
+        file: &verdict.file,
+        ok: verdict.diagnostics.is_empty(),
+        diagnostics: verdict.diagnostics.iter().map(|error| Error::new(error, sources)).collect(),
+        report: &verdict.report,
+        types: verdict
+            .types
+            .as_ref()
+            .map(|types| types.iter().map(|node| Type::new(node, sources)).collect()),
+        retyped: verdict.retyped.as_deref(),
+        nodes: verdict.nodes,
+        seconds: Seconds {
+            read: verdict.reading.as_secs_f64(),
+            infer: verdict.inferring.as_secs_f64(),
+        },
+    };
+    serde_json::to_string(&line).expect("strings and finite numbers serialise")
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    file: &'a str,
+    ok: bool,
+    diagnostics: Vec<Error<'a>>,
+    report: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    types: Option<Vec<Type<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    retyped: Option<&'a [String]>,
+    nodes: usize,
+    seconds: Seconds,
+}
+
+#[derive(Serialize)]
+struct Seconds {
+    read: f64,
+    infer: f64,
+}
+
+#[derive(Serialize)]
+struct Error<'a> {
+    code: &'a str,
+    message: &'a str,
+    #[serde(flatten)]
+    place: Place<'a>,
+    labels: Vec<Label<'a>>,
+    help: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Label<'a> {
+    message: &'a str,
+    #[serde(flatten)]
+    place: Place<'a>,
+}
+
+impl<'a> Error<'a> {
+    fn new(error: &'a Diagnostic, sources: &'a [Source]) -> Self {
+        let label = |label: &'a itir::Label| Label {
+            message: &label.message,
+            place: Place::new(Some(label.span), sources),
+        };
+        Error {
+            code: error.code,
+            message: &error.message,
+            place: Place::new(error.labels.first().map(|label| label.span), sources),
+            labels: error.labels.iter().map(label).collect(),
+            help: error.help.as_deref(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Type<'a> {
+    kind: &'a str,
+    label: &'a str,
+    #[serde(rename = "type")]
+    ty: &'a str,
+    depth: usize,
+    #[serde(flatten)]
+    place: Place<'a>,
+}
+
+impl<'a> Type<'a> {
+    fn new(node: &'a NodeType, sources: &'a [Source]) -> Self {
+        let place = Place::new(node.span, sources);
+        Type { kind: node.kind, label: &node.label, ty: &node.ty, depth: node.depth, place }
+    }
+}
+
+/// All `null` where there is no span.
+#[derive(Serialize)]
+struct Place<'a> {
+    source: Option<&'a str>,
+    line: Option<u32>,
+    column: Option<u32>,
+    end_line: Option<u32>,
+    end_column: Option<u32>,
+}
+
+impl<'a> Place<'a> {
+    fn new(span: Option<Span>, sources: &'a [Source]) -> Self {
+        let source = span.and_then(|span| sources.get(span.source.index()));
+        let (line, column) = span.map(|span| span.start).unzip();
+        let (end_line, end_column) = span.map(|span| span.end).unzip();
+        Place {
+            source: source.map(|source| source.name.as_str()),
+            line,
+            column,
+            end_line,
+            end_column,
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! `itir run`: calls a program on `.npy` arrays.
+
+mod inputs;
+mod summary;
+
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use itir::Diagnostic;
+use itir::arguments::Argument;
+use itir_driver::{Kernel, Options};
+
+use crate::compile::Tuning;
+use crate::console::{self, Outcome};
+use crate::files::{Staged, cannot};
+use crate::source::Selection;
+use inputs::{Inputs, Value};
+
+/// Runs a program on arrays in .npy files
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  itir run diffusion.itir --arg input=t.npy --arg output=zeros:64x64 --arg rate=0.1
+  itir run diffusion.itir --arg input=with_halo.npy --origin input=1,1 --arg output=t.npy --out results
+  itir run mesh.itir --entry divergence --arg V2E=v2e.npy --arg flux.0=u.npy --arg flux.1=v.npy ...")]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    inputs: Inputs,
+    /// Writes each field that the program writes to DIR/NAME.npy, instead of summarising it
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// What runs the program
+    #[arg(long, value_enum, default_value_t)]
+    backend: Backend,
+    #[command(flatten)]
+    tuning: Tuning,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Backend {
+    /// C++, built with $CXX and run on $OMP_NUM_THREADS threads
+    #[default]
+    Cpu,
+    /// The reference interpreter, which needs no compiler
+    Interpreter,
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Outcome {
+    let Arguments { selection, inputs, out, backend, tuning } = arguments;
+    inputs.check_usage()?;
+    let options = Options::default()
+        .with_backend(match backend {
+            Backend::Cpu => itir_driver::Backend::Cpu,
+            Backend::Interpreter => itir_driver::Backend::Interpreter,
+        })
+        .with_checked(tuning.checked)
+        .with_strict_fp(tuning.strict_fp)
+        .with_temporaries(tuning.temporaries());
+
+    let typed = selection.typed()?;
+    let results = selection.with_program(&typed, |program| {
+        let kernel = Kernel::new(&typed, program, &options)?;
+        let parameters = &kernel.signature().parameters;
+        let mut values = inputs.values(kernel.signature(), &typed.module().grid)?;
+        let given: Vec<Argument<'_>> =
+            values.iter_mut().map(Value::argument).collect::<Result<_, _>>()?;
+        kernel.call(&given)?;
+
+        let written = kernel.written().iter();
+        let Some(folder) = out else {
+            return Ok(written
+                .map(|&index| summary::of(&parameters[index], &given[index]))
+                .collect());
+        };
+        drop(given);
+        save(folder, written.map(|&index| (parameters[index].name.as_str(), &values[index])))
+    })?;
+    console::print(&results)
+}
+
+/// Writes every field before it puts any in place, and lists their paths.
+fn save<'a>(
+    folder: &Path,
+    fields: impl Iterator<Item = (&'a str, &'a Value)>,
+) -> Result<String, Diagnostic> {
+    std::fs::create_dir_all(folder).map_err(|error| cannot("create", folder, &error))?;
+    let mut staged = Vec::new();
+    let mut listing = String::new();
+    for (name, value) in fields {
+        let Value::Array(array, _) = value else { continue };
+        // A name may be any text, and must not lead out of the folder.
+        let name = name.replace('%', "%25").replace('/', "%2F").replace('\0', "%00");
+        let path = folder.join(name + ".npy");
+        staged.push(Staged::new(&path, |file| array.write(file))?);
+        listing += &format!("{}\n", path.display());
+    }
+    staged.into_iter().try_for_each(Staged::commit)?;
+    Ok(listing)
+}
