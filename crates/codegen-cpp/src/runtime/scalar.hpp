@@ -4,8 +4,8 @@ using Index = int64_t;
 // Addresses are integers, since that of index zero may lie outside any array.
 using Address = uintptr_t;
 
-template <class T> constexpr bool is_float = T(1) / T(2) != T(0);
-template <class T> constexpr bool is_signed = T(-1) < T(1);
+template <class T> [[maybe_unused]] constexpr bool is_float = T(1) / T(2) != T(0);
+template <class T> [[maybe_unused]] constexpr bool is_signed = T(-1) < T(1);
 
 // In strict mode, keeps the compiler from putting its own arithmetic in the C library's place.
 template <class T> ITIR_INLINE T opaque(T value) {

@@ -75,6 +75,7 @@ impl Pass<'_> {
                 }
             }
             Node::Concat(condition, a, b) => {
+                regions.for_each(|region| self.read(condition, region));
                 for (branch, holds) in [(a, true), (b, false)] {
                     let selected = self.split(&demand, condition, holds);
                     selected.regions().iter().for_each(|region| self.read(branch, region.clone()));
