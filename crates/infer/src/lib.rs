@@ -1,11 +1,27 @@
-//! Type inference for ITIR.
+//! Hindley-Milner type inference for ITIR.
+//!
+//! [`infer`] gives every node of a module its principal type, or explains all its errors.
+//!
+//! ```
+//! let text = "
+//!     connectivity V2E: Vertex -> Edge [6, skip];
+//!     λ(flux) → fold(plus, 0.0, neighbors(V2Eₒ, flux))";
+//! let module = itir::text::parse("around.itir", text).unwrap();
+//! let typed = itir_infer::infer(module).unwrap();
+//! assert_eq!(typed.report(), "It[Vertex, Edge, T₀¹] → T₀ where T₀: float\n");
+//! ```
+//!
+//! [`parts`] types a module one definition at a time, for incremental checking, and [`unifier`]
+//! offers the unifier to frontends with a type language of their own.
 
 #![forbid(unsafe_code)]
 
 mod check;
 mod names;
+pub mod parts;
 mod table;
 mod typed;
 mod types;
+pub mod unifier;
 
 pub use typed::{DtypeSlot, GenericId, Nesting, NodeType, Typed, infer};

@@ -8,7 +8,7 @@ use itir::{
 use rustc_hash::FxHashMap;
 
 /// The most unknown names to seek a near name for, as each search goes through a whole scope.
-const SUGGESTIONS: usize = 50;
+pub(crate) const SUGGESTIONS: usize = 50;
 
 /// `roots` and all the expressions in them, in preorder.
 pub(crate) fn subexpressions(

@@ -129,6 +129,11 @@ impl<T: Theory> UnifyKey for Key<T> {
     fn tag() -> &'static str {
         "Ty"
     }
+
+    /// [`Ty::EMPTY`] stays its own representative.
+    fn order_roots(a: Self, _: &Term<T>, b: Self, _: &Term<T>) -> Option<(Self, Self)> {
+        (a.0.min(b.0) == Ty::EMPTY.0).then_some(if a.0 < b.0 { (a, b) } else { (b, a) })
+    }
 }
 
 impl<T> From<Ty> for Key<T> {
@@ -172,6 +177,7 @@ pub(crate) struct Table<T: Theory> {
     began: u64,
     steps: u64,
     budget: u64,
+    bindings: u64,
 }
 
 impl<T: Theory> Table<T> {
@@ -182,7 +188,7 @@ impl<T: Theory> Table<T> {
         boxes.new_key(Term { head: Head::Empty, args: [Ty::EMPTY; 2], level: 0, origin });
         let budget = (terms as u64).saturating_mul(STEPS_PER_TERM);
         let (stuck, met) = Default::default();
-        Table { boxes, theory, origin, stuck, met, began: 0, steps: 0, budget }
+        Table { boxes, theory, origin, stuck, met, began: 0, steps: 0, budget, bindings: 0 }
     }
 
     pub(crate) fn reserve(&mut self, terms: usize) {
@@ -199,6 +205,21 @@ impl<T: Theory> Table<T> {
     pub(crate) fn step(&mut self) -> bool {
         self.steps += 1;
         !self.is_exhausted()
+    }
+
+    /// Counts as much work as making a term takes.
+    pub(crate) fn spend(&mut self) {
+        self.steps += STEPS_PER_TERM;
+    }
+
+    /// Adds the work of making this many terms to what is allowed.
+    pub(crate) fn allow(&mut self, terms: usize) {
+        self.budget += 2 * STEPS_PER_TERM * terms as u64;
+    }
+
+    /// How often boxes have been merged. While it stays the same, nothing new is known.
+    pub(crate) fn bindings(&self) -> u64 {
+        self.bindings
     }
 
     pub(crate) fn is_exhausted(&self) -> bool {
@@ -265,7 +286,7 @@ impl<T: Theory> Table<T> {
     }
 
     fn push(&mut self, head: Head<T::Con>, args: [Ty; 2], level: u32) -> Ty {
-        self.steps += STEPS_PER_TERM;
+        self.spend();
         Ty(self.boxes.new_key(Term { head, args, level, origin: self.origin }).0)
     }
 
@@ -281,14 +302,19 @@ impl<T: Theory> Table<T> {
 
     /// Makes `old` the same box as `new`, which must be equal to it and hold no later variable.
     pub(crate) fn forward(&mut self, old: Ty, new: Ty) {
+        self.bindings += 1;
         self.boxes.union(old, new);
     }
 
     /// `row` with any [`Each`](Head::Each) at its top worked out as far as its first member.
+    #[inline]
     pub(crate) fn unfold(&mut self, row: Ty) -> Node<T> {
         let node = self.get(row);
-        let (Head::Each, [pattern, inner]) = (node.head, node.args) else { return node };
-        let inner = deep(|| self.unfold(inner));
+        if node.head == Head::Each { deep(|| self.unfold_each(node)) } else { node }
+    }
+
+    fn unfold_each(&mut self, node: Node<T>) -> Node<T> {
+        let (pattern, inner) = (node.args[0], self.unfold(node.args[1]));
         let unfolded = match inner.head {
             Head::Empty => Ty::EMPTY,
             Head::Cons => {
@@ -298,6 +324,7 @@ impl<T: Theory> Table<T> {
             }
             _ => return node,
         };
+        self.forward(node.ty, unfolded);
         self.get(unfolded)
     }
 

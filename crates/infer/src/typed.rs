@@ -10,6 +10,7 @@ use itir::{Diagnostic, Dtype, Expr, ExprId, Module, Program, Resolution};
 use rustc_hash::FxHashMap;
 
 pub use report::NodeType;
+pub(crate) use report::Reporter;
 pub use signature::Nesting;
 
 use crate::check::{Checker, Inference, Recorded};

@@ -16,7 +16,7 @@ use itir::{Builtin, Dtype, ExprId, SymbolId};
 
 pub(crate) use dimensions::{Dim, DimSet, Dimensions};
 pub(crate) use location::Move;
-pub(crate) use print::{Printer, enclosed, render};
+pub(crate) use print::{Printer, enclosed, render, variable_name};
 pub(crate) use shape::Visited;
 
 use crate::table::{self, Class, Head, Outcome, Table, Theory, Ty};
@@ -123,7 +123,7 @@ pub(crate) enum Con {
 }
 
 /// Why some dimensions must be among others.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Need {
     /// A field is read by an iterator that stands on this mesh location.
     ReadOn(Dim),
@@ -291,6 +291,21 @@ impl Types {
             Type { core, shape: first }
         };
         cores.into_iter().map(member).collect()
+    }
+
+    /// A key that orders constraints, or the parts of a union, by the `number`s of their variables
+    /// and so independently of the order in which inference met them.
+    pub(crate) fn rank(
+        &mut self,
+        term: Ty,
+        number: impl Fn(Ty) -> usize,
+    ) -> (Vec<usize>, Option<Need>) {
+        let numbers =
+            self.variables(&[term], 1).iter().map(|variable| number(variable.ty)).collect();
+        (
+            numbers,
+            if let Some(Con::Within(need)) = self.get(term).con() { Some(need) } else { None },
+        )
     }
 
     pub(crate) fn iterator(&mut self, current: Ty, defined: Ty, element: Ty) -> Ty {

@@ -92,7 +92,9 @@ impl Checker<'_> {
                 return Ok(self.list(element, named.or(local)));
             }
             _ => {
-                return Err("fields, iterators and lists hold only scalars, tuples and lists".into());
+                return Err(
+                    "fields, iterators and lists hold only scalars, tuples and lists".into()
+                );
             }
         };
         Ok(if local.is_some() { self.list(scalar, local) } else { scalar })

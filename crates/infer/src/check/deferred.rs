@@ -127,17 +127,14 @@ impl Checker<'_> {
         let [a, b] = constraint.args;
         match constraint.con() {
             Some(Con::Equal) => {
-                // If it is still stuck, this leaves what remains of it in its place.
-                let before = self.pending.len();
+                // What is still stuck is deferred anew, which is progress only if something is bound.
+                let (before, bindings) = (self.pending.len(), self.types.bindings());
                 self.expect_terms(a, b, at, Role::Named("this"));
-                let is_unchanged = self.pending.len() == before + 1 && {
-                    let [x, y] = self.types.get(self.pending[before].term).args;
-                    [(a, x), (b, y)]
-                        .iter()
-                        .all(|&(old, new)| self.types.get(old).ty == self.types.get(new).ty)
-                };
-                self.pending.truncate(if is_unchanged { before } else { usize::MAX });
-                !is_unchanged
+                let is_stuck = self.pending.len() > before && self.types.bindings() == bindings;
+                if is_stuck {
+                    self.pending.truncate(before);
+                }
+                !is_stuck
             }
             Some(Con::Applied(builtin)) => self.solve_call(builtin, a, b, at),
             Some(Con::FieldOp { linked: false }) => {

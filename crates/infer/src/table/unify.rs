@@ -116,7 +116,7 @@ impl<T: Theory> Table<T> {
                     return self.unify_again(a.ty, b.ty);
                 }
                 // What the members share matters only if there turn out to be members.
-                if self.get(x.args[1]).ty != self.get(y.args[1]).ty {
+                if !self.are_plainly_equal(x.args[1], y.args[1], &mut { PATIENCE }) {
                     self.stuck.push([a.ty, b.ty]);
                 }
                 Ok(())
@@ -128,7 +128,17 @@ impl<T: Theory> Table<T> {
     /// Unifies a pair that this unification has met already, when less was known of it.
     fn unify_again(&mut self, a: Ty, b: Ty) -> Outcome {
         let (a, b) = (self.unfold(a), self.unfold(b));
+        self.met.remove(&[a.ty, b.ty]);
         self.unify(a.ty, b.ty)
+    }
+
+    /// Whether two terms are seen to be the same in at most `steps` steps.
+    fn are_plainly_equal(&mut self, a: Ty, b: Ty, steps: &mut u64) -> bool {
+        let (a, b) = (self.unfold(a), self.unfold(b));
+        let may_be = *steps > 0 && a.head == b.head && !matches!(a.head, Head::Var(_));
+        *steps = steps.saturating_sub(1);
+        a.ty == b.ty
+            || may_be && (0..2).all(|i| self.are_plainly_equal(a.args[i], b.args[i], steps))
     }
 
     /// The variable under the `Each`es at the top of `row`.
@@ -194,7 +204,7 @@ impl<T: Theory> Table<T> {
     /// Lowers the variables in `ty` to the level of `to`, and returns the new level of `ty`.
     /// Fails if `to` is among them.
     fn lower(&mut self, ty: Ty, to: Node<T>, seen: &mut (u64, FxHashSet<Ty>)) -> Option<u32> {
-        let node = self.get(ty);
+        let node = self.unfold(ty);
         if node.level < to.level {
             return Some(node.level);
         }
@@ -204,6 +214,16 @@ impl<T: Theory> Table<T> {
             Head::Var(_) if node.ty == to.ty => return None,
             Head::Var(_) => to.level,
             _ if seen.0 > PATIENCE && !seen.1.insert(node.ty) => node.level,
+            Head::Each if deep(|| self.lower(node.args[0], to, seen)).is_none() => {
+                // Only a row without members can do without what they share.
+                let end = self.open_end(node).ty;
+                if end == to.ty {
+                    return None;
+                }
+                self.forward(end, Ty::EMPTY);
+                seen.1.clear();
+                return self.lower(node.ty, to, seen);
+            }
             _ => deep(|| {
                 let first = self.lower(node.args[0], to, seen)?;
                 Some(first.max(self.lower(node.args[1], to, seen)?))

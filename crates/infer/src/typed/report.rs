@@ -36,8 +36,7 @@ pub struct NodeType {
 impl Typed {
     /// The type of each definition and program, or that of a bare expression alone.
     pub fn report(&self) -> String {
-        let mut inference = self.inference();
-        Reporter::new(self.module(), &mut inference, WIDTH).report()
+        Reporter::report(self.module(), &mut self.inference())
     }
 
     /// The definitions, the programs and the bare expression, each with its type.
@@ -74,17 +73,17 @@ pub(crate) struct Reporter<'a> {
 }
 
 impl<'a> Reporter<'a> {
-    pub(crate) fn new(module: &'a Module, inference: &'a mut Inference, width: usize) -> Self {
-        let printer = Printer::for_reports(inference.generics.keys().copied().collect());
-        Reporter { module, inference, width, printer, rows: Vec::new() }
-    }
-
-    pub(crate) fn report(self) -> String {
+    pub(crate) fn report(module: &'a Module, inference: &'a mut Inference) -> String {
         let line = |row: NodeType| match row.kind {
             "expression" => format!("{}\n", row.ty),
             _ => format!("{} :: {}\n", row.label, row.ty),
         };
-        self.rows(false).into_iter().map(line).collect()
+        Reporter::new(module, inference, WIDTH).rows(false).into_iter().map(line).collect()
+    }
+
+    fn new(module: &'a Module, inference: &'a mut Inference, width: usize) -> Self {
+        let printer = Printer::for_reports(inference.generics.keys().copied().collect());
+        Reporter { module, inference, width, printer, rows: Vec::new() }
     }
 
     fn rows(mut self, all: bool) -> Vec<NodeType> {

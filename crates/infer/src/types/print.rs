@@ -112,8 +112,9 @@ impl Printer {
             printer.restart();
             let mut writer = printer.writer(arena, types);
             let doc = writer.ty(ty);
-            let shown = constraints.iter().take(LONGEST);
-            (doc, shown.map(|&constraint| writer.constraint(constraint)).collect::<Vec<_>>())
+            let shown =
+                writer.printer.in_order(writer.types, constraints).into_iter().take(LONGEST);
+            (doc, shown.map(|constraint| writer.constraint(constraint)).collect::<Vec<_>>())
         };
         write(self);
         let (doc, constraints) = write(self);
@@ -128,6 +129,18 @@ impl Printer {
         }
         let clauses = arena.intersperse(clauses, arena.text(",").append(arena.softline()));
         doc.append(arena.softline().append("where ").append(clauses).nest(4))
+    }
+
+    /// `constraints` in the order of the variables that they are about.
+    fn in_order(&self, types: &mut Types, constraints: &[Ty]) -> Vec<Ty> {
+        let mut constraints = constraints.to_vec();
+        constraints.sort_by_cached_key(|&term| types.rank(term, |variable| self.number(variable)));
+        constraints
+    }
+
+    /// The number of a variable, if it has one yet, and otherwise a later one.
+    fn number(&self, variable: Ty) -> usize {
+        self.numbers.get_index_of(&(variable, false)).unwrap_or(usize::MAX)
     }
 
     fn writer<'a, 'w>(&'w mut self, arena: &'a Arena<'a>, types: &'w mut Types) -> Writer<'a, 'w> {
@@ -155,7 +168,7 @@ pub(crate) fn enclosed<'a>(
         .group()
 }
 
-fn variable_name(number: usize) -> String {
+pub(crate) fn variable_name(number: usize) -> String {
     format!("T{}", digits(number, "₀₁₂₃₄₅₆₇₈₉"))
 }
 
@@ -370,7 +383,8 @@ impl<'a> Writer<'a, '_> {
 
     /// `T₀ ∪ T₁∖mesh ∪ [K]`
     fn dims(&mut self, shape: Ty, extra: DimSet) -> Doc<'a> {
-        let spread = self.types.gather(shape, 0, DimSet::EMPTY, &mut Default::default());
+        let mut spread = self.types.gather(shape, 0, DimSet::EMPTY, &mut Default::default());
+        spread.viewed.sort_by_key(|(unknown, _)| self.printer.number(*unknown));
         let mut parts = Vec::new();
         for (unknown, view) in spread.viewed.iter().take(LONGEST) {
             self.printer.named.insert(*unknown);
