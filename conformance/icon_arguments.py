@@ -91,10 +91,10 @@ class Inputs:
             if re.match(f"end_{location}|{location}s_end", name, re.IGNORECASE):
                 return SIZES[location] - 1
         if name.startswith("horizontal_end") or name == "halo_idx":
-            outputs = [call.kwargs["out"].type for call in self.program.past_stage.past_node.body]
-            fields: list[Any] = [
-                f for out in outputs for f in type_info.primitive_constituents(out)
+            outputs: Any = [
+                call.kwargs["out"].type for call in self.program.past_stage.past_node.body
             ]
+            fields: Any = [f for out in outputs for f in type_info.primitive_constituents(out)]
             return min(SIZES[f.dims[0].value] for f in fields if f.dims[0].value in SIZES) - 1
         return _rule(INTEGERS, name)
 
@@ -105,7 +105,7 @@ class Inputs:
         domain = gtx.domain(ranges)
         dtype = np.dtype(str(spec.dtype))
         if dtype.kind == "f":
-            data: NDArray[Any] = random.uniform(*_rule(FLOATS, name), domain.shape)
+            data: Any = random.uniform(*_rule(FLOATS, name), domain.shape)
         elif dtype.kind == "i":
             data = random.integers(*_rule(INTEGER_FIELDS, name), domain.shape)
             if name.endswith("offset"):

@@ -59,7 +59,9 @@ def _run(program: Program, backend: Any, missing: bool, *, static: bool = False)
     provider = icon_programs.offset_provider(missing=missing, allocator=backend)
     program = program.with_backend(backend)
     if static:
-        fixed = {k: [v] for k, v in arguments.items() if isinstance(v, bool | np.integer)}
+        fixed: dict[str, Any] = {
+            k: [v] for k, v in arguments.items() if isinstance(v, bool | np.integer)
+        }
         program.compile(offset_provider=provider, **fixed)
     program(**arguments, offset_provider=provider)
     return dict(arrays(arguments))

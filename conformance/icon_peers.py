@@ -52,7 +52,7 @@ def reference(program: Program, peer: str, path: Path) -> Reference | None:
 def _compute(program: Program) -> dict[str, NDArray[Any]]:
     # One provider serves both meshes, so that gtfn compiles once.
     provider = icon_programs.offset_provider(missing=True)
-    stored = {}
+    stored: dict[str, NDArray[Any]] = {}
     for missing in (False, True):
         for name, table in mesh.tables(missing=missing).items():
             provider[name].ndarray[...] = table

@@ -11,7 +11,7 @@ import collections
 import importlib
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import gt4py.next as gtx
 import icon4py.model
@@ -71,7 +71,7 @@ def offset_provider(*, missing: bool, allocator: Any = None) -> dict[str, Any]:
         name: gtx.as_connectivity(
             [LOCATIONS[name[0]], getattr(dimension, f"{name}Dim")],
             LOCATIONS[name.removesuffix("O")[-1]],
-            table,
+            cast(Any, table),
             skip_value=mesh.MISSING if mesh.MISSING in table else None,
             allocator=allocator,
         )

@@ -18,7 +18,7 @@ def load(
     strict_fp: bool = False,
     temporaries: Temporaries = "auto",
 ) -> types.SimpleNamespace:
-    """Reads and types a file, and gives its programs as attributes. Each compiles at its first call.
+    """Reads and types a file. Its programs are attributes, and each compiles at its first call.
 
     The options are those of :func:`itir.gt4py.make_backend`.
 

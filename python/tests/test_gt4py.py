@@ -181,7 +181,7 @@ def test_an_error_points_at_the_python_line():
     with pytest.raises(itir.Error) as caught:
         seconds.with_backend(itir.gt4py.interpreter)(gtx.zeros({Cell: 3}), gtx.zeros({Edge: 2}))
     line = inspect.getsourcelines(second.definition_stage.definition)[1] + 2
-    assert f"test_gt4py.py:{line}:12" in str(caught.value)
+    assert f"test_gt4py.py:{line}:5" in str(caught.value)
     assert "return q(E2C[1])" in str(caught.value)
     assert "E2C" in str(caught.value).splitlines()[0]
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use itir::Diagnostic;
+use itir_driver::SourceFile;
 use itir_infer::Typed;
 use pyo3::prelude::*;
 
@@ -32,7 +33,8 @@ impl Module {
 
     #[staticmethod]
     fn read(path: PathBuf) -> PyResult<Self> {
-        todo!("{path:?}")
+        let file = boundary(&[], || Ok(SourceFile::open(&path)?))?;
+        boundary(&[file.source()], || Ok(file.module()?.into()))
     }
 
     #[staticmethod]

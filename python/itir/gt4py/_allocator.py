@@ -25,7 +25,7 @@ class Allocator:
 
     def __gt_allocate__(
         self,
-        domain: Domain,
+        domain: Domain[Any],
         dtype: DType[Any],
         device_id: int = 0,
         aligned_index: Sequence[NamedIndex] | None = None,
@@ -42,7 +42,7 @@ class Allocator:
             for dim, indices in zip(domain.dims, domain.ranges, strict=True)
         )
         lead = aligned[order[-1]] if order else 0
-        array = _memory.empty(domain.shape, dtype.scalar_type, order, lead, pad=not is_table)
+        array: Any = _memory.empty(domain.shape, dtype.scalar_type, order, lead, pad=not is_table)
         return TensorBuffer(
             buffer=array,
             memory_address=array.ctypes.data,
@@ -50,7 +50,7 @@ class Allocator:
             dtype=dtype,
             shape=array.shape,
             strides=array.strides,
-            layout_map=BufferLayoutMap(tuple(map(order.index, range(len(order))))),
+            layout_map=BufferLayoutMap(np.argsort(order).tolist()),
             byte_offset=0,
             byte_alignment=_memory.LINE,
             aligned_index=aligned,

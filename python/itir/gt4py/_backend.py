@@ -47,9 +47,9 @@ def make_backend(
 class _Executor:
     options: Options
 
-    def __call__(self, compilable: Any) -> "_Program":
-        types = compilable.args
-        module = transcribe(compilable.data, types.args, types.offset_provider, types.column_axis)
+    def __call__(self, inp: Any) -> "_Program":
+        types = inp.args
+        module = transcribe(inp.data, types.args, types.offset_provider, types.column_axis)
         return _Program(module, self.options)
 
 
