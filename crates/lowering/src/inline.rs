@@ -100,8 +100,9 @@ struct Inliner<'a> {
     applications: FxHashMap<(Value, Values), Value>,
     /// Of choices between iterators.
     validities: FxHashMap<Value, Option<NodeId>>,
-    /// The values of the definitions that the current statement uses.
     definitions: FxHashMap<SymbolId, Value>,
+    /// Whether the value of a definition holds an application of a scan.
+    definitions_scan: bool,
     named: FxHashSet<(Value, &'a str)>,
 
     counters: usize,
@@ -130,6 +131,7 @@ impl<'a> Inliner<'a> {
             applications: FxHashMap::default(),
             validities: FxHashMap::default(),
             definitions: FxHashMap::default(),
+            definitions_scan: false,
             named: FxHashSet::default(),
             counters: 0,
             scans: 0,

@@ -186,7 +186,9 @@ impl Inliner<'_> {
             None => scope.values[&symbol],
             Some(_) if let Some(&known) = self.definitions.get(&symbol) => known,
             Some(expr) => {
+                let scans = self.scans;
                 let value = deep(|| self.bound_value(symbol, expr, &Scope::default()))?;
+                self.definitions_scan |= self.scans != scans;
                 *self.definitions.entry(symbol).or_insert(value)
             }
         };

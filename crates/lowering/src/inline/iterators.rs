@@ -101,9 +101,13 @@ impl Inliner<'_> {
 
     /// It is a per-point condition even where it always holds.
     pub(super) fn can_deref(&mut self, iterator: Value) -> Outcome {
-        let validity = self.validity(iterator)?.filter(|&node| !self.graph.facts(node).scalar);
-        let lost = self.cursor(iterator)?.guard.is_some();
-        Ok(validity.unwrap_or_else(|| self.graph.per_point(!lost)).into())
+        Ok(Value::Node(match self.validity(iterator)? {
+            Some(validity) if !self.graph.facts(validity).scalar => validity,
+            scalar => {
+                let always = self.graph.per_point(true);
+                self.both(Some(always), scalar).unwrap_or(always)
+            }
+        }))
     }
 
     /// `value` as seen from the end of `trail`.

@@ -164,15 +164,15 @@ impl Inliner<'_> {
     ) -> Outcome<()> {
         match *statement {
             StatementKind::SetAt { target, domain, value } => {
-                let scans = self.scans;
                 let (target, domain) =
                     (self.evaluate(target, scope)?, self.evaluate(domain, scope)?);
                 let (value, mut stores) = (self.evaluate(value, scope)?, Vec::new());
                 self.assign(target, domain, value, enclosing, &mut stores)?;
                 out.push(Statement::Assign(stores));
-                if self.scans != scans {
-                    // A scan in a definition has a column for each statement.
+                // A scan in a definition has a column for each statement.
+                if std::mem::take(&mut self.definitions_scan) {
                     self.definitions.clear();
+                    self.applications.clear();
                 }
             }
             StatementKind::If { condition, ref then, ref otherwise } => {
