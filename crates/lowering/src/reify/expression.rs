@@ -40,8 +40,11 @@ struct Let {
 /// A stencil's parameters so far, each with the field to pass.
 #[derive(Default)]
 struct Stencil {
-    parameters: IndexMap<Source, (Var, Term), FxBuildHasher>,
+    parameters: IndexMap<(Source, Route), (Var, Term), FxBuildHasher>,
 }
+
+/// The changes of dimension in a path. An iterator's type allows it only one such route.
+type Route = Vec<(Option<DimId>, DimId)>;
 
 /// What a stencil has an iterator over.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -201,9 +204,12 @@ impl<'a> Writer<'a> {
             }
             _ => (Source::Node(of), None),
         };
-        let mut iterator = self.iterator(source, stencil);
+        let steps = path.iter().chain(&last).copied();
+        let route = steps.clone().map(|step| self.graph.ends(step));
+        let route = route.filter(|&(from, to)| from != Some(to)).collect();
+        let mut iterator = self.routed_iterator(source, route, stencil);
         let offsets: Vec<_> =
-            path.iter().chain(&last).flat_map(|&s| self.step(s, stencil)).collect();
+            steps.flat_map(|step| self.step(step, stencil)).collect();
         if !offsets.is_empty() {
             iterator = call(Builtin::Shift, offsets).call([iterator]);
         }
@@ -236,7 +242,11 @@ impl<'a> Writer<'a> {
     }
 
     fn iterator(&mut self, source: Source, stencil: &mut Stencil) -> Term {
-        let (variable, _) = stencil.parameters.entry(source).or_insert_with(|| {
+        self.routed_iterator(source, Route::new(), stencil)
+    }
+
+    fn routed_iterator(&mut self, source: Source, route: Route, stencil: &mut Stencil) -> Term {
+        let (variable, _) = stencil.parameters.entry((source, route)).or_insert_with(|| {
             let name = match source {
                 Source::Array(field) => self.program[field].name.clone(),
                 Source::Index(dim) => self.program[dim].name.to_lowercase().into(),
