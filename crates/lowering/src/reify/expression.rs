@@ -1,8 +1,7 @@
 //! Nodes as terms.
 //!
-//! A node is written as a field, or as a value inside a stencil. Shared nodes are let-bound
-//! fields, which cost nothing where nobody reads them; only those that depend on a loop's state
-//! are bound inside that loop.
+//! A node is written as a field, or as a value inside a stencil. What several stencils share is a
+//! let-bound field, which costs nothing where nobody reads it.
 
 mod loops;
 mod regions;
@@ -10,11 +9,11 @@ mod regions;
 use indexmap::IndexMap;
 use itir::build::{self, Term, Var, call};
 use itir::limits::deep;
-use itir::{Builtin, Dtype, Name, Scalar};
+use itir::{BinaryOp, Builtin, Dtype, Literal, Name, Scalar};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Reifier;
-use super::sharing::{self, Item, is_concat_where};
+use super::sharing::{self, Binding, Item, is_concat_where};
 use crate::Inlined;
 use crate::graph::{DimId, Distance, End, FieldId, Graph, LoopId, LoopKind, Node, NodeId, Step};
 use crate::program::Range;
@@ -24,11 +23,21 @@ pub(super) struct Writer<'a> {
     outer: &'a Reifier<'a>,
     program: &'a Inlined,
     graph: &'a Graph,
-    levels: FxHashMap<Item, usize>,
+    bindings: FxHashMap<Item, Binding>,
     bound: FxHashMap<Item, Term>,
-    /// The lets of the whole expression, and those of each loop that is being written.
-    lets: FxHashMap<Option<LoopId>, Vec<Let>>,
+    /// The lets of the whole expression, of each loop and of each stencil that is being written.
+    lets: FxHashMap<Owner, Vec<Let>>,
+    /// How many stencils are being written; each is an argument of the one before.
+    depth: usize,
     states: FxHashMap<LoopId, Term>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Owner {
+    Expression,
+    /// The stencil at this depth.
+    Stencil(usize),
+    Loop(LoopId),
 }
 
 struct Let {
@@ -55,13 +64,6 @@ enum Source {
     Node(NodeId),
 }
 
-impl Stencil {
-    fn apply(self, body: Term) -> Term {
-        let (parameters, fields): (Vec<_>, Vec<_>) = self.parameters.into_values().unzip();
-        build::as_fieldop(build::function(parameters, body), fields)
-    }
-}
-
 impl<'a> Writer<'a> {
     /// A writer for these nodes, each as often as it is listed.
     pub(super) fn new(outer: &'a Reifier<'a>, roots: &[NodeId]) -> Self {
@@ -70,15 +72,16 @@ impl<'a> Writer<'a> {
             outer,
             program,
             graph: &program.graph,
-            levels: sharing::levels(&program.graph, roots),
+            bindings: sharing::bindings(&program.graph, roots),
             bound: FxHashMap::default(),
             lets: FxHashMap::default(),
+            depth: 0,
             states: FxHashMap::default(),
         }
     }
 
     pub(super) fn finish(mut self, body: Term) -> Term {
-        self.under_lets(None, body)
+        self.under_lets(Owner::Expression, body)
     }
 
     /// A node as a field; a scalar is one too.
@@ -95,19 +98,15 @@ impl<'a> Writer<'a> {
                 Builtin::ConcatWhere,
                 [this.region(region, true), this.field(a), this.field(b)],
             ),
-            _ => {
-                let mut stencil = Stencil::default();
-                let body = this.operation(node, &mut stencil);
-                stencil.apply(body)
-            }
+            _ => this.field_operator(|this, stencil| this.operation(node, stencil)),
         })
     }
 
     /// The field of the lists of these nodes.
     pub(super) fn sparse_field(&mut self, slots: impl Iterator<Item = NodeId>) -> Term {
-        let mut stencil = Stencil::default();
-        let list = call(Builtin::MakeList, slots.map(|slot| self.value(slot, &mut stencil)));
-        stencil.apply(list)
+        self.field_operator(|this, stencil| {
+            call(Builtin::MakeList, slots.map(|slot| this.value(slot, stencil)))
+        })
     }
 
     pub(super) fn domain(&mut self, ranges: &[Range]) -> Term {
@@ -126,7 +125,7 @@ impl<'a> Writer<'a> {
             Node::FieldBound(field, dim, end) => self.field_bound(field, dim, end),
             Node::Cast(_, narrow)
                 if self.graph.dtype(narrow) == Dtype::Int32
-                    && !self.levels.contains_key(&Item::Node(node)) =>
+                    && !self.bindings.contains_key(&Item::Node(node)) =>
             {
                 self.field(narrow)
             }
@@ -134,12 +133,32 @@ impl<'a> Writer<'a> {
         }
     }
 
+    fn field_operator(&mut self, body: impl FnOnce(&mut Self, &mut Stencil) -> Term) -> Term {
+        let (parameters, body, fields) = self.stencil(body);
+        build::as_fieldop(build::function(parameters, body), fields)
+    }
+
+    /// The parameters, the body and the arguments of a new stencil.
+    fn stencil(
+        &mut self,
+        body: impl FnOnce(&mut Self, &mut Stencil) -> Term,
+    ) -> (Vec<Var>, Term, Vec<Term>) {
+        let mut stencil = Stencil::default();
+        self.depth += 1;
+        let body = body(self, &mut stencil);
+        let body = self.under_lets(Owner::Stencil(self.depth), body);
+        self.depth -= 1;
+        let (parameters, fields) = stencil.parameters.into_values().unzip();
+        (parameters, body, fields)
+    }
+
     /// A node's value where the stencil stands.
     fn value(&mut self, node: NodeId, stencil: &mut Stencil) -> Term {
         let (facts, item) = (self.graph.facts(node), Item::Node(node));
-        if facts.scalar || !facts.open.is_empty() {
+        let local = self.bindings.get(&item).map(|binding| binding.local);
+        if facts.scalar || !facts.open.is_empty() || local == Some(true) {
             self.shared(item, |this| this.operation(node, stencil))
-        } else if self.levels.contains_key(&item) || is_concat_where(self.graph, node) {
+        } else if local.is_some() || is_concat_where(self.graph, node) {
             build::deref(self.iterator(Source::Node(node), stencil))
         } else {
             deep(|| self.operation(node, stencil))
@@ -168,7 +187,16 @@ impl<'a> Writer<'a> {
                 build::cast(index, Dtype::Int64).lt(self.field(bound))
             }
             Node::Unary(op, a) => call(op, [self.value(a, stencil)]),
-            Node::Binary(op, a, b) => call(op, [a, b].map(|a| self.value(a, stencil))),
+            // A literal can take its type from the other operand.
+            Node::Binary(op, a, b) => call(
+                op,
+                [(a, b), (b, a)].map(|(operand, other)| {
+                    let is_implied = op != BinaryOp::Power && graph.as_const(other).is_none();
+                    let constant = graph.as_const(operand).filter(|_| is_implied);
+                    let bare = constant.and_then(|value| Literal::bare(&value.to_string()));
+                    bare.map_or_else(|| self.value(operand, stencil), Term::from)
+                }),
+            ),
             Node::Cast(Dtype::Int32, a) if matches!(graph[a], Node::FieldBound(..)) => {
                 self.bound(a)
             }
@@ -208,15 +236,14 @@ impl<'a> Writer<'a> {
         let route = steps.clone().map(|step| self.graph.ends(step));
         let route = route.filter(|&(from, to)| from != Some(to)).collect();
         let mut iterator = self.routed_iterator(source, route, stencil);
-        let offsets: Vec<_> =
-            steps.flat_map(|step| self.step(step, stencil)).collect();
+        let offsets: Vec<_> = steps.flat_map(|step| self.step(step, stencil)).collect();
         if !offsets.is_empty() {
             iterator = call(Builtin::Shift, offsets).call([iterator]);
         }
         match self.graph[of] {
             Node::HasNeighbor(..) => call(Builtin::CanDeref, [iterator]),
             Node::Read(_, Some(slot)) => {
-                call(Builtin::ListGet, [Scalar::Int32(slot as i32).into(), build::deref(iterator)])
+                call(Builtin::ListGet, [(slot as i32).into(), build::deref(iterator)])
             }
             Node::Result(id, member) => self.member(id, member, build::deref(iterator)),
             _ => build::deref(iterator),
@@ -226,7 +253,7 @@ impl<'a> Writer<'a> {
     fn step(&mut self, step: Step, stencil: &mut Stencil) -> [Term; 2] {
         match step {
             Step::Move { from, to, by } => [
-                build::cartesian_offset(&self.program[from].name, &self.program[to].name),
+                self.translation(from, to),
                 match by {
                     Distance::Static(by) => build::offset_index(by),
                     Distance::Dynamic(by) => self.value(by, stencil),
@@ -263,17 +290,14 @@ impl<'a> Writer<'a> {
             Source::Array(field) => self.outer.array(field),
             Source::Index(dim) => call(Builtin::Index, [self.axis(dim)]),
             Source::Node(node) => self.field(node),
-            Source::Loop(id) => self.shared(Item::Loop(id), |this| {
-                let mut stencil = Stencil::default();
-                match this.graph[id].kind {
-                    LoopKind::Scan { axis, forward, column } => {
-                        let column = column.map(|(start, stop)| Range { dim: axis, start, stop });
-                        this.scan(id, forward, column, stencil)
-                    }
-                    LoopKind::While { .. } => {
-                        let body = this.while_loop(id, &mut stencil);
-                        stencil.apply(body)
-                    }
+            Source::Loop(id) => self.shared(Item::Loop(id), |this| match this.graph[id].kind {
+                LoopKind::Scan { axis, forward, column } => this.scan(
+                    id,
+                    forward,
+                    column.map(|(start, stop)| Range { dim: axis, start, stop }),
+                ),
+                LoopKind::While { .. } => {
+                    this.field_operator(|this, stencil| this.while_loop(id, stencil))
                 }
             }),
         }
@@ -285,18 +309,22 @@ impl<'a> Writer<'a> {
             return known.clone();
         }
         let value = deep(|| write(self));
-        let Some(&level) = self.levels.get(&item) else { return value };
+        let Some(&Binding { level, local }) = self.bindings.get(&item) else { return value };
         let variable = Var::new(&self.name(item));
         let reference = Term::from(&variable);
         // An inner loop is opened after those around it, so it has the highest id.
-        let innermost = self.graph.facts(self.representative(item)).open.last().copied();
-        self.lets.entry(innermost).or_default().push(Let { level, variable, value });
+        let owner = match self.graph.facts(self.representative(item)).open.last() {
+            Some(&innermost) => Owner::Loop(innermost),
+            None if local => Owner::Stencil(self.depth),
+            None => Owner::Expression,
+        };
+        self.lets.entry(owner).or_default().push(Let { level, variable, value });
         self.bound.insert(item, reference.clone());
         reference
     }
 
     /// Lets of one level share a lambda, so that only a deep graph gives a deep tree.
-    fn under_lets(&mut self, owner: Option<LoopId>, body: Term) -> Term {
+    fn under_lets(&mut self, owner: Owner, body: Term) -> Term {
         let mut lets = self.lets.remove(&owner).unwrap_or_default();
         lets.sort_by_key(|binding| binding.level);
         lets.chunk_by(|a, b| a.level == b.level).rev().fold(body, |body, level| {
@@ -323,6 +351,16 @@ impl<'a> Writer<'a> {
 
     fn field_bound(&self, field: FieldId, dim: DimId, end: End) -> Term {
         call(Builtin::GetDomainRange, [self.outer.array(field), self.axis(dim)]).get(end as usize)
+    }
+
+    /// A dimension's name is a tag, unless a table has that name too.
+    fn translation(&self, from: DimId, to: DimId) -> Term {
+        let (from, to) = (&self.program[from].name, &self.program[to].name);
+        if from == to && self.graph.tables().all(|(_, table)| table.name != *to) {
+            build::offset(to)
+        } else {
+            build::cartesian_offset(from, to)
+        }
     }
 
     fn axis(&self, dim: DimId) -> Term {

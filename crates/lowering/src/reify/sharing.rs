@@ -1,8 +1,9 @@
 //! Which parts of a graph get a name when it is written as a tree.
 
+use indexmap::IndexMap;
 use itir::limits::deep;
 use itir::{BinaryOp, Dtype, UnaryOp};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::graph::{Graph, LoopId, LoopKind, Node, NodeId, distances};
 
@@ -21,9 +22,18 @@ pub(super) enum Item {
     Region(NodeId, bool),
 }
 
-/// The items to bind, each with its level: it uses only items of lower levels.
-pub(super) fn levels(graph: &Graph, roots: &[NodeId]) -> FxHashMap<Item, usize> {
-    let mut plan = Plan { graph, uses: FxHashMap::default(), places: FxHashMap::default() };
+/// Where an item is bound.
+#[derive(Clone, Copy)]
+pub(super) struct Binding {
+    /// It uses only items of lower levels.
+    pub(super) level: usize,
+    /// Whether one stencil has all its uses, so that it need not be a field.
+    pub(super) local: bool,
+}
+
+/// The items to bind.
+pub(super) fn bindings(graph: &Graph, roots: &[NodeId]) -> FxHashMap<Item, Binding> {
+    let mut plan = Plan { graph, uses: FxHashMap::default(), places: IndexMap::default() };
     let mut pending: Vec<Item> = roots.iter().map(|&root| Item::Node(root)).collect();
     while let Some(item) = pending.pop() {
         let uses = plan.uses.entry(item).or_default();
@@ -39,8 +49,10 @@ pub(super) fn levels(graph: &Graph, roots: &[NodeId]) -> FxHashMap<Item, usize> 
         }
     }
     roots.iter().for_each(|&root| _ = plan.place(Item::Node(root)));
+    let stencils = plan.stencils(roots);
     let bound = plan.places.into_iter().filter(|(_, place)| place.height == 0);
-    bound.map(|(item, place)| (item, place.level)).collect()
+    let binding = |item, level| Binding { level, local: stencils[&item] != item };
+    bound.map(|(item, place)| (item, binding(item, place.level))).collect()
 }
 
 /// Whether a node is a `concat_where` of fields, and no choice within a stencil.
@@ -58,7 +70,8 @@ pub(super) fn members(graph: &Graph, id: LoopId) -> impl Iterator<Item = usize> 
 struct Plan<'a> {
     graph: &'a Graph,
     uses: FxHashMap<Item, usize>,
-    places: FxHashMap<Item, Place>,
+    /// Operands come before their users.
+    places: IndexMap<Item, Place, FxBuildHasher>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -86,6 +99,38 @@ impl Plan<'_> {
             place.height += 1;
         }
         *self.places.entry(item).or_insert(place)
+    }
+
+    /// For each item, the field in whose stencil it is written. That is itself if it is a field.
+    fn stencils(&self, roots: &[NodeId]) -> FxHashMap<Item, Item> {
+        let graph = self.graph;
+        let as_field = |&node: &NodeId| (Item::Node(node), Item::Node(node));
+        let mut stencils: FxHashMap<Item, Item> = roots.iter().map(as_field).collect();
+        for &item in self.places.keys().rev() {
+            let (is_field, fields) = match item {
+                Item::Region(..) => (true, &[][..]),
+                Item::Loop(id) => {
+                    let is_closed = graph.facts(graph.result(id, 0)).open.is_empty();
+                    let is_scan = matches!(graph[id].kind, LoopKind::Scan { .. });
+                    (is_closed, if is_scan { &graph[id].init[..] } else { &[] })
+                }
+                Item::Node(node) => match &graph[node] {
+                    Node::At(of, _) => (false, std::slice::from_ref(of)),
+                    Node::Concat(_, a, b) if is_concat_where(graph, node) => (true, &[*a, *b][..]),
+                    _ => (graph.facts(node).scalar, &[][..]),
+                },
+            };
+            let stencil = if is_field { item } else { stencils[&item] };
+            stencils.insert(item, stencil);
+            stencils.extend(fields.iter().map(as_field));
+            for operand in operands(graph, item) {
+                let known = stencils.entry(operand).or_insert(stencil);
+                if *known != stencil {
+                    *known = operand;
+                }
+            }
+        }
+        stencils
     }
 }
 

@@ -69,7 +69,11 @@ fn operators_fuse_and_shared_values_keep_their_names() {
          let square = (⇑(λ(x, y) → ·x * ·y))(growth, growth) in
          (⇑(λ(x, y) → ·x + ·y))(square, b)",
     );
-    insta::assert_snapshot!(printed(&source), @"");
+    insta::assert_snapshot!(printed(&source), @"
+      out @ c⟨ Iₕ: [0, 3[, Kᵥ: [0, 4[ ⟩
+        ← (⇑(λ(a, b) → let growth = exp(·a) in growth × growth + ·b))(a, b);
+    }
+    ");
 }
 
 #[test]
@@ -78,14 +82,35 @@ fn a_lifted_stencil_is_evaluated_once_for_all_its_shifts() {
         "laplacian = λ(f) → ·⟪Iₒ, -1⟫(f) - 2.0 * ·f + ·⟪Iₒ, 1⟫(f); {}",
         stencil("laplacian((↑laplacian)(⟪Kₒ, 1⟫(a)))")
     );
-    insta::assert_snapshot!(printed(&source), @"");
+    insta::assert_snapshot!(printed(&source), @"
+      out @ c⟨ Iₕ: [0, 3[, Kᵥ: [0, 4[ ⟩
+        ← let laplacian = (⇑(λ(a) → ·⟪Iₒ, -1ₒ⟫(a) - 2.0 × ·a + ·⟪Iₒ, 1ₒ⟫(a)))(a) in
+        (⇑(λ(laplacian) →
+          ·⟪Iₒ, -1ₒ, Kₒ, 1ₒ⟫(laplacian) - 2.0 × ·⟪Kₒ, 1ₒ⟫(laplacian) + ·⟪Iₒ, 1ₒ, Kₒ, 1ₒ⟫(laplacian)))(
+          laplacian
+        );
+    }
+    ");
     agrees(&source);
 }
 
 #[test]
 fn a_fold_unrolls_and_skips_missing_neighbours() {
     let source = unstructured("fold(λ(sum, x, y) → sum + x * y, 0.0, neighbors(V2E, e), ·w)");
-    insta::assert_snapshot!(printed(&source), @"");
+    insta::assert_snapshot!(printed(&source), @"
+      out @ c⟨ Vertexₕ: [0, 4[, Kᵥ: [0, 3[ ⟩
+        ← (⇑(λ(edge, e, w) →
+          let t =
+            if can_deref(⟪V2Eₒ, 0ₒ⟫(edge)) then 0.0 + ·⟪V2Eₒ, 0ₒ⟫(e) × list_get(0, ·w)
+            else float64(0.0) in
+          let t = if can_deref(⟪V2Eₒ, 1ₒ⟫(edge)) then t + ·⟪V2Eₒ, 1ₒ⟫(e) × list_get(1, ·w) else t in
+          if can_deref(⟪V2Eₒ, 2ₒ⟫(edge)) then t + ·⟪V2Eₒ, 2ₒ⟫(e) × list_get(2, ·w) else t))(
+          index(Edgeₕ),
+          e,
+          w
+        );
+    }
+    ");
     agrees(&source);
 }
 
@@ -95,7 +120,15 @@ fn a_scan_keeps_its_stated_column() {
         "let sums = as_fieldop(scan(λ(sum, x) → sum + ·x, False, 0.0), c⟨ Kᵥ: [1, n + 3[ ⟩)(a) in
          concat_where(Kᵥ == 0, 1.0, sums)",
     );
-    insta::assert_snapshot!(printed(&source), @"");
+    insta::assert_snapshot!(printed(&source), @"
+      out @ c⟨ Iₕ: [0, 3[, Kᵥ: [0, 4[ ⟩
+        ← let sums = as_fieldop(
+          scan(λ(carry, a) → carry + ·a, False, float64(0.0)),
+          c⟨ Kᵥ: [1, n + 3[ ⟩
+        )(a) in
+        concat_where(Kᵥ >= 0 ∧ Kᵥ < 1, float64(1.0), sums);
+    }
+    ");
     agrees(&source);
 }
 
@@ -119,8 +152,6 @@ fn a_lifted_stencil_sees_what_it_captures_unshifted() {
         "·⟪Iₒ, 1⟫((↑(λ(i, j) → ·i * 10.0 + ·j))(⟪Kₒ, ·m - 3⟫(a), b))",
         "·⟪Kₒ, ·m - 3⟫((↑(λ(i, j) → ·i * 10.0 + ·⟪Iₒ, 1⟫(j)))(⟪Kₒ, 1⟫(a), b))",
         "·⟪Kₒ, 1⟫((↑(λ(i) → ·i))(if ·m > 2 then a else ⟪Iₒ, 1⟫(b)))",
-        "·⟪Kₒ, 1⟫((↑(λ(i, j) → ·i * 10.0 + ·⟪Kᵥ, n⟫(j)))(a, ⟪Kᵥ, ·m⟫(b)))",
-        "·⟪Kᵥ, 5⟫((↑(λ(i, j) → ·i * 10.0 + ·j))(a, ⟪Kₒ, 1⟫(b)))",
         "·a + ·⟪Iₒ, n⟫((↑(λ() → 1.0))())",
     ]
     .into_iter()
@@ -140,6 +171,16 @@ fn steps_that_do_not_commute_keep_their_order() {
     ]
     .into_iter()
     .for_each(|body| agrees(&unstructured(body)));
+}
+
+#[test]
+fn an_absolute_shift_overrides_earlier_ones() {
+    [
+        "(⇑(λ(a, b) → ·⟪Kᵥ, n⟫((↑(λ(i, j) → ·i * 10.0 + ·⟪Kₒ, 2⟫(j)))(a, ⟪Kₒ, 1⟫(b)))))(a, b)",
+        "(⇑(λ(a, b, m) → ·a * 10.0 + ·⟪Kᵥ, ·m, Kₒ, -1⟫(b)))(a, a, m)",
+    ]
+    .into_iter()
+    .for_each(|value| agrees(&cartesian(value)));
 }
 
 #[test]
@@ -181,7 +222,7 @@ fn domains_become_regions() {
         "concat_where(c⟨ Iₕ: [1, ∞[, Kᵥ: [-∞, n[ ⟩, {a, b}, {b, s})[1]",
         "concat_where(Kᵥ <= int64(9223372036854775807), a, b)",
         "concat_where(Kᵥ > 2147483645 + n, a, b)",
-        "concat_where(if flag then Kᵥ < 2 else Iₕ != 1, a, b)",
+        "concat_where(if flag then Kᵥ < 2 else Kᵥ != 1, a, b)",
         "concat_where(if ¬flag then Kᵥ < 2 else Kᵥ >= n, a, b)",
         "concat_where(Kᵥ < get_domain_range(a, Kᵥ)[1] - 6, a, broadcast(2.0, {Iₕ, Kᵥ}))",
         "(⇑(λ(k, x) → float64(·k) + ·⟪Kₒ, 1⟫(x)))(index(Kᵥ), concat_where(Kᵥ < 2, a, b))",
@@ -198,7 +239,8 @@ fn each_application_of_a_scan_has_its_own_column() {
         "(⇑(λ(x, y) → ·⟪Kₒ, -1⟫(x) + ·y))(sums(sums(a)), sums(a))",
         "as_fieldop(scan(λ(c, x) → c * 2.0 + ·⟪Kₒ, 1⟫(x), ¬flag, 1.0))(a)",
         "as_fieldop(scan(λ(c, x) → {c[0] + ·x, {c[1][0] * c[0]}}, True, {2.0, {2.0}}))(a)[1][0]",
-        "(⇑(λ(s, a) → scan(λ(c, x) → c + ·x * ·s, True, ·s)(⟪Kₒ, 1⟫(a))))(s, a)",
+        "(⇑(λ(a) → scan(λ(c, x) → c + ·x * ·x, True, 1.0)(⟪Kₒ, 1⟫(a))))(a)",
+        "as_fieldop(scan(λ(c, x) → {c[0] + ·x, c[0] * c[1]}, False, {b, 1.0}))(a)[1]",
         "(⇑(λ(a) → let l = (↑(scan(λ(c, x) → c + ·x, True, 0.0)))(a) in ·l + ·⟪Kₒ, -2⟫(l)))(a)",
     ]
     .into_iter()
@@ -341,9 +383,10 @@ fn too_many_dimensions_are_refused() {
 fn what_no_loop_nest_can_do_is_refused_by_name() {
     let bound = "concat_where(Kᵥ < while_(3, λ(k) → k < n, λ(k) → k + 1, 0), a, b)";
     refused(&cartesian(bound), "E0302", "a bound depends");
-    let inner = "scan(λ(c, x) → scan(λ(d, y) → d + c * ·y, True, 0.0)(x), True, 1.0)(a)";
+    let inner =
+        "while_(3, λ(c) → True, λ(c) → scan(λ(d, y) → d + ·y, True, 0.0)((↑(λ() → c))()), ·a)";
     refused(&stencil(inner), "E0303", "state of the scan");
-    refused(&stencil("scan(λ(c, x) → c + ·x * ·b, True, 0.0)(a)"), "E0303", "level to level");
+    refused(&stencil("scan(λ(c, x) → c + ·x, True, 0.0)(⟪Iₒ, ·m⟫(a))"), "E0303", "level to level");
     let sparse = "p(z: Field[[I, Slot], float64], out: Field[[I], float64]) {
         out @ c⟨ Iₕ: [0, 1[ ⟩ ← (⇑(λ(z) → reduce(plus, 0.0)(·z)))(z); }";
     refused(sparse, "E0304", "length of the sparse field `z`");

@@ -3,28 +3,23 @@
 use itir::build::{self, Term, Var, call};
 use itir::{Builtin, Scalar};
 
-use super::{Stencil, Writer};
+use super::{Owner, Stencil, Writer};
 use crate::graph::LoopId;
 use crate::program::Range;
 use crate::reify::sharing::members;
 use crate::reify::tuple_or_only;
 
 impl Writer<'_> {
-    pub(super) fn scan(
-        &mut self,
-        id: LoopId,
-        forward: bool,
-        column: Option<Range>,
-        mut pass: Stencil,
-    ) -> Term {
+    pub(super) fn scan(&mut self, id: LoopId, forward: bool, column: Option<Range>) -> Term {
         let graph = self.graph;
         let init =
             tuple_or_only(members(graph, id).map(|m| self.field(graph[id].init[m])).collect());
         let state = self.state(id, "carry");
-        let next = self.next(id, &mut pass);
-        let (iterators, fields): (Vec<_>, Vec<_>) = pass.parameters.into_values().unzip();
-        let pass =
-            build::function([state].into_iter().chain(iterators), self.under_lets(Some(id), next));
+        let (iterators, next, fields) = self.stencil(|this, pass| {
+            let next = this.next(id, pass);
+            this.under_lets(Owner::Loop(id), next)
+        });
+        let pass = build::function([state].into_iter().chain(iterators), next);
         let column = column.map(|column| self.domain(&[column]));
         call(Builtin::AsFieldop, [build::scan(pass, forward, init)].into_iter().chain(column))
             .call(fields)
@@ -38,15 +33,15 @@ impl Writer<'_> {
         let steps = self.value(limit.limit, stencil);
         let state = self.state(id, "state");
         let holds = limit.holds.map_or(true.into(), |holds| self.value(holds, stencil));
-        let condition_has_lets = self.lets.contains_key(&Some(id));
+        let condition_has_lets = self.lets.contains_key(&Owner::Loop(id));
         let next = self.next(id, stencil);
         if !condition_has_lets {
             let condition = build::function([&state], holds);
-            let step = build::function([&state], self.under_lets(Some(id), next));
+            let step = build::function([&state], self.under_lets(Owner::Loop(id), next));
             return call(Builtin::While, [steps, condition, step, init]);
         }
         let round =
-            build::function([state], self.under_lets(Some(id), build::tuple([holds, next])));
+            build::function([state], self.under_lets(Owner::Loop(id), build::tuple([holds, next])));
         build::let_("round", round, |round| {
             let part = |index| build::lambda(["state"], |state| round.call(state).get(index));
             call(Builtin::While, [steps, part(0), part(1), init])
