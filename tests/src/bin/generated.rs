@@ -1,0 +1,109 @@
+//! Runs many generated programs, and reports what they held and what came of them.
+
+use std::collections::BTreeMap;
+use std::panic::catch_unwind;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use clap::builder::RangedU64ValueParser;
+use indicatif::ProgressIterator;
+use itir_generate::Generated;
+use itir_tests::{Checked, Variant, check_generated};
+
+/// Runs generated programs through inference, the interpreter, every pass and C++.
+#[derive(Parser)]
+struct Arguments {
+    /// How many programs to run
+    count: u64,
+    /// The number of the first
+    #[arg(long, default_value_t = 0)]
+    first: u64,
+    /// In how many of the six variants to compile each, taking turns; one is also sanitized
+    #[arg(long, default_value_t = 0, value_parser = RangedU64ValueParser::<usize>::new().range(..=6))]
+    variants: usize,
+    /// Where to write each failure, shrunk, as a file test
+    #[arg(long, default_value = "target/generated")]
+    out: PathBuf,
+    /// The most attempts to shrink a failure
+    #[arg(long, default_value_t = 500)]
+    shrink: usize,
+    /// Stop after this many failures
+    #[arg(long, default_value_t = 10)]
+    failures: usize,
+}
+
+#[derive(Default)]
+struct Report {
+    programs: u64,
+    failures: usize,
+    features: BTreeMap<&'static str, u64>,
+    outcomes: BTreeMap<String, u64>,
+}
+
+fn main() -> std::io::Result<ExitCode> {
+    let arguments = Arguments::parse();
+    let mut report = Report::default();
+    for seed in (0..arguments.count as usize).progress().map(|n| arguments.first + n as u64) {
+        let generated = Generated::from_seed(seed);
+        let turn = Variant::all().into_iter().cycle().skip(seed as usize % Variant::all().len());
+        let variants: Vec<Variant> = turn.take(arguments.variants).collect();
+        match check(&generated, &variants) {
+            Ok(remarks) => report.add(&generated, remarks),
+            Err(fault) => {
+                report.failures += 1;
+                keep(&arguments, seed, generated, &variants, &fault)?;
+            }
+        }
+        if report.failures >= arguments.failures {
+            break;
+        }
+    }
+    report.print();
+    Ok(ExitCode::from(u8::from(report.failures > 0)))
+}
+
+/// Shrinks a program while it fails in the same stage, and writes it with its fault.
+fn keep(
+    arguments: &Arguments,
+    seed: u64,
+    generated: Generated,
+    variants: &[Variant],
+    fault: &str,
+) -> std::io::Result<()> {
+    let stage = |fault: &str| fault.split(':').next().map(String::from);
+    let mut last = fault.to_owned();
+    let smallest = generated.shrink(arguments.shrink, |smaller| {
+        let same = check(smaller, variants).err().filter(|own| stage(own) == stage(fault));
+        same.map(|own| last = own).is_some()
+    });
+    let path = arguments.out.join(format!("{seed}.itir"));
+    println!("{}: {}", path.display(), last.lines().next().unwrap_or_default());
+    let comment: String = last.lines().map(|line| format!("# {line}\n")).collect();
+    std::fs::create_dir_all(&arguments.out)?;
+    std::fs::write(path, smallest.text + &comment)
+}
+
+fn check(generated: &Generated, variants: &[Variant]) -> Checked<Vec<String>> {
+    let outcome = catch_unwind(|| check_generated(generated, variants));
+    outcome.unwrap_or_else(|_| Err("panic: see above".into()))
+}
+
+impl Report {
+    fn add(&mut self, generated: &Generated, remarks: Vec<String>) {
+        self.programs += 1;
+        generated.features.iter().for_each(|name| *self.features.entry(name).or_default() += 1);
+        remarks.into_iter().for_each(|remark| *self.outcomes.entry(remark).or_default() += 1);
+    }
+
+    fn print(&self) {
+        let row = |name: &str, count: u64| {
+            println!("{count:>8} {:>6.1}%  {name}", 100.0 * count as f64 / self.programs as f64);
+        };
+        println!("Features");
+        self.features.iter().for_each(|(name, count)| row(name, *count));
+        println!("Outcomes");
+        self.outcomes.iter().for_each(|(name, count)| row(name, *count));
+        println!("{} programs passed, {} failed", self.programs, self.failures);
+    }
+}

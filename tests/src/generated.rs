@@ -1,0 +1,55 @@
+//! What must hold of a generated program.
+
+use itir_generate::Generated;
+
+use crate::outcome::Tolerance;
+use crate::{Checked, File, Variant};
+
+/// Checks that `generated` is accepted and its mutant is not, that it runs without a type fault,
+/// that checked mode changes no value, and that every pass keeps its meaning. Then compiles it in
+/// each of `variants`, and in the first of them under the sanitizers too.
+///
+/// Returns remarks on what it did, and on what could not be checked.
+pub fn check_generated(generated: &Generated, variants: &[Variant]) -> Checked<Vec<String>> {
+    let mut file = File::read("generated.itir", &generated.text)?;
+    let case = file.cases.first_mut().ok_or("generator: the program has no run")?;
+    let mutant = generated.mutant();
+    let module = itir::text::parse("mutant.itir", &mutant);
+    if itir_infer::infer(module.map_err(|errors| format!("mutant: {}", errors[0]))?).is_ok() {
+        return Err(format!("mutant: this is accepted:\n{mutant}"));
+    }
+    if !generated.smooth {
+        case.rounding = Tolerance::Any;
+    }
+
+    let (plain, checked) = (case.reference(false)?, case.reference(true)?);
+    if checked.code() != Some("E0405") {
+        let agreement = checked.agrees(plain, Tolerance::None);
+        agreement.map_err(|fault| format!("checked interpreter: {fault}"))?;
+    }
+    let mut remarks = vec![match (plain.code(), checked.code()) {
+        (Some(code @ ("E0403" | "E0404" | "E0406")), _) => {
+            format!("fails with {code} in every stage")
+        }
+        (Some(_), _) => return Err(format!("interpreter: it {}", plain.verdict())),
+        _ if !case.has_effect()? => "runs, and changes nothing".into(),
+        (_, Some(code)) => format!("writes values, and checked mode reports {code}"),
+        _ => "writes values".into(),
+    }];
+    if !case.check_passes()? {
+        remarks.push("not compared: an extraction that ITIR cannot spell (E0312)".into());
+    }
+
+    if let Some(variant) = variants.first() {
+        case.check_sanitized(variant)?;
+        remarks.push("compiled under the sanitizers".into());
+    }
+    for variant in variants {
+        case.check_compiled(variant)?;
+        remarks.push(match variant.strict || generated.smooth {
+            true => format!("compiled: {}", variant.name),
+            false => "not compared: default mode on an ill-conditioned program".into(),
+        });
+    }
+    Ok(remarks)
+}

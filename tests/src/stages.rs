@@ -1,0 +1,90 @@
+//! The compiler's stages, each held to the interpreter.
+
+use itir_driver::{Options, Temporaries};
+use itir_lowering::{extract_temporaries, fix_columns};
+
+use crate::Checked;
+use crate::case::{Case, rendered};
+use crate::outcome::{Outcome, Tolerance};
+
+/// A way to compile a program.
+#[derive(Clone, Debug)]
+pub struct Variant {
+    /// What reports call it.
+    pub(crate) name: &'static str,
+    pub(crate) temporaries: Temporaries,
+    pub(crate) strict: bool,
+    pub(crate) checked: bool,
+}
+
+impl Variant {
+    /// Strict mode under each temporary policy, checked mode under two, and the default mode.
+    pub fn all() -> Vec<Variant> {
+        let new =
+            |name, temporaries, strict, checked| Variant { name, temporaries, strict, checked };
+        vec![
+            new("strict, auto", Temporaries::Auto, true, false),
+            new("strict, none", Temporaries::None, true, false),
+            new("strict, all", Temporaries::All, true, false),
+            new("checked, auto", Temporaries::Auto, true, true),
+            new("checked, all", Temporaries::All, true, true),
+            new("default", Temporaries::Auto, false, false),
+        ]
+    }
+}
+
+impl Case {
+    /// Prints the result of each pass as ITIR, and reads, types and interprets that. Says whether
+    /// all could be printed, which they cannot if a temporary's range depends on a loop counter.
+    pub fn check_passes(&self) -> Checked<bool> {
+        let inlined = itir_lowering::inline(&self.typed, &self.program);
+        let inlined = inlined.map_err(|error| format!("inline: {error}"))?;
+        let extracted = |policy| extract_temporaries(&inlined, &policy);
+        let passes = [
+            ("inline", Ok(inlined.clone())),
+            ("fix_columns", Ok(fix_columns(&inlined))),
+            ("extract_temporaries (none)", extracted(Temporaries::None)),
+            ("extract_temporaries (auto)", extracted(Temporaries::Auto)),
+            ("extract_temporaries (all)", extracted(Temporaries::All)),
+        ];
+        let mut seen = Vec::new();
+        let (unprintable, passes): (Vec<_>, Vec<_>) = passes
+            .into_iter()
+            .partition(|(_, result)| result.as_ref().is_err_and(|error| error.code == "E0312"));
+        for (pass, result) in passes {
+            let module = result.and_then(|inlined| inlined.to_module());
+            let text = itir::text::print(&module.map_err(|error| format!("{pass}: {error}"))?);
+            if !seen.contains(&text) {
+                self.check_text(&text).map_err(|fault| format!("{pass}: {fault}\n{text}"))?;
+                seen.push(text);
+            }
+        }
+        Ok(unprintable.is_empty())
+    }
+
+    fn check_text(&self, text: &str) -> Checked {
+        let typed = itir::text::parse("pass.itir", text).and_then(itir_infer::infer);
+        let typed = typed.map_err(|errors| rendered(&errors, "pass.itir", text))?;
+        let program = typed.entry(None).map_err(|error| error.to_string())?;
+        let options = Options::default().with_backend(itir_driver::Backend::Interpreter);
+        self.call(&typed, program, &options)?.agrees(self.reference(false)?, Tolerance::None)
+    }
+
+    /// Compiles, loads and calls the program.
+    pub fn check_compiled(&self, variant: &Variant) -> Checked {
+        let options = Options::default()
+            .with_temporaries(variant.temporaries.clone())
+            .with_strict_fp(variant.strict)
+            .with_checked(variant.checked);
+        self.judge(variant, self.call(&self.typed, &self.program, &options))
+    }
+
+    pub(crate) fn judge(&self, variant: &Variant, outcome: Checked<Outcome>) -> Checked {
+        let tolerance = if variant.strict { Tolerance::None } else { self.rounding };
+        let verdict = outcome.and_then(|outcome| {
+            outcome.agrees(self.reference(variant.checked)?, tolerance)?;
+            self.has_expected_error(&outcome, variant.checked)
+        });
+        verdict.map_err(|fault| format!("C++ ({}): {fault}", variant.name))
+    }
+}

@@ -1,0 +1,116 @@
+//! A kernel as an executable of its own, under AddressSanitizer and UBSan.
+
+use std::cell::Cell;
+use std::io::{Error, Result};
+use std::process::Command;
+
+use itir_lowering::{Layout, Options, Schedule};
+
+use crate::memory::{Memory, Slot};
+use crate::outcome::Outcome;
+use crate::{Case, Checked, Variant};
+
+const SANITIZERS: [&str; 3] =
+    ["-O1", "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"];
+
+impl Case {
+    /// As [`Case::check_compiled`], but in a process that stops at any access outside the arrays,
+    /// at any undefined behaviour, and at a leak.
+    pub(crate) fn check_sanitized(&self, variant: &Variant) -> Checked {
+        let outcome = self.sanitized(variant).map_err(|error| error.to_string());
+        self.judge(variant, outcome).map_err(|fault| format!("sanitized {fault}"))
+    }
+
+    fn sanitized(&self, variant: &Variant) -> Result<Outcome> {
+        let memory = self.memory().map_err(Error::other)?;
+        let schedule = self.schedule(variant, &memory).map_err(Error::other)?;
+        let folder = tempfile::tempdir()?;
+        let [source, executable, input] =
+            ["main.cpp", "main", "input"].map(|name| folder.path().join(name));
+        std::fs::write(
+            &source,
+            itir_codegen_cpp::source(&schedule) + include_str!("standalone.cpp"),
+        )?;
+        std::fs::write(&input, self.encoded(&memory))?;
+        output(
+            Command::new("g++")
+                .arg(format!("-DENTRY={}", itir_codegen_cpp::entry_name(&schedule)))
+                .args([&source, &"-o".into(), &executable])
+                .args(itir_codegen_cpp::flags(&schedule))
+                .args(SANITIZERS),
+        )?;
+        let mut bytes =
+            output(Command::new(executable).stdin(std::fs::File::open(input)?))?.into_iter();
+
+        memory.blocks().flatten().zip(&mut bytes).for_each(|(cell, byte)| cell.set(byte));
+        let scalars = memory.arguments.iter().filter(|(_, slot)| matches!(slot, Slot::Scalar(_)));
+        let rest: Vec<u8> = bytes.skip(8 * scalars.count()).collect();
+        let rest = String::from_utf8_lossy(&rest);
+        let failure = rest.split_once(' ').filter(|(status, _)| *status != "0");
+        let error = failure.map(|(status, message)| (format!("E0{status}"), message.into()));
+        Ok(Outcome { error, arrays: memory.into_arrays().map_err(Error::other)? })
+    }
+
+    fn schedule(
+        &self,
+        variant: &Variant,
+        memory: &Memory,
+    ) -> std::result::Result<Schedule, itir::Diagnostic> {
+        let inline =
+            if variant.checked { itir_lowering::inline_checked } else { itir_lowering::inline };
+        let inlined = inline(&self.typed, &self.program)?;
+        let options = Options::default()
+            .with_temporaries(variant.temporaries.clone())
+            .with_strict_fp(variant.strict);
+        itir_lowering::lower(
+            &inlined,
+            &options,
+            &Layout::of(&inlined, &memory.arguments(&self.signature)),
+        )
+    }
+
+    /// What `standalone.cpp` reads. Each scalar gets a block, after those of the arrays.
+    fn encoded(&self, memory: &Memory) -> Vec<u8> {
+        let mut blocks: Vec<Vec<u8>> =
+            memory.blocks().map(|block| block.iter().map(Cell::get).collect()).collect();
+        let mut arguments = vec![self.signature.parameters.len() as i64];
+        for slot in
+            self.signature.parameters.iter().filter_map(|parameter| memory.slot(&parameter.name))
+        {
+            match slot {
+                Slot::Scalar(value) => {
+                    arguments.extend([blocks.len() as i64, 0, 0]);
+                    blocks.push(value.to_bits().to_le_bytes().into());
+                }
+                Slot::Array(array) => {
+                    arguments.extend(
+                        [array.block, memory.offset(array), array.axes.len()].map(|n| n as i64),
+                    );
+                    for axis in &array.axes {
+                        arguments.extend([
+                            axis.start,
+                            axis.stop,
+                            axis.stride as i64 / array.dtype.bytes() as i64,
+                        ]);
+                    }
+                }
+            }
+        }
+        let mut bytes = Vec::from(blocks.len().to_le_bytes());
+        for block in blocks {
+            bytes.extend(block.len().to_le_bytes().into_iter().chain(block));
+        }
+        bytes.extend(arguments.into_iter().flat_map(i64::to_le_bytes));
+        bytes
+    }
+}
+
+fn output(command: &mut Command) -> Result<Vec<u8>> {
+    let output = command.output()?;
+    match output.status.success() {
+        true => Ok(output.stdout),
+        false => Err(Error::other(
+            String::from_utf8_lossy(&output.stderr).trim_start_matches(['=', '\n']),
+        )),
+    }
+}

@@ -1,0 +1,58 @@
+//! A few generated programs. The `generated` command runs many.
+
+use std::collections::BTreeSet;
+
+use itir_generate::Generated;
+use itir_tests::{Variant, check_generated};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 200,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn any_bytes_give_a_program_that_the_passes_preserve(
+        generated in prop::collection::vec(any::<u8>(), 0..600)
+            .prop_map(|bytes| Generated::from_bytes(&bytes))
+    ) {
+        check_generated(&generated, &[]).map_err(TestCaseError::fail)?;
+    }
+}
+
+#[test]
+fn compiled_programs_match_the_interpreter() {
+    for (seed, variant) in (0..12).zip(Variant::all().chunks(1).cycle()) {
+        let generated = Generated::from_seed(seed);
+        check_generated(&generated, variant).unwrap_or_else(|fault| panic!("{generated:?}{fault}"));
+    }
+}
+
+#[test]
+fn every_builtin_of_a_stencil_is_generated() {
+    let texts: Vec<String> = (0..3000).map(|seed| Generated::from_seed(seed).text).collect();
+    let modules = texts.iter().map(|text| itir::text::parse("generated.itir", text).unwrap());
+    let mut missing: BTreeSet<&str> = itir::Builtin::all().map(|builtin| builtin.name()).collect();
+    for module in modules {
+        for id in module.expr_ids() {
+            if let itir::Expr::Ref(name) = &module[id] {
+                missing.remove(name.as_str());
+            }
+        }
+    }
+    assert_eq!(Vec::from_iter(missing), ["map_tuple", "neighbor_range", "tree_map_tuple"]);
+}
+
+#[test]
+fn shrinking_keeps_the_fault_and_little_else() {
+    let scans = |generated: &Generated| generated.text.contains("scan(");
+    let large =
+        |generated: &Generated| scans(generated) && generated.text.matches('λ').count() > 12;
+    let large = (0..).map(Generated::from_seed).find(large).unwrap();
+    let small = large.shrink(1000, scans);
+    assert!(scans(&small) && small.text.matches('λ').count() <= 3, "{small:?}");
+}

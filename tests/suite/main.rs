@@ -1,0 +1,5 @@
+//! Tests whose programs or expected values are computed.
+
+mod examples;
+mod generated;
+mod growth;
