@@ -84,7 +84,7 @@ class Inputs:
         if dtype.kind == "b":
             return self.flags != name.startswith("skip")
         is_float = dtype.kind == "f"
-        return dtype.type(random.uniform(*_rule(FLOATS, name)) if is_float else self._integer(name))
+        return dtype.type(random.uniform(*rule(FLOATS, name)) if is_float else self._integer(name))
 
     def _integer(self, name: str) -> int:
         for location in ("Cell", "Edge"):
@@ -96,7 +96,7 @@ class Inputs:
             ]
             fields: Any = [f for out in outputs for f in type_info.primitive_constituents(out)]
             return min(SIZES[f.dims[0].value] for f in fields if f.dims[0].value in SIZES) - 1
-        return _rule(INTEGERS, name)
+        return rule(INTEGERS, name)
 
     def _field(self, name: str, spec: Any, random: np.random.Generator, allocator: Any) -> Any:
         halo = 0 if name in self._written_whole() else HALO
@@ -105,9 +105,9 @@ class Inputs:
         domain = gtx.domain(ranges)
         dtype = np.dtype(str(spec.dtype))
         if dtype.kind == "f":
-            data: Any = random.uniform(*_rule(FLOATS, name), domain.shape)
+            data: Any = random.uniform(*rule(FLOATS, name), domain.shape)
         elif dtype.kind == "i":
-            data = random.integers(*_rule(INTEGER_FIELDS, name), domain.shape)
+            data = random.integers(*rule(INTEGER_FIELDS, name), domain.shape)
             if name.endswith("offset"):
                 data[..., :HALO] = data[..., -HALO:] = 0
         else:
@@ -135,5 +135,6 @@ def arrays(value: Any, name: str = "") -> Iterator[tuple[str, NDArray[Any]]]:
             yield from arrays(member, f"{name}.{key}" if name else str(key))
 
 
-def _rule[T](rules: dict[str, T], name: str) -> T:
+def rule[T](rules: dict[str, T], name: str) -> T:
+    """The value of the first pattern that matches all of a name."""
     return next(value for pattern, value in rules.items() if re.fullmatch(pattern, name))

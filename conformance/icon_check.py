@@ -35,7 +35,7 @@ def check(program: Program, work: Path, *, gtfn: bool) -> tuple[str, str]:
         ours = {missing: _run(program, itir.gt4py.interpreter, missing) for missing in MESHES}
         for missing, static in itertools.product(MESHES, (False, True)):
             compiled = _run(program, itir.gt4py.cpu, missing, static=static)
-            if wrong := _differing(compiled, ours[missing], tolerance):
+            if wrong := differing(compiled, ours[missing], tolerance):
                 how = f"{'static' if static else 'run-time'} arguments {MESHES[missing]}"
                 return FAILS, f"{wrong} for {how}: compiled code differs from the interpreter"
     except itir.Error as error:
@@ -81,7 +81,7 @@ def _compare(
             sure = reference.sure(missing, name)
             before[name], after[name] = before[name][sure], data[sure]
             theirs[name] = reference.values(missing, name)[sure]
-        if wrong := _differing(after, theirs, tolerance):
+        if wrong := differing(after, theirs, tolerance):
             return FAILS, f"{wrong} {where}: we differ from {peer}"
         changed = np.concatenate([data[data != before[name]] for name, data in after.items()])
         if changed.size == 0 or np.isfinite(changed).mean() < 0.9:
@@ -99,7 +99,7 @@ def _key(program: Program, text: str) -> str:
     return key.hexdigest()[:32]
 
 
-def _differing(results: Arrays, reference: Arrays, tolerance: float) -> str:
+def differing(results: Arrays, reference: Arrays, tolerance: float) -> str:
     """The names of the arrays that differ. The tolerance is relative, also to a typical value."""
 
     def is_close(name: str) -> bool:

@@ -68,15 +68,20 @@ def load(place: tuple[str, str]) -> Program:
 def offset_provider(*, missing: bool, allocator: Any = None) -> dict[str, Any]:
     """ICON's connectivities on the meshes of `mesh`."""
     return {
-        name: gtx.as_connectivity(
-            [LOCATIONS[name[0]], getattr(dimension, f"{name}Dim")],
-            LOCATIONS[name.removesuffix("O")[-1]],
-            cast(Any, table),
-            skip_value=mesh.MISSING if mesh.MISSING in table else None,
-            allocator=allocator,
-        )
+        name: connectivity(name, table, skip=mesh.MISSING in table, allocator=allocator)
         for name, table in mesh.tables(missing=missing).items()
     }
+
+
+def connectivity(name: str, table: mesh.Table, *, skip: bool, allocator: Any) -> Any:
+    """One of ICON's connectivities, whose name tells its two locations."""
+    return gtx.as_connectivity(
+        [LOCATIONS[name[0]], getattr(dimension, f"{name}Dim")],
+        LOCATIONS[name.removesuffix("O")[-1]],
+        cast(Any, table),
+        skip_value=mesh.MISSING if skip else None,
+        allocator=allocator,
+    )
 
 
 def _programs_in(path: Path) -> list[str]:

@@ -23,11 +23,24 @@ def tables(*, missing: bool) -> dict[str, Table]:
     edges = sorted({side for row in sides for side in row}, key=sorted)
     e2v = [sorted(edge) for edge in edges]
     c2e = [[edges.index(side) for side in row] for row in sides]
+    defining = {"C2V": c2v, "C2E": c2e, "E2V": e2v}
+    derived = derive(c2v, c2e, e2v)
+    result = {}
+    for name, rows in (defining | derived).items():
+        table = np.array(rows, np.int32)
+        ghost = np.full_like(table[:1], table.max() + 1)
+        if missing and name in derived:
+            table[table % 17 == 3] = MISSING
+        result[name] = np.concatenate([table, ghost])
+    return result
+
+
+def derive(c2v: Rows, c2e: Rows, e2v: Rows) -> dict[str, Rows]:
+    """The tables that follow from those that define cells and edges."""
     e2c, v2e, v2c = _inverse(c2e), _inverse(e2v), _inverse(c2v)
     c2e2c, e2c2e = _beyond(c2e, e2c), _beyond(e2c, c2e)
     c2e2co = [[cell, *row] for cell, row in enumerate(c2e2c)]
-    defining = {"C2V": c2v, "C2E": c2e, "E2V": e2v}
-    derived = {
+    return {
         "E2C": e2c,
         "V2E": v2e,
         "V2C": v2c,
@@ -40,14 +53,6 @@ def tables(*, missing: bool) -> dict[str, Table]:
         "C2E2C2E": [_distinct(_via(row, c2e)) for row in c2e2c],
         "C2E2C2E2C": _beyond(c2e2co, c2e2c),
     }
-    result = {}
-    for name, rows in (defining | derived).items():
-        table = np.array(rows, np.int32)
-        ghost = np.full_like(table[:1], table.max() + 1)
-        if missing and name in derived:
-            table[table % 17 == 3] = MISSING
-        result[name] = np.concatenate([table, ghost])
-    return result
 
 
 def _triangles(nx: int, ny: int) -> Rows:
@@ -60,8 +65,11 @@ def _triangles(nx: int, ny: int) -> Rows:
 
 
 def _inverse(table: Rows) -> Rows:
-    targets = range(max(map(max, table)) + 1)
-    return [[source for source, row in enumerate(table) if target in row] for target in targets]
+    sources: Rows = [[] for _ in range(max(map(max, table)) + 1)]
+    for source, row in enumerate(table):
+        for target in row:
+            sources[target].append(source)
+    return sources
 
 
 def _beyond(first: Rows, second: Rows) -> Rows:
