@@ -7,6 +7,7 @@ use itir::{DimensionKind, Dtype};
 
 use crate::graph::{DimId, DimSet, FieldId};
 use crate::program::{Axis, Home, Inlined};
+use crate::schedule::Target;
 
 /// How a program's arguments lie in memory. Sizes, origins and other strides are left open.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -129,7 +130,7 @@ impl Layout {
     }
 
     /// The order of loops that suits most of the fields.
-    pub(crate) fn loop_order(&self, program: &Inlined) -> LoopOrder {
+    pub(crate) fn loop_order(&self, program: &Inlined, target: Target) -> LoopOrder {
         let mut votes = vec![0; program.dimensions.len()];
         for field in program.fields.iter().filter(|field| field.dims().iter().count() > 1) {
             if let Home::Argument(argument) = field.home
@@ -150,6 +151,9 @@ impl Layout {
             dims.sort_by_key(|&dim| Reverse((columns.contains(dim), &program[dim].name)));
         }
         dims.sort_by_key(|dim| votes[dim.index()]);
+        if target == Target::Cuda {
+            dims.sort_by_key(|&dim| columns.contains(dim));
+        }
         LoopOrder { dims, columns }
     }
 }

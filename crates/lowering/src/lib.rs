@@ -25,5 +25,5 @@ pub use extents::{Extents, Halo, InputExtent, extents, fix_columns};
 pub use inline::{inline, inline_checked};
 pub use layout::Layout;
 pub use program::Inlined;
-pub use schedule::{Options, Schedule, lower};
+pub use schedule::{Options, Schedule, Target, lower};
 pub use temporaries::{Temporaries, extract_temporaries};

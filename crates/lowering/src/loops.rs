@@ -31,6 +31,8 @@ pub enum ArrayId {
 pub struct Loops {
     pub signature: Signature,
     pub dimensions: Vec<Dimension>,
+    /// The dimensions that are vertical, or that a scan runs along.
+    pub columns: DimSet,
     /// Holds the scalars, which are evaluated outside all kernels.
     pub graph: Graph,
     /// The tables, then the fields.
@@ -41,6 +43,7 @@ pub struct Loops {
     pub strict_fp: bool,
     /// Whether it takes no output to overlap another argument.
     pub disjoint: bool,
+    pub target: crate::Target,
 }
 
 #[derive(Debug)]
@@ -92,6 +95,9 @@ pub struct Kernel {
     pub live: NodeId,
     /// The range of each horizontal dimension and the length of its blocks, outermost first.
     pub blocks: Vec<(Range, i64)>,
+    /// On a GPU, where a thread takes one point of a block: how many levels of each nest's `lanes`
+    /// it takes, unless all. A nest without levels runs in one of the threads of its point.
+    pub strip: Option<i64>,
     /// The temporaries that hold one block.
     pub buffers: Vec<ArrayId>,
     pub nests: Vec<Nest>,
@@ -110,7 +116,8 @@ pub struct Nest {
     pub outer: Vec<Range>,
     /// Without it, vectors have one active lane.
     pub lanes: Option<Range>,
-    /// If this steps a scan along the last of `outer`, whether it goes forward.
+    /// If this steps a scan along the last of `outer`, or on a GPU along `lanes`, whether it goes
+    /// forward.
     pub scan: Option<bool>,
     pub values: Vec<Value>,
     /// The instructions of each level.

@@ -2,6 +2,7 @@
 
 mod expand;
 mod fuse;
+mod gpu;
 mod guards;
 mod nest;
 mod requirements;
@@ -29,18 +30,33 @@ pub fn lower(
     layout: &Layout,
 ) -> Result<Schedule, Diagnostic> {
     let cleared = clear_temporaries(program);
-    let mut plan = temporaries::plan(&cleared, &options.temporaries, layout)?;
+    let mut plan = temporaries::plan(&cleared, &options.temporaries, layout, options.target)?;
+    if options.target == Target::Cuda {
+        gpu::place_temporaries(&mut plan);
+    }
     let steps = std::mem::take(&mut plan.steps);
     let mut tasks = tasks(&mut plan, &steps, options, layout)?;
     let arrays = storage::arrays(&mut plan, &mut tasks, layout);
     let Plan {
         program: Inlined { signature, dimensions, graph, faults, sources, .. },
         recomputed,
+        order,
         ..
     } = plan;
     let (strict_fp, disjoint) = (options.strict_fp, !layout.has_overlaps());
-    let loops =
-        Loops { signature, dimensions, graph, arrays, tasks, faults, sources, strict_fp, disjoint };
+    let loops = Loops {
+        signature,
+        dimensions,
+        columns: order.columns,
+        graph,
+        arrays,
+        tasks,
+        faults,
+        sources,
+        strict_fp,
+        disjoint,
+        target: options.target,
+    };
     Ok(Schedule { loops, recomputed, program: program.clone() })
 }
 
@@ -49,6 +65,18 @@ pub fn lower(
 pub struct Options {
     temporaries: Temporaries,
     strict_fp: bool,
+    target: Target,
+}
+
+/// The kind of processor that a schedule is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Target {
+    /// A few cores with vector units and large caches.
+    #[default]
+    Cpu,
+    /// An NVIDIA GPU, on which [`Layout::column_major`] is the fastest. This is experimental.
+    Cuda,
 }
 
 impl Options {
@@ -61,6 +89,11 @@ impl Options {
     /// and no powers turned into products.
     pub fn with_strict_fp(self, strict_fp: bool) -> Options {
         Options { strict_fp, ..self }
+    }
+
+    /// Chooses the processor.
+    pub fn with_target(self, target: Target) -> Options {
+        Options { target, ..self }
     }
 }
 
@@ -100,7 +133,13 @@ fn tasks(
             });
         } else {
             for group in fuse::groups(&plan.program, run, layout) {
-                tasks.push(Task::Run(nest::kernel(plan, &group, options, layout)?));
+                let kernels = match options.target {
+                    Target::Cpu => {
+                        vec![nest::kernel(plan, group.dims, &group.stages, options, layout)?]
+                    }
+                    Target::Cuda => gpu::kernels(plan, &group, options, layout)?,
+                };
+                tasks.extend(kernels.into_iter().map(Task::Run));
             }
         }
     }

@@ -23,6 +23,7 @@ use crate::layout::{Layout, LoopOrder};
 use crate::live::Live;
 use crate::program::{Axis, Field, Home, Inlined, Statement, Store};
 use crate::rewrite::Rewrite;
+use crate::schedule::Target;
 
 /// Which functions to store. Scans are always stored, and so is an output that could not be
 /// written in place.
@@ -49,7 +50,7 @@ pub enum Temporaries {
 /// takes too many steps.
 pub fn extract_temporaries(program: &Inlined, policy: &Temporaries) -> Result<Inlined, Diagnostic> {
     let Plan { mut program, temporaries, steps, .. } =
-        plan(program, policy, &Layout::preferred(program))?;
+        plan(program, policy, &Layout::preferred(program), Target::Cpu)?;
     for (field, temporary) in &temporaries {
         program.fields[field.index()].home =
             Home::Declared(temporary.domain.settled(&mut program.graph));
@@ -108,14 +109,16 @@ pub(crate) fn plan(
     program: &Inlined,
     policy: &Temporaries,
     layout: &Layout,
+    target: Target,
 ) -> Result<Plan, Diagnostic> {
     let mut planner = Planner {
-        order: layout.loop_order(program),
+        order: layout.loop_order(program, target),
         program: program.clone(),
         temporaries: IndexMap::new(),
         recomputed: Vec::new(),
         policy,
         layout,
+        target,
     };
     if let Temporaries::Named(names) = policy
         && let Some(name) =
@@ -140,6 +143,7 @@ struct Planner<'a> {
     recomputed: Vec<(crate::graph::NodeId, Reason)>,
     policy: &'a Temporaries,
     layout: &'a Layout,
+    target: Target,
     order: LoopOrder,
 }
 

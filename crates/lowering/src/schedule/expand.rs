@@ -275,7 +275,7 @@ impl Expander<'_> {
                 .expect("a state is used inside its loop");
             return self.add(Op::State(*instance, member), dtype);
         };
-        let column = *self.nest.outer.last().expect("a scan's nest loops over its axis");
+        let column = self.stage.domain.extent(axis).expect("a scan loops over its axis").range;
         let graph = &mut self.plan.program.graph;
         let first = if forward { column.start } else { graph.moved(column.stop, -1) };
         let first = graph.narrowed(first);

@@ -10,6 +10,9 @@ use crate::temporaries::{Assignment, Cluster, Reach, Stage, Step};
 /// How many passes back a cluster looks for one to join.
 const LOOKBACK: usize = 8;
 
+/// Stages in order, each with its statement.
+pub(super) type Stages<'a> = [(&'a Assignment, &'a Stage)];
+
 /// Stages that run together, block by block.
 pub(super) struct Group<'a> {
     pub(super) dims: DimSet,

@@ -2,8 +2,8 @@
 
 use itir::Diagnostic;
 
-use super::fuse::Group;
-use super::{Options, expand, guards};
+use super::fuse::Stages;
+use super::{Options, Target, expand, guards};
 use crate::extents::{Region, hull};
 use crate::graph::{DimId, DimSet, LoopKind};
 use crate::layout::Layout;
@@ -13,27 +13,26 @@ use crate::temporaries::{Assignment, Plan, Stage};
 
 pub(super) fn kernel(
     plan: &mut Plan,
-    group: &Group<'_>,
+    horizontal: DimSet,
+    stages: &Stages<'_>,
     options: &Options,
     layout: &Layout,
 ) -> Result<Kernel, Diagnostic> {
     let is_buffer =
         |field| plan.temporaries.get(&field).is_some_and(|t| t.storage != Storage::Field);
-    let written =
-        || group.stages.iter().flat_map(|(_, stage)| &stage.writes).map(|write| write.field);
+    let written = || stages.iter().flat_map(|(_, stage)| &stage.writes).map(|write| write.field);
     let buffers: Vec<ArrayId> =
         written().filter(|&field| is_buffer(field)).map(ArrayId::Field).collect();
-    let lasting: Vec<Region> = (group.stages.iter())
+    let lasting: Vec<Region> = (stages.iter())
         .filter(|(_, stage)| !stage.writes.iter().all(|write| is_buffer(write.field)))
-        .map(|(_, stage)| stage.domain.clone().projected(group.dims))
+        .map(|(_, stage)| stage.domain.clone().projected(horizontal))
         .collect();
     let graph = &mut plan.program.graph;
-    let whole = hull(&lasting, graph).unwrap_or_else(|| Region::nowhere(graph, group.dims));
+    let whole = hull(&lasting, graph).unwrap_or_else(|| Region::nowhere(graph, horizontal));
 
-    let all_dims =
-        group.stages.iter().fold(DimSet::EMPTY, |dims, (_, stage)| dims | stage.domain.dims());
-    let in_lanes = plan.order.innermost(all_dims).is_some_and(|dim| group.dims.contains(dim));
-    let dims = plan.order.sorted(group.dims);
+    let all_dims = stages.iter().fold(DimSet::EMPTY, |dims, (_, stage)| dims | stage.domain.dims());
+    let in_lanes = plan.order.innermost(all_dims).is_some_and(|dim| horizontal.contains(dim));
+    let dims = plan.order.sorted(horizontal);
     let length = |index: usize| {
         block_length(dims.len() - 1 - index, dims.len(), in_lanes, !buffers.is_empty())
     };
@@ -43,11 +42,10 @@ pub(super) fn kernel(
         .filter_map(|(index, &dim)| Some((whole.extent(dim)?.range, length(index))))
         .collect();
 
-    let nests = group
-        .stages
-        .iter()
-        .map(|&(assignment, stage)| nest(plan, assignment, stage, options, layout));
-    Ok(Kernel { live: whole.live, blocks, buffers, nests: nests.collect::<Result<_, _>>()? })
+    let nests =
+        stages.iter().map(|&(assignment, stage)| nest(plan, assignment, stage, options, layout));
+    let nests = nests.collect::<Result<_, _>>()?;
+    Ok(Kernel { live: whole.live, blocks, strip: None, buffers, nests })
 }
 
 /// The length of a block along the horizontal dimension that is `depth` from the innermost of
@@ -75,10 +73,11 @@ fn nest(
         LoopKind::Scan { axis, forward, .. } => Some((axis, forward)),
         LoopKind::While { .. } => None,
     });
-    let axis = scan.map(|(axis, _)| axis);
+    let mut axis = scan.map(|(axis, _)| axis);
     let mut dims = plan.order.sorted(stage.domain.dims() - axis.into_iter().collect());
     let range = |dim: DimId| stage.domain.extent(dim).map(|extent| extent.range);
-    let lanes = dims.pop().and_then(range);
+    let lanes = axis.take_if(|_| options.target == Target::Cuda).or_else(|| dims.pop());
+    let lanes = lanes.and_then(range);
     let outer: Vec<Range> = dims.into_iter().chain(axis).filter_map(range).collect();
     let mut nest = Nest {
         live: stage.domain.live,

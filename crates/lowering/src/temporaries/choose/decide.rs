@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 use super::{Chooser, Use, Uses, is_scan};
 use crate::graph::{Distance, LoopKind, Node, NodeId, Step};
 use crate::position::{Base, Coordinate};
+use crate::schedule::Target;
 use crate::temporaries::cost::{Reason, Usage};
 use crate::temporaries::{Margins, Storage, Temporaries};
 
@@ -100,6 +101,7 @@ impl Chooser<'_, '_> {
         if usage.evaluations == 1 && usage.scattered == 0 && (usage.hoisted == 1 || !small) {
             return (false, Reason::Policy);
         }
+        let storage = if self.planner.target == Target::Cuda { &Storage::Field } else { storage };
         let (recompute, store) = self.costs.compare(graph, node, lanes, &usage, storage);
         (recompute > store, Reason::Cost { evaluations: usage.evaluations, recompute, store })
     }
@@ -111,13 +113,14 @@ impl Chooser<'_, '_> {
         if dims.is_empty() || uses.all.iter().any(|at| self.cluster(at) != cluster) {
             return None;
         }
+        let widest = if self.planner.target == Target::Cuda { 0 } else { MARGIN };
         let margin = |dim| {
             uses.all.iter().try_fold((dim, 0, 0), |(_, low, high): (_, i64, i64), at| {
                 let Coordinate { base, offset } = at.position.coordinate(dim);
                 let (before, after) = self.stages[at.stage].stage.margins.along(dim);
                 let (low, high) =
                     (low.min(before + i64::from(offset)), high.max(after + i64::from(offset)));
-                (base == Base::Loop(dim) && high - low <= MARGIN).then_some((dim, low, high))
+                (base == Base::Loop(dim) && high - low <= widest).then_some((dim, low, high))
             })
         };
         dims.iter().map(margin).collect::<Option<Vec<_>>>().map(Margins::new)
@@ -127,7 +130,7 @@ impl Chooser<'_, '_> {
     fn crosses_columns(&self, at: &Use) -> bool {
         let stage = &self.stages[at.stage].stage;
         let lanes = self.planner.order.innermost(stage.domain.dims());
-        stage.scan.is_some_and(|id| matches!(self.graph()[id].kind, LoopKind::Scan { axis, .. } if lanes == Some(axis)))
+        self.planner.target == Target::Cpu && stage.scan.is_some_and(|id| matches!(self.graph()[id].kind, LoopKind::Scan { axis, .. } if lanes == Some(axis)))
     }
 
     /// Whether a shifted node is a load that a scan can transpose as it is.
