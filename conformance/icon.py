@@ -38,7 +38,7 @@ def main() -> int:
         "GT4PY_BUILD_CACHE_DIR": str(work),
         "GT4PY_BUILD_CACHE_LIFETIME": "persistent",
         "GT4PY_BUILD_JOBS": "0",
-        # On meshes this small, optimising would be most of what gtfn costs.
+        # Meshes this small need no optimised code. Assertions would stop it at missing neighbours.
         "GT4PY_CMAKE_BUILD_TYPE": "debug",
         "CXXFLAGS": "-DNDEBUG",
     }

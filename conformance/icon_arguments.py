@@ -45,7 +45,7 @@ FLOATS = {
     "q[vcrisg]e?|q_in|qliq|qice|qvsi": (0.0, 2e-3),
     "dv[sw].*": (-1e-3, 1e-3),
     "h_scal_bg|t0sl_bg": (200.0, 300.0),
-    "thresh_tdiff": (-0.1, 0.1),
+    "thresh_tdiff": (2e3, 3e3),
     "smallest_vpfloat": (-9.0, -8.0),
     "nc|qnc": (50.0, 150.0),
     "(p_)?(vn|vt)|w|.*mass_fl(x|ux)?_.*|p_mflx.*|tangent_orientation": (-1.0, 1.0),
