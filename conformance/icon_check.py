@@ -1,5 +1,6 @@
 """The verdict on one program of ICON4Py."""
 
+import dataclasses
 import hashlib
 import importlib.metadata
 import itertools
@@ -31,10 +32,11 @@ def check(program: Program, work: Path, *, gtfn: bool) -> tuple[str, str]:
     """A verdict, with the peer that agreed or else with what is wrong."""
     text = itir.gt4py.to_text(program, icon_programs.offset_provider(missing=True))
     tolerance = 1e-4 if "float32" in text else 1e-10
+    interpreter, cpu = _sharing_frontend(itir.gt4py.interpreter, itir.gt4py.cpu)
     try:
-        ours = {missing: _run(program, itir.gt4py.interpreter, missing) for missing in MESHES}
+        ours = {missing: _run(program, interpreter, missing) for missing in MESHES}
         for missing, static in itertools.product(MESHES, (False, True)):
-            compiled = _run(program, itir.gt4py.cpu, missing, static=static)
+            compiled = _run(program, cpu, missing, static=static)
             if wrong := differing(compiled, ours[missing], tolerance):
                 how = f"{'static' if static else 'run-time'} arguments {MESHES[missing]}"
                 return FAILS, f"{wrong} for {how}: compiled code differs from the interpreter"
@@ -52,6 +54,21 @@ def check(program: Program, work: Path, *, gtfn: bool) -> tuple[str, str]:
             if verdict[0] != FAILS:
                 break
     return verdict
+
+
+def _sharing_frontend(*backends: Any) -> list[Any]:
+    """The backends for one program, which GT4Py then lowers once for each set of static values."""
+    transforms = backends[0].transforms
+    lowered: dict[str, Any] = {}
+
+    def lower(inp: Any) -> Any:
+        key = repr(inp.args.argument_descriptor_contexts)
+        first = lowered[key] = lowered.get(key) or transforms.past_to_itir(inp)
+        args = dataclasses.replace(first.args, offset_provider=inp.args.offset_provider)
+        return dataclasses.replace(first, args=args)
+
+    shared = dataclasses.replace(transforms, past_to_itir=lower)
+    return [dataclasses.replace(backend, transforms=shared) for backend in backends]
 
 
 def _run(program: Program, backend: Any, missing: bool, *, static: bool = False) -> Arrays:

@@ -4,23 +4,14 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from gt4py.next.backend import DEFAULT_TRANSFORMS, Backend
-from gt4py.next.ffront import past_process_args, past_to_itir
-from gt4py.next.ffront.past_passes import linters
+from gt4py.next.backend import Backend
 from gt4py.next.instrumentation import metrics
 
 from itir import _native
 from itir._options import BackendName, Options, Temporaries
 from itir.gt4py._allocator import Allocator
+from itir.gt4py._frontend import FRONTEND
 from itir.gt4py._transcribe import transcribe
-
-# GT4Py's own frontend, less three caches: their keys take twice as long as the steps themselves.
-_FRONTEND = dataclasses.replace(
-    DEFAULT_TRANSFORMS,
-    past_lint=linters.adapted_linter_factory(cached=False),
-    field_view_prog_args_transform=past_process_args.transform_program_args_factory(cached=False),
-    past_to_itir=past_to_itir.past_to_gtir_factory(cached=False),
-)
 
 
 def make_backend(
@@ -40,7 +31,7 @@ def make_backend(
             results of the field operators in a list of names.
     """
     options = Options(backend, checked, strict_fp, temporaries)
-    return Backend(f"itir_{backend}", _Executor(options), Allocator(), _FRONTEND)
+    return Backend(f"itir_{backend}", _Executor(options), Allocator(), FRONTEND)
 
 
 @dataclasses.dataclass(frozen=True)
