@@ -1,4 +1,19 @@
 //! Compiles ITIR programs with the system's C++ compiler, caches, loads and calls them.
+//!
+//! ```
+//! use itir::arguments::{Argument, Array};
+//! use itir::{Dtype, Scalar};
+//! use itir_driver::{Kernel, Options};
+//!
+//! let text = "double(x: Field[[I], float64]) { x @ c⟨ Iₕ: [0, 3[ ⟩ ← (⇑(λ(x) → 2.0 × ·x))(x); }";
+//! let typed = itir::text::parse("double.itir", text).and_then(itir_infer::infer).unwrap();
+//! let kernel = Kernel::new(&typed, typed.entry(None)?, &Options::default())?;
+//!
+//! let x = Array::from_values(Dtype::Float64, &[0..3], [1.0, 2.0, 3.0])?;
+//! kernel.call(&[Argument::Array(x.view())])?;
+//! assert!(x.values().eq([2.0, 4.0, 6.0].map(Scalar::from)));
+//! # Ok::<(), itir::Diagnostic>(())
+//! ```
 
 mod cache;
 mod compiler;

@@ -1,0 +1,21 @@
+"""The Python examples of the manual run as they stand."""
+
+import pathlib
+import re
+import runpy
+
+import pytest
+
+ROOT = pathlib.Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize("page", ["python.md", "gt4py.md"])
+def test_examples(page, tmp_path, monkeypatch):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    examples = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    assert examples
+    monkeypatch.chdir(ROOT)
+    for number, example in enumerate(examples):
+        path = tmp_path / f"example_{number}.py"
+        path.write_text(example, encoding="utf-8")
+        runpy.run_path(str(path))
