@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use clap::{Parser, ValueEnum};
 use itir::{Diagnostic, Module, Source};
+use itir_driver::Session;
 use itir_infer::NodeType;
 
 use crate::console::{self, Failure, Outcome};
@@ -60,9 +61,11 @@ struct Verdict {
     report: String,
     /// For JSON, unless a session did the checking.
     types: Option<Vec<NodeType>>,
+    /// For JSON with `--all-nodes`.
+    nodes: Option<Vec<NodeType>>,
     /// If a session did the checking.
     retyped: Option<Vec<String>>,
-    nodes: usize,
+    size: usize,
     reading: Duration,
     inferring: Duration,
 }
@@ -73,7 +76,7 @@ pub(crate) fn check(arguments: &Arguments) -> Outcome {
     }
     console::batch(
         &arguments.files,
-        |path| arguments.judge(path),
+        |path| arguments.judge(path, None),
         |verdict| arguments.show(&verdict),
     )
 }
@@ -84,15 +87,16 @@ fn watch(arguments: &Arguments) -> Outcome {
         return Err(console::usage("`--watch` needs files, and cannot watch standard input"));
     }
     let mut watched: Vec<_> =
-        arguments.files.iter().map(|path| (path, None)).collect();
+        arguments.files.iter().map(|path| (path, Session::default(), None)).collect();
     loop {
-        for (path, seen) in &mut watched {
+        for (path, session, seen) in &mut watched {
             let stamp =
                 path.metadata().ok().map(|metadata| (metadata.modified().ok(), metadata.len()));
             if seen.replace(stamp) == Some(stamp) {
                 continue;
             }
-            let verdict = arguments.judge(path);
+            // A session remembers no types of single nodes.
+            let verdict = arguments.judge(path, Some(session).filter(|_| !arguments.all_nodes));
             if arguments.show(&verdict) == Err(Failure::ClosedPipe) {
                 return Ok(());
             }
@@ -105,7 +109,7 @@ fn watch(arguments: &Arguments) -> Outcome {
 }
 
 impl Arguments {
-    fn judge(&self, path: &Path) -> Verdict {
+    fn judge(&self, path: &Path, session: Option<&mut Session>) -> Verdict {
         let mut verdict = Verdict { file: path.display().to_string(), ..Verdict::default() };
         let start = Instant::now();
         let module = source::open(path)
@@ -113,16 +117,25 @@ impl Arguments {
             .and_then(|file| file.module().inspect_err(|_| verdict.sources = vec![file.source()]));
         verdict.reading = start.elapsed();
         match module {
-            Ok(module) => self.infer(module, &mut verdict),
+            Ok(module) => self.infer(module, session, &mut verdict),
             Err(errors) => verdict.diagnostics = errors,
         }
         verdict
     }
 
-    fn infer(&self, module: Module, verdict: &mut Verdict) {
+    fn infer(&self, module: Module, session: Option<&mut Session>, verdict: &mut Verdict) {
         verdict.sources = module.sources().into();
-        verdict.nodes = module.expr_ids().len();
+        verdict.size = module.expr_ids().len();
         let start = Instant::now();
+        if let Some(session) = session {
+            let findings = session.check(&module);
+            verdict.inferring = start.elapsed();
+            verdict.retyped = Some(findings.retyped);
+            verdict.diagnostics = findings.diagnostics;
+            verdict.report =
+                if verdict.diagnostics.is_empty() { findings.report } else { String::new() };
+            return;
+        }
         let typed = itir_infer::infer(Arc::new(module));
         verdict.inferring = start.elapsed();
         match (typed, self.format) {
@@ -131,7 +144,8 @@ impl Arguments {
             (Ok(typed), Format::Human) => verdict.report = typed.report(),
             (Ok(typed), Format::Json) => {
                 verdict.report = typed.report();
-                verdict.types = Some(if self.all_nodes { typed.nodes() } else { typed.items() });
+                verdict.types = Some(typed.items());
+                verdict.nodes = self.all_nodes.then(|| typed.nodes());
             }
         }
     }

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use itir::{Diagnostic, Program};
 use itir_infer::Typed;
-use itir_lowering::Inlined;
 
 use crate::console::{self, Outcome};
 use crate::files;
 use crate::source::{self, Selection};
+use crate::tuning::Scheduling;
 
 /// Prints a program as ITIR after a pass, as JSON or as C++
 #[derive(clap::Args)]
@@ -28,7 +28,7 @@ pub(crate) struct Arguments {
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    tuning: Tuning,
+    scheduling: Scheduling,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -37,54 +37,24 @@ enum Emit {
     Pure,
     /// ITIR text after inlining
     Inlined,
+    /// ITIR text after the extraction of temporaries
+    Temporaries,
     /// ITIR JSON of the whole file
     Json,
+    /// Self-contained C++
+    Cpp,
+    /// The C header of its entry point
+    Header,
 }
 
-/// The arguments that change the generated code.
-#[derive(clap::Args)]
-pub(crate) struct Tuning {
-    /// Which intermediate fields are stored instead of recomputed
-    #[arg(long, value_enum, default_value_t)]
-    temporaries: Temporaries,
-    /// Reports a read outside an array or at a missing neighbour if it reaches an output
-    #[arg(long)]
-    pub(crate) checked: bool,
-    /// Gives the interpreter's floats bit for bit
-    #[arg(long)]
-    pub(crate) strict_fp: bool,
-}
-
-#[derive(Clone, Copy, Default, ValueEnum)]
-enum Temporaries {
-    #[default]
-    Auto,
-    None,
-    All,
-}
-
-impl Tuning {
-    pub(crate) fn temporaries(&self) -> itir_driver::Temporaries {
-        match self.temporaries {
-            Temporaries::Auto => itir_driver::Temporaries::Auto,
-            Temporaries::None => itir_driver::Temporaries::None,
-            Temporaries::All => itir_driver::Temporaries::All,
-        }
-    }
-
-    fn inline(&self, typed: &Typed, program: &Program) -> Result<Inlined, Diagnostic> {
-        let inline =
-            if self.checked { itir_lowering::inline_checked } else { itir_lowering::inline };
-        inline(typed, program)
-    }
-}
-
-pub(crate) fn compile(Arguments { selection, emit, output, tuning }: &Arguments) -> Outcome {
+pub(crate) fn compile(Arguments { selection, emit, output, scheduling }: &Arguments) -> Outcome {
     let typed = selection.typed()?;
     let text = match emit {
         Emit::Pure if selection.entry.is_none() => itir::text::print(typed.module()),
         Emit::Json if selection.entry.is_none() => itir::json::write(typed.module()),
-        _ => selection.with_program(&typed, |program| emitted(&typed, program, *emit, tuning))?,
+        _ => {
+            selection.with_program(&typed, |program| emitted(&typed, program, *emit, scheduling))?
+        }
     };
     match output.as_deref().filter(|path| !source::is_stdin(path)) {
         Some(path) => Ok(files::write(path, &text)?),
@@ -96,8 +66,9 @@ fn emitted(
     typed: &Typed,
     program: &Program,
     emit: Emit,
-    tuning: &Tuning,
+    scheduling: &Scheduling,
 ) -> Result<String, Diagnostic> {
+    let tuning = &scheduling.tuning;
     Ok(match emit {
         Emit::Pure => {
             let mut module = typed.module().clone();
@@ -106,5 +77,12 @@ fn emitted(
         }
         Emit::Json => itir::json::write(typed.module()),
         Emit::Inlined => itir::text::print(&tuning.inline(typed, program)?.to_module()?),
+        Emit::Temporaries => {
+            let inlined = tuning.inline(typed, program)?;
+            let extracted = itir_lowering::extract_temporaries(&inlined, &tuning.temporaries())?;
+            itir::text::print(&extracted.to_module()?)
+        }
+        Emit::Cpp => itir_codegen_cpp::source(&scheduling.schedule(typed, program)?),
+        Emit::Header => itir_codegen_cpp::header(&scheduling.schedule(typed, program)?),
     })
 }

@@ -11,11 +11,13 @@ mod cache;
 mod check;
 mod compile;
 mod console;
+mod explain;
 mod files;
 mod fmt;
 mod npy;
 mod run;
 mod source;
+mod tuning;
 
 use std::process::ExitCode;
 
@@ -30,6 +32,7 @@ pub fn itir() -> ExitCode {
     console::exit_code(match Command::parse() {
         Command::Run(arguments) => run::run(&arguments),
         Command::Compile(arguments) => compile::compile(&arguments),
+        Command::Explain(arguments) => explain::explain(&arguments),
         Command::Fmt(arguments) => fmt::fmt(&arguments),
         Command::Cache(arguments) => cache::cache(&arguments),
         Command::Completions { shell } => completions(shell),
@@ -63,6 +66,7 @@ Examples:
 enum Command {
     Run(run::Arguments),
     Compile(compile::Arguments),
+    Explain(explain::Arguments),
     Fmt(fmt::Arguments),
     Cache(cache::Arguments),
     /// Prints a script that completes `itir` and `itir-check`

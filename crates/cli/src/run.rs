@@ -10,10 +10,10 @@ use itir::Diagnostic;
 use itir::arguments::Argument;
 use itir_driver::{Kernel, Options};
 
-use crate::compile::Tuning;
 use crate::console::{self, Outcome};
 use crate::files::{Staged, cannot};
 use crate::source::Selection;
+use crate::tuning::Tuning;
 use inputs::{Inputs, Value};
 
 /// Runs a program on arrays in .npy files

@@ -22,6 +22,7 @@ mod load;
 mod maths;
 mod native;
 mod options;
+mod session;
 mod variants;
 
 pub use cache::{Cache, CacheEntry};
@@ -29,4 +30,5 @@ pub use kernel::Kernel;
 pub use load::{Language, SourceFile};
 pub use maths::interpreter_options;
 pub use options::{Backend, Options};
+pub use session::{Findings, Session};
 pub use variants::Temporaries;

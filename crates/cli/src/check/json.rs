@@ -6,19 +6,19 @@ use serde::Serialize;
 
 use super::Verdict;
 
-pub(super) fn line(verdict: &Verdict) -> String {
+pub(super) fn line<'a>(verdict: &'a Verdict) -> String {
     let sources = &verdict.sources;
+    let types =
+        |nodes: &'a Vec<NodeType>| nodes.iter().map(|node| Type::new(node, sources)).collect();
     let line = Line {
         file: &verdict.file,
         ok: verdict.diagnostics.is_empty(),
         diagnostics: verdict.diagnostics.iter().map(|error| Error::new(error, sources)).collect(),
         report: &verdict.report,
-        types: verdict
-            .types
-            .as_ref()
-            .map(|types| types.iter().map(|node| Type::new(node, sources)).collect()),
+        types: verdict.types.as_ref().map(types),
+        nodes: verdict.nodes.as_ref().map(types),
         retyped: verdict.retyped.as_deref(),
-        nodes: verdict.nodes,
+        size: verdict.size,
         seconds: Seconds {
             read: verdict.reading.as_secs_f64(),
             infer: verdict.inferring.as_secs_f64(),
@@ -36,8 +36,10 @@ struct Line<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     types: Option<Vec<Type<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    nodes: Option<Vec<Type<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     retyped: Option<&'a [String]>,
-    nodes: usize,
+    size: usize,
     seconds: Seconds,
 }
 

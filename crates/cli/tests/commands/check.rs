@@ -90,7 +90,6 @@ fn a_closed_pipe_is_no_error() {
 }
 
 #[test]
-#[ignore]
 fn watching_retypes_what_changed() {
     let folder = Folder::with(&[("a.itir", DIFFERENCE)]);
     let mut child = folder.command("itir-check --watch --format json a.itir").spawn().unwrap();

@@ -7,7 +7,9 @@ fn emitted_itir_computes_the_same() {
     let arguments =
         "--backend interpreter --arg a=a.npy --origin a=1,0 --arg out=zeros:2x2 --arg s=0.5";
     let expected = folder.run(&format!("itir run a.itir {arguments}")).ok();
-    for (emit, file) in [("pure", "b.itir"), ("inlined", "c.itir"), ("json", "e.json")] {
+    for (emit, file) in
+        [("pure", "b.itir"), ("inlined", "c.itir"), ("temporaries", "d.itir"), ("json", "e.json")]
+    {
         assert_eq!(folder.run(&format!("itir compile a.itir --emit {emit} -o {file}")).ok(), "");
         assert_eq!(
             folder.run(&format!("itir compile a.itir --emit {emit}")).ok(),
@@ -36,4 +38,23 @@ fn a_failure_leaves_the_output_as_it_was() {
     folder
         .run("itir compile good.itir --emit json -o absent/out")
         .fails(2, "cannot write absent/out");
+}
+
+#[test]
+fn the_options_reach_the_generated_code() {
+    let chained = DIFFERENCE.replace("(a, s);", "((⇑difference)(a, s), s);");
+    let folder = Folder::with(&[("a.itir", &chained)]);
+    let emit = |options: &str| folder.run(&format!("itir compile a.itir --emit {options}")).ok();
+    assert!(emit("header").contains("itir_main(") && emit("cpp").contains("itir_main("));
+    assert!(emit("temporaries --temporaries all").contains("temporary("));
+    assert!(!emit("temporaries --temporaries none").contains("temporary("));
+    assert_ne!(emit("cpp --temporaries all"), emit("cpp --temporaries none"));
+    assert_ne!(emit("cpp --layout column-major"), emit("cpp"));
+}
+
+#[test]
+fn an_explanation_has_text_and_a_picture() {
+    let folder = Folder::with(&[("a.itir", DIFFERENCE)]);
+    assert!(folder.run("itir explain a.itir --picture a.svg").ok().contains("bytes"));
+    assert!(folder.read("a.svg").contains("</svg>"));
 }

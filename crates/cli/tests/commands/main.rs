@@ -96,7 +96,9 @@ impl Ran {
 #[test]
 fn help_has_examples_and_wrong_usage_is_status_2() {
     let folder = Folder::with(&[]);
-    for command in ["itir-check", "itir", "itir run", "itir compile", "itir fmt", "itir cache"] {
+    for command in
+        ["itir-check", "itir", "itir run", "itir compile", "itir explain", "itir fmt", "itir cache"]
+    {
         assert!(folder.run(&format!("{command} --help")).ok().contains("Examples:"));
         folder.run(&format!("{command} --no-such-option")).fails(2, "--no-such-option");
     }

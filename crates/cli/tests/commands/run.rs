@@ -154,3 +154,18 @@ fn outputs_appear_together_or_not_at_all() {
         .fails(2, "cannot write new/b.npy");
     assert_eq!(std::fs::read_dir(folder.path("new")).unwrap().count(), 1);
 }
+
+#[test]
+fn compiled_code_runs_and_is_cached_until_it_is_pruned() {
+    let folder = difference();
+    let line = format!("itir run a.itir --arg a=a.npy {OTHERS} --out new");
+    crate::finish(folder.command(&line).env("CXX", "no-such-compiler"), "").fails(1, "interpreter");
+    folder.run(&line).ok();
+    assert_eq!(folder.result::<f64>("new/out.npy").2, [8.0, 12.0, 16.0, 20.0]);
+
+    let listed = folder.run("itir cache").ok();
+    assert!(listed.contains("itir_main"), "{listed}");
+    assert!(folder.run("itir cache --prune --older-than 1").ok().starts_with("removed 0 entries"));
+    assert!(!folder.run("itir cache --prune").ok().starts_with("removed 0 entries"));
+    assert!(folder.run("itir cache").ok().starts_with("0 entries"));
+}
