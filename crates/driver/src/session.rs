@@ -55,6 +55,7 @@ impl Session {
             findings.diagnostics.extend(diagnostics.iter().map(|error| places.restore(error)));
         }
         findings.diagnostics.sort_by_key(|error| error.labels.first().map(|label| label.span));
+        findings.diagnostics.dedup();
         findings
     }
 

@@ -252,7 +252,11 @@ impl<'a> Parser<'a> {
 
     /// Runs the rule of something that ends in `;`. After an error, skips to that `;` or to the
     /// end of the enclosing block.
-    fn recovering(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<()>) -> Parsed<()> {
+    fn recovering(
+        &mut self,
+        in_block: bool,
+        rule: impl FnOnce(&mut Self) -> Parsed<()>,
+    ) -> Parsed<()> {
         let braces = self.braces;
         let Err(stop) = rule(self) else { return Ok(()) };
         let Stop::Statement = stop else { return Err(stop) };
@@ -260,7 +264,7 @@ impl<'a> Parser<'a> {
             if self.at(Kind::End) {
                 return Err(Stop::File);
             }
-            if self.at(Kind::CloseBrace) && self.braces == braces && braces > 0 {
+            if in_block && self.at(Kind::CloseBrace) && self.braces <= braces {
                 break;
             }
             self.advance();

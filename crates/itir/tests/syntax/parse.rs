@@ -165,6 +165,7 @@ q(a) {
 #[test]
 fn other_errors() {
     refused("a +", &["E0101 1:4"]);
+    refused("p() { if ({ @ { } } }", &["E0101 1:13", "E0101 1:21"]);
     refused("a b", &["E0101 1:3"]);
     refused("f(x<-1)", &["E0101 1:4"]);
     refused("`a", &["E0100 1:1"]);

@@ -12,7 +12,7 @@ use crate::{
 impl Parser<'_> {
     pub(super) fn file(&mut self) -> Parsed<()> {
         while !self.at(Kind::End) {
-            self.recovering(|parser| {
+            self.recovering(false, |parser| {
                 if parser.at_declaration() {
                     parser.declaration()
                 } else if parser.at_definition() {
@@ -132,7 +132,7 @@ impl Parser<'_> {
                 self.fail(error.with_label(Some(self.span_of(open)), "this is never closed"));
                 return Err(Stop::File);
             }
-            self.recovering(|parser| match (parser.at_definition(), &mut program) {
+            self.recovering(true, |parser| match (parser.at_definition(), &mut program) {
                 (true, Some(program)) => parser.member(program),
                 (true, None) => {
                     let error = Diagnostic::new("E0105", "a definition inside `if` or `for`")
