@@ -45,6 +45,9 @@ struct Footprint {
     anchored: bool,
 }
 
+/// The trail that iterators share, the iterators from there on, and what their own paths do.
+type Parted = (Trail, Rc<[Value]>, Footprint);
+
 impl Footprint {
     const ANCHORED: Footprint =
         Footprint { translated: DimSet::EMPTY, exchanged: DimSet::EMPTY, anchored: true };
@@ -254,11 +257,7 @@ impl Inliner<'_> {
 
     /// Splits the arguments of a lifted stencil into the trail that they share and iterators that
     /// start from there; `None` if the stencil or the rest of a path needs the ambient position.
-    fn part(
-        &mut self,
-        stencil: Value,
-        iterators: &[Value],
-    ) -> Outcome<Option<(Trail, Rc<[Value]>, Footprint)>> {
+    fn part(&mut self, stencil: Value, iterators: &[Value]) -> Outcome<Option<Parted>> {
         let cursor = |&iterator| match self.form(iterator) {
             Form::Cursor(cursor) if !cursor.footprint().anchored => Some(cursor),
             _ => None,
