@@ -169,7 +169,7 @@ impl Printer<'_> {
                 + "1"
         };
         code.line(format!("const Index count = {};", counts(0)));
-        code.line("#pragma omp for schedule(static)");
+        code.line("#pragma omp for schedule(static) nowait");
         code.open("for (Index n = 0; n < count; ++n)");
         let block = |index: usize| match (index, kernel.blocks.len()) {
             (_, 1) => "blocks0[n]".to_owned(),
@@ -183,7 +183,10 @@ impl Printer<'_> {
         kernel.buffers.iter().for_each(|&buffer| self.place(code, buffer, Some(kernel), Walk::Run));
         (0..kernel.nests.len())
             .for_each(|index| code.line(format!("nest_{number}_{index}(call, block);")));
-        code.close_all();
+        code.close();
+        code.line("finish_streams();");
+        code.line("#pragma omp barrier");
+        code.close();
         code.line("");
     }
 

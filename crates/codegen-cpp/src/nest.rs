@@ -1,5 +1,6 @@
 //! One loop nest as a function of a block.
 
+mod frame;
 mod memory;
 
 use indexmap::{IndexMap, IndexSet};
@@ -13,9 +14,6 @@ use crate::names;
 use crate::scalars::Scalars;
 use crate::text::{Code, comment, list};
 
-/// The columns that a scan without panels steps together. Their carries lie on the stack.
-const SCAN_COLUMNS: usize = 256;
-
 pub(crate) fn function(
     name: &str,
     loops: &Loops,
@@ -26,6 +24,7 @@ pub(crate) fn function(
 ) -> Code {
     let mut printer = Printer {
         loops,
+        kernel,
         nest,
         scalars,
         expressions,
@@ -34,8 +33,15 @@ pub(crate) fn function(
         panels: Code::default(),
         flushes: Code::default(),
         masks: 0,
+        transposes: nest.elements().any(|element| element.pattern == Pattern::Columns),
+        inner: false,
+        row: IndexMap::new(),
+        row_tests: IndexSet::new(),
+        windows: IndexSet::new(),
+        prefetched: IndexSet::new(),
     };
     for (level, instructions) in nest.levels.iter().enumerate() {
+        printer.inner = level == nest.innermost();
         printer.instructions(instructions, level, "active");
     }
     printer.effects();
@@ -43,9 +49,9 @@ pub(crate) fn function(
     let mut code = Code::default();
     printer.describe(&mut code);
     code.open(format!(
-        "ITIR_OUTLINE void {name}(const Call& call, [[maybe_unused]] const Range* block)"
+        "ITIR_OUTLINE void {name}([[maybe_unused]] const Call& call, [[maybe_unused]] const Range* block)"
     ));
-    printer.ranges(&mut code, kernel);
+    printer.ranges(&mut code);
     printer.loops(&mut code);
     code.close_all();
     code.line("");
@@ -60,6 +66,7 @@ pub(crate) fn place(loops: &Loops, span: Span) -> String {
 
 struct Printer<'a, 's> {
     loops: &'a Loops,
+    kernel: &'a Kernel,
     nest: &'a Nest,
     scalars: &'a mut Scalars<'s>,
     expressions: &'a mut Expressions,
@@ -70,6 +77,18 @@ struct Printer<'a, 's> {
     panels: Code,
     flushes: Code,
     masks: usize,
+    /// Whether it is a scan that works on panels.
+    transposes: bool,
+    /// Whether the innermost level is being printed.
+    inner: bool,
+    /// The names and types of what the innermost loop takes from the one around it.
+    row: IndexMap<String, String>,
+    /// What must hold for contiguous loads to need no masks: these tests of the row, and that
+    /// a vector lies in each of these ranges.
+    row_tests: IndexSet<String>,
+    windows: IndexSet<String>,
+    /// The rows whose successors the current branch, or one around it, has asked for.
+    prefetched: IndexSet<String>,
 }
 
 impl Printer<'_, '_> {
@@ -87,113 +106,6 @@ impl Printer<'_, '_> {
             .unwrap_or_default();
         let verb = if self.nest.scan.is_some() { "Scans into" } else { "Computes" };
         code.line(format!("// {verb} {}{}.", comment(&list(stored)), comment(&place)));
-    }
-
-    fn ranges(&mut self, code: &mut Code, kernel: &Kernel) {
-        let nest = self.nest;
-        let widest = nest
-            .computed()
-            .filter(|&value| self.is_vector(value))
-            .flat_map(|value| nest[value].op.operands().into_iter().chain([value]));
-        let widest = widest
-            .chain(nest.stores.iter().map(|(_, value)| *value))
-            .map(|value| nest[value].dtype.bytes());
-        code.line(format!(
-            "constexpr int W = vector_bytes / {};",
-            widest.max().unwrap_or(0).max(4)
-        ));
-        let mut idle = Vec::new();
-        if !self.loops.graph.is(nest.live, true) {
-            idle.push(format!("!{}", self.scalars.operand(nest.live).text));
-        }
-        for range in nest.outer.iter().chain(&nest.lanes) {
-            let (name, whole) = (self.range_name(range), self.scalars.range(*range));
-            code.line(
-                match (
-                    kernel.blocks.iter().position(|(block, _)| block.dim == range.dim),
-                    nest.margins.along(range.dim),
-                ) {
-                    (None, _) => format!("const Range {name}{whole};"),
-                    (Some(index), (0, 0)) => {
-                        format!("const Range {name} = meet(block[{index}], {whole});")
-                    }
-                    (Some(index), (low, high)) => format!(
-                        "const Range {name} = meet(moved(block[{index}], {low}, {high}), {whole});"
-                    ),
-                },
-            );
-            idle.push(format!("is_empty({name})"));
-        }
-        code.line(format!(
-            "if ({}) return;",
-            if idle.is_empty() { "!call.fault".into() } else { idle.join(" || ") }
-        ));
-    }
-
-    /// Opens the loops, with each level's code inside them.
-    fn loops(&mut self, code: &mut Code) {
-        let nest = self.nest;
-        let mut levels = std::mem::take(&mut self.levels).into_iter();
-        let mut next_level = |code: &mut Code| code.append(levels.next().unwrap_or_default());
-        next_level(code);
-        let plain = &nest.outer[..nest.outer.len() - usize::from(nest.scan.is_some())];
-        for range in plain {
-            code.open(counting(&self.index_name(range), &self.range_name(range), true));
-            next_level(code);
-        }
-        let (lane, lanes) = match &nest.lanes {
-            Some(range) => (self.index_name(range), self.range_name(range)),
-            None => ("lane".to_owned(), "Range{0, 1}".to_owned()),
-        };
-        let (Some(forward), Some(column)) = (nest.scan, nest.outer.last()) else {
-            // Vectors start at multiples of their width, where our arrays are aligned.
-            code.open(format!("for (Index {lane} = round_down_to({lanes}.start, W); {lane} < {lanes}.stop; {lane} += W)"));
-            self.enter_lanes(code, &lanes, &lane);
-            return next_level(code);
-        };
-
-        let (level, mut column) = (self.index_name(column), self.range_name(column));
-        let transposes = nest.elements().any(|element| element.pattern == Pattern::Columns);
-        let together = if transposes { "panel_size".to_owned() } else { SCAN_COLUMNS.to_string() };
-        code.open(format!("for (Index first = round_down_to({lanes}.start, W); first < {lanes}.stop; first += {together})"));
-        code.line(format!("const Range columns = meet({lanes}, {{first, first + {together}}});"));
-        for member in self.carried() {
-            code.line(format!(
-                "{} carry{member}[{together} / W] = {{}};",
-                cpp_type(nest[nest.carries[member]].dtype, true)
-            ));
-        }
-        if transposes {
-            code.line(format!("const Blocks<panel_size> tiles{{{column}}};"));
-            code.open(counting("tile", "Range{0, tiles.count()}", forward));
-            code.line(format!("const Range levels = meet({column}, tiles[tile]);"));
-            code.line("const Index top = tiles[tile].start;");
-            code.append(std::mem::take(&mut self.panels));
-            column = "levels".to_owned();
-        }
-        code.open(counting(&level, &column, forward));
-        next_level(code);
-        code.open(format!("for (Index {lane} = first; {lane} < columns.stop; {lane} += W)"));
-        self.enter_lanes(code, "columns", &lane);
-        next_level(code);
-        code.close();
-        code.close();
-        code.append(std::mem::take(&mut self.flushes));
-    }
-
-    fn enter_lanes(&self, code: &mut Code, lanes: &str, lane: &str) {
-        code.line(format!("[[maybe_unused]] const Mask active = within<W>({lanes}, {lane});"));
-        for value in self
-            .nest
-            .computed()
-            .filter(|&value| self.nest[value].escapes && self.has_variable(value))
-        {
-            code.line(format!(
-                "{} {}{{}};",
-                cpp_type(self.nest[value].dtype, true),
-                self.name(value)
-            ));
-        }
     }
 
     /// The members of a scan's state that a later level reads.
@@ -234,7 +146,9 @@ impl Printer<'_, '_> {
                             condition.text
                         ));
                     }
+                    let prefetched = self.prefetched.len();
                     deep(|| self.instructions(body, level, &inner));
+                    self.prefetched.truncate(prefetched);
                     self.levels[level].close();
                 }
                 Instruction::While(instance, test, step) => {
@@ -340,12 +254,22 @@ impl Printer<'_, '_> {
     fn operand(&mut self, value: ValueId) -> Operand {
         match self.nest[value].op {
             Op::Scalar(node) => self.scalars.operand(node),
-            _ => Operand {
-                text: self.name(value),
-                dtype: self.nest[value].dtype,
-                vector: self.is_vector(value),
-            },
+            _ => {
+                let (dtype, level) = (self.nest[value].dtype, self.nest[value].level);
+                let text = self.reference(self.name(value), &cpp_type(dtype, false), level);
+                Operand { text, dtype, vector: self.is_vector(value) }
+            }
         }
+    }
+
+    /// How the code being printed refers to a variable of some level.
+    fn reference(&mut self, name: String, kind: &str, level: usize) -> String {
+        if !(self.inner && self.looks_ahead() && level == self.nest.outer.len()) {
+            return name;
+        }
+        let member = format!("now.{name}");
+        self.row.insert(name, kind.to_owned());
+        member
     }
 
     fn vector(&mut self, value: ValueId) -> Operand {
@@ -387,15 +311,5 @@ impl Printer<'_, '_> {
 
     fn lane_name(&self) -> String {
         self.nest.lanes.as_ref().map_or("lane".to_owned(), |range| self.index_name(range))
-    }
-}
-
-/// The head of a loop over a range.
-fn counting(index: &str, range: &str, forward: bool) -> String {
-    match forward {
-        true => format!("for (Index {index} = {range}.start; {index} < {range}.stop; ++{index})"),
-        false => {
-            format!("for (Index {index} = {range}.stop - 1; {index} >= {range}.start; --{index})")
-        }
     }
 }

@@ -243,6 +243,13 @@ impl Loops {
     }
 }
 
+impl Kernel {
+    /// Whether it never reads an array, so that what it writes there need not stay in cache.
+    pub fn only_writes(&self, array: ArrayId) -> bool {
+        self.nests.iter().flat_map(Nest::loads).all(|element| element.array != array)
+    }
+}
+
 impl Nest {
     /// The level at which values are vectors.
     pub fn innermost(&self) -> usize {

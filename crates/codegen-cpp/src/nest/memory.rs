@@ -33,7 +33,14 @@ impl Printer<'_, '_> {
                     (self.row(element, &varying), self.lanes_inside(element, &varying, mask));
                 let read = match varying[..] {
                     [axis] if element.pattern == Pattern::Contiguous => {
-                        format!("load<{kind}, W>({}, {mask})", self.contiguous(element, &row, axis))
+                        let (array, by) =
+                            (self.array(element), -i64::from(element.index[axis].offset));
+                        self.windows.insert(format!("moved({array}.range[{axis}], {by}, {by})"));
+                        self.prefetch(element, &row);
+                        format!(
+                            "load<{kind}, W>(whole, {}, {mask})",
+                            self.contiguous(element, &row, axis)
+                        )
                     }
                     [axis] if self.loops[element.array].unit_axis == Some(axis) => {
                         format!(
@@ -76,7 +83,16 @@ impl Printer<'_, '_> {
             }
             (Pattern::Contiguous, &[axis]) => {
                 let row = self.row(element, &varying);
-                format!("store({}, {value}, active);", self.contiguous(element, &row, axis))
+                let address = self.contiguous(element, &row, axis);
+                if self.kernel.only_writes(element.array) && self.has_whole_vectors() {
+                    format!(
+                        "stream(whole, {}.streams, {address}, {value}, active);",
+                        self.array(element)
+                    )
+                } else {
+                    self.prefetch(element, &row);
+                    format!("store(whole, {address}, {value}, active);")
+                }
             }
             _ => format!(
                 "scatter({}, {value}, active{});",
@@ -85,6 +101,21 @@ impl Printer<'_, '_> {
             ),
         };
         self.levels[self.nest.innermost()].line(line);
+    }
+
+    /// Asks for the same lanes of the next row, which hardware cannot foresee behind a table.
+    fn prefetch(&mut self, element: &Element, row: &str) {
+        let Some(member) = row.strip_prefix("now.") else { return };
+        if !self.kernel.buffers.contains(&element.array)
+            && self.prefetched.insert(member.to_owned())
+        {
+            let line = format!(
+                "prefetch(next.{member} + {} * {});",
+                self.loops[element.array].dtype.bytes(),
+                self.lane_name()
+            );
+            self.levels[self.nest.innermost()].line(line);
+        }
     }
 
     /// The axes along which an element's lanes differ.
@@ -103,6 +134,7 @@ impl Printer<'_, '_> {
         let array = self.array(element);
         let mut address = format!("{array}.origin");
         let mut level = 0;
+        let inner = std::mem::take(&mut self.inner);
         for (axis, &coordinate) in
             element.index.iter().enumerate().filter(|(axis, _)| !without.contains(axis))
         {
@@ -111,6 +143,7 @@ impl Printer<'_, '_> {
                 level = level.max(self.nest.level(coordinate));
             }
         }
+        self.inner = inner;
         if without.is_empty() && element.pattern == Pattern::Uniform {
             return address;
         }
@@ -120,11 +153,13 @@ impl Printer<'_, '_> {
     /// Whether an element is inside its array along the other axes than `without`, unless it is sure to be.
     fn row_test(&mut self, element: &Element, without: &[usize]) -> Option<String> {
         let array = self.array(element);
+        let inner = std::mem::take(&mut self.inner);
         let tests: Vec<String> = (element.unsure.iter().filter(|axis| !without.contains(axis)))
             .map(|&axis| {
                 format!("holds({array}.range[{axis}], {})", self.index(element.index[axis]))
             })
             .collect();
+        self.inner = inner;
         (!tests.is_empty()).then(|| tests.join(" && "))
     }
 
@@ -134,6 +169,9 @@ impl Printer<'_, '_> {
         if let Some(test) = self.row_test(element, varying) {
             let fixed = element.unsure.iter().filter(|axis| !varying.contains(axis));
             let level = fixed.map(|&axis| self.nest.level(element.index[axis])).max().unwrap_or(0);
+            if element.pattern == Pattern::Contiguous {
+                self.row_tests.insert(test.clone());
+            }
             masks.push(self.hoist("Mask", "inside", format!("splat<W>({test})"), level));
         }
         for &axis in element.unsure.iter().filter(|axis| varying.contains(axis)) {
@@ -240,7 +278,8 @@ impl Printer<'_, '_> {
             self.levels[level].line(format!("const {kind} {name} = {text};"));
             name
         };
-        self.hoisted.entry(text).or_insert_with_key(declare).clone()
+        let name = self.hoisted.entry(text).or_insert_with_key(declare).clone();
+        self.reference(name, kind, level)
     }
 }
 

@@ -20,6 +20,8 @@ struct Array {
     Range range[max_rank];
     // In bytes.
     Index stride[max_rank];
+    // Whether it is too large to stay in cache, and each row's index zero starts a cache line.
+    bool streams;
 };
 
 // What an index along an axis adds to an address.

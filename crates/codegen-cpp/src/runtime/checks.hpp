@@ -57,6 +57,7 @@ ITIR_COLD Index bind(Arrays arrays, const itir_argument* arguments, bool disjoin
         Array& array = arrays.array[n];
         array.origin = Address(argument.data);
         uint64_t elements = 1;
+        Address row_strides = 0;
         for (int axis = 0; axis < description.rank; ++axis) {
             const itir_axis& given = argument.axes[axis];
             if (given.start < INT32_MIN || given.stop > INT32_MAX || given.stop < given.start) {
@@ -72,8 +73,10 @@ ITIR_COLD Index bind(Arrays arrays, const itir_argument* arguments, bool disjoin
             array.range[axis] = {given.start, given.stop};
             array.stride[axis] = Index(Address(unit ? 1 : given.stride) * description.element_bytes);
             array.origin -= offset(array, axis, given.start);
+            row_strides |= unit ? 0 : Address(array.stride[axis]);
             elements *= uint64_t(given.stop - given.start);
         }
+        array.streams = elements * description.element_bytes >= 4 << 20 && (array.origin | row_strides) % 64 == 0;
         largest = greatest(largest, Index(elements));
     }
     for (int a = 0; a < arrays.count && disjoint; ++a) {
@@ -107,8 +110,8 @@ template <class Entry> ITIR_OUTLINE Range reach(const Array& table, Range rows, 
         const Address first = table.origin + offset(table, 0, rows.start) + offset(table, 1, slots.start + run);
         for (Index n = 0; n < length; n += W) {
             const Mask lanes = within<W>({0, length}, n);
-            const auto entries = step == sizeof(Entry) ? load<Entry, W>(first + n * step, lanes)
-                                                       : load_lanes<Entry, W>(first + n * step, lanes, Along{iota<W>(0), step});
+            const auto entries = step == sizeof(Entry) && n + W <= length ? load<Entry, W>(Whole<true>{}, first + n * step, lanes)
+                : load_lanes<Entry, W>(first + n * step, lanes, Along{iota<W>(0), step});
             const Mask present = lanes & (compare<not_equal>(entries, splat<W>(missing)) | splat<W>(!skip));
             lows = select(present, entries < lows ? entries : lows, lows);
             highs = select(present, entries > highs ? entries : highs, highs);

@@ -83,7 +83,7 @@ template <class V, class... Axes> ITIR_OUTLINE void scatter(Address base, V valu
 // The compilers' own header for these instructions takes longer to read than a kernel to compile.
 
 // A vector in a whole register.
-template <class V> using Whole = Vec<Lane<V>, sizeof(V) < 16 ? 16 / sizeof(Lane<V>) : width<V>>;
+template <class V> using Padded = Vec<Lane<V>, sizeof(V) < 16 ? 16 / sizeof(Lane<V>) : width<V>>;
 
 template <class To, class From> ITIR_INLINE To resized(From from) {
     if constexpr (sizeof(To) == sizeof(From)) {
@@ -102,7 +102,7 @@ template <class To, class From> ITIR_INLINE To resized(From from) {
     else asm(b __VA_ARGS__)
 
 template <class T, int W> ITIR_INLINE Vec<T, W> load(Address address, Mask mask) {
-    Whole<Vec<T, W>> result;
+    Padded<Vec<T, W>> result;
     ITIR_BY_SIZE(T, "vmovdqu8", "vmovdqu16", "vmovdqu32", "vmovdqu64",
                  " %1, %0%{%2%}%{z%}" : "=v"(result) : "m"(at<const char[sizeof(T) * W]>(address)), "Yk"(mask));
     return resized<Vec<T, W>>(result);
@@ -110,19 +110,19 @@ template <class T, int W> ITIR_INLINE Vec<T, W> load(Address address, Mask mask)
 
 template <class V> ITIR_INLINE void store(Address address, V value, Mask mask) {
     ITIR_BY_SIZE(Lane<V>, "vmovdqu8", "vmovdqu16", "vmovdqu32", "vmovdqu64",
-                 " %1, %0%{%2%}" : "+m"(at<char[sizeof(V)]>(address)) : "v"(resized<Whole<V>>(value)), "Yk"(mask));
+                 " %1, %0%{%2%}" : "+m"(at<char[sizeof(V)]>(address)) : "v"(resized<Padded<V>>(value)), "Yk"(mask));
 }
 
 template <class V> ITIR_INLINE V select(Mask mask, V a, V b) {
-    Whole<V> result;
+    Padded<V> result;
     ITIR_BY_SIZE(Lane<V>, "vpblendmb", "vpblendmw", "vpblendmd", "vpblendmq",
-                 " %1, %2, %0%{%3%}" : "=v"(result) : "v"(resized<Whole<V>>(a)), "v"(resized<Whole<V>>(b)), "Yk"(mask));
+                 " %1, %2, %0%{%3%}" : "=v"(result) : "v"(resized<Padded<V>>(a)), "v"(resized<Padded<V>>(b)), "Yk"(mask));
     return resized<V>(result);
 }
 
 template <Comparison how, class V> ITIR_INLINE Mask compare(V a, V b) {
     Mask result;
-#define ITIR_OPERANDS " %3, %2, %1, %0" : "=k"(result) : "v"(resized<Whole<V>>(a)), "v"(resized<Whole<V>>(b)), "n"(int(how))
+#define ITIR_OPERANDS " %3, %2, %1, %0" : "=k"(result) : "v"(resized<Padded<V>>(a)), "v"(resized<Padded<V>>(b)), "n"(int(how))
     if constexpr (is_float<Lane<V>>) {
         ITIR_BY_SIZE(Lane<V>, "", "", "vcmpps", "vcmppd", ITIR_OPERANDS);
     } else if constexpr (is_signed<Lane<V>>) {
@@ -202,6 +202,43 @@ template <class T, class Indices> ITIR_INLINE auto gather(Address base, Indices 
 }
 
 #endif
+
+// Says that all lanes are active and inside their arrays, or that they may not be.
+template <bool> struct Whole {};
+
+template <class T, int W, bool whole> ITIR_INLINE Vec<T, W> load(Whole<whole>, Address address, [[maybe_unused]] Mask mask) {
+    Vec<T, W> result;
+    if constexpr (whole) __builtin_memcpy(&result, &at<const char>(address), sizeof result);
+    else result = load<T, W>(address, mask);
+    return result;
+}
+
+template <class V, bool whole> ITIR_INLINE void store(Whole<whole>, Address address, V value, [[maybe_unused]] Mask mask) {
+    if constexpr (whole) __builtin_memcpy(&at<char>(address), &value, sizeof value);
+    else store(address, value, mask);
+}
+
+// Stores past the cache if the array `streams`, which saves fetching what is overwritten.
+template <class V, bool whole> ITIR_INLINE void stream(Whole<whole> how, [[maybe_unused]] bool streams, Address address, V value, Mask mask) {
+#if defined(__AVX2__) && !defined(__SANITIZE_ADDRESS__)
+    if constexpr (whole && sizeof value >= 32) {
+        if (streams) {
+            asm("vmovntdq %1, %0" : "=m"(at<char[sizeof(V)]>(address)) : "v"(value));
+            return;
+        }
+    }
+#endif
+    store(how, address, value, mask);
+}
+
+// Makes streamed stores visible to other threads.
+ITIR_INLINE void finish_streams() {
+#ifdef __AVX2__
+    __builtin_ia32_sfence();
+#endif
+}
+
+ITIR_INLINE void prefetch(Address address) { __builtin_prefetch(reinterpret_cast<const void*>(address)); }
 
 // The lanes whose index is in the range.
 template <class Indices> ITIR_INLINE Mask inside(Range range, Indices index) {

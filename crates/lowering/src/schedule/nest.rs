@@ -56,6 +56,7 @@ fn block_length(depth: usize, rank: usize, in_lanes: bool, buffered: bool) -> i6
         (0, 1, true) if !buffered => 1024,
         (0, _, true) => 256,
         (1, _, true) => 4,
+        (0, 1, false) => 32,
         (0, _, false) => 16,
         (1, _, false) => 16,
         _ => 1,
