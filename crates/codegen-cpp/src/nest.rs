@@ -40,19 +40,22 @@ pub(crate) fn function(
         windows: IndexSet::new(),
         prefetched: IndexSet::new(),
     };
-    for (level, instructions) in nest.levels.iter().enumerate() {
-        printer.inner = level == nest.innermost();
-        printer.instructions(instructions, level, "active");
-    }
-    printer.effects();
-
     let mut code = Code::default();
     printer.describe(&mut code);
     code.open(format!(
         "ITIR_OUTLINE void {name}([[maybe_unused]] const Call& call, [[maybe_unused]] const Range* block)"
     ));
     printer.ranges(&mut code);
-    printer.loops(&mut code);
+    if printer.transposes && nest.scan.is_none() {
+        printer.transposed_copy(&mut code);
+    } else {
+        for (level, instructions) in nest.levels.iter().enumerate() {
+            printer.inner = level == nest.innermost();
+            printer.instructions(instructions, level, "active");
+        }
+        printer.effects();
+        printer.loops(&mut code);
+    }
     code.close_all();
     code.line("");
     code
@@ -77,7 +80,7 @@ struct Printer<'a, 's> {
     panels: Code,
     flushes: Code,
     masks: usize,
-    /// Whether it is a scan that works on panels.
+    /// Whether it is a scan that works on panels, or a transposed copy.
     transposes: bool,
     /// Whether the innermost level is being printed.
     inner: bool,

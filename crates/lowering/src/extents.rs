@@ -147,6 +147,18 @@ impl Inlined {
             | self.graph.scan_axes()
     }
 
+    /// All points of an argument.
+    pub(crate) fn bounds(&mut self, field: FieldId) -> Region {
+        let range = |dim| {
+            let [start, stop] =
+                [End::Start, End::Stop].map(|end| self.graph.field_bound(field, dim, end));
+            Range { dim, start, stop }
+        };
+        let ranges: Vec<Range> = self.fields[field.index()].dims().iter().map(range).collect();
+        let always = self.graph.constant(true);
+        Region::of(&mut self.graph, &ranges, always)
+    }
+
     /// The least range that holds a dimension of all arguments, tables and declared temporaries.
     pub(crate) fn span(&mut self, dim: DimId) -> Option<Range> {
         let ends = [End::Start, End::Stop];

@@ -5,8 +5,9 @@ use std::cmp::Reverse;
 use itir::arguments::{Argument, ParameterKind, View};
 use itir::{DimensionKind, Dtype};
 
-use crate::graph::{DimId, DimSet, FieldId};
-use crate::program::{Axis, Home, Inlined};
+use crate::graph::{DimId, DimSet, FieldId, Node, NodeId, Step};
+use crate::live::Live;
+use crate::program::{Axis, Field, Home, Inlined};
 use crate::schedule::Target;
 
 /// How a program's arguments lie in memory. Sizes, origins and other strides are left open.
@@ -154,7 +155,32 @@ impl Layout {
         if target == Target::Cuda {
             dims.sort_by_key(|&dim| columns.contains(dim));
         }
-        LoopOrder { dims, columns }
+        LoopOrder { dims, columns, transposed: Vec::new() }
+    }
+
+    /// Makes levels the lanes of a program that would otherwise spend its time gathering
+    /// neighbours lane by lane. The fields that lie the other way round are then transposed on
+    /// their way in and out, which costs a third of one gather.
+    pub(crate) fn transpose_if_cheaper(&self, program: &Inlined, order: &mut LoopOrder) {
+        let across = |&(_, field): &(FieldId, &Field)| {
+            let Home::Argument(argument) = field.home else { return false };
+            let unit = self.unit_axis(argument).and_then(|axis| field.axes[axis].dim());
+            let horizontal = field.dims() - order.columns;
+            unit.map(DimSet::of) == Some(horizontal)
+                && (field.dims() & order.columns).iter().count() == 1
+        };
+        let transposed: Vec<FieldId> = program.fields().filter(across).map(|(id, _)| id).collect();
+        let graph = &program.graph;
+        let gathers = |node: &NodeId| {
+            matches!(&graph[*node], Node::At(_, path) if path.iter().any(|step| matches!(step, Step::Neighbor { .. })))
+                && !(graph.facts(*node).dims & order.columns).is_empty()
+        };
+        let nodes =
+            program.assignments().into_iter().flat_map(|stores| Live::of(graph, stores).order);
+        if !transposed.is_empty() && 3 * nodes.filter(gathers).count() > transposed.len() {
+            order.dims.sort_by_key(|&dim| order.columns.contains(dim));
+            order.transposed = transposed;
+        }
     }
 }
 
@@ -164,9 +190,15 @@ pub(crate) struct LoopOrder {
     dims: Vec<DimId>,
     /// See [`Inlined::column_dims`].
     pub(crate) columns: DimSet,
+    /// The arguments that loops see through transposed copies, sorted.
+    transposed: Vec<FieldId>,
 }
 
 impl LoopOrder {
+    pub(crate) fn transposes(&self, field: FieldId) -> bool {
+        self.transposed.binary_search(&field).is_ok()
+    }
+
     pub(crate) fn sorted(&self, dims: DimSet) -> Vec<DimId> {
         self.dims.iter().copied().filter(|&dim| dims.contains(dim)).collect()
     }

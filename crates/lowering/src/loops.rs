@@ -192,7 +192,8 @@ pub enum Pattern {
     Uniform,
     /// One after the other.
     Contiguous,
-    /// In as many columns, each of which is contiguous along the scan: worth transposing.
+    /// In as many columns, each of which is contiguous along the last outer loop: worth
+    /// transposing. Outside a scan, the nest does nothing but copy this element or copy to it.
     Columns,
     Scattered,
 }

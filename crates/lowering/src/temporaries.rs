@@ -127,6 +127,9 @@ pub(crate) fn plan(
         let message = format!("`{}` computes no function called `{name}`", program.signature.name);
         return Err(Diagnostic::new("E0311", message));
     }
+    if *policy == Temporaries::Auto && target == Target::Cpu {
+        layout.transpose_if_cheaper(program, &mut planner.order);
+    }
     for field in
         planner.program.fields.iter_mut().filter(|field| matches!(field.home, Home::Declared(_)))
     {

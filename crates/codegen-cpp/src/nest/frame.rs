@@ -24,7 +24,7 @@ impl Printer<'_, '_> {
         let values = vectors.flat_map(|value| nest[value].op.operands().into_iter().chain([value]));
         let values = values.chain(nest.stores.iter().map(|(_, value)| *value));
         let widest = values.map(|value| nest[value].dtype.bytes()).fold(4, usize::max);
-        code.line(format!("constexpr int W = vector_bytes / {widest};"));
+        code.line(format!("[[maybe_unused]] constexpr int W = vector_bytes / {widest};"));
         let mut idle = Vec::new();
         if !self.loops.graph.is(nest.live, true) {
             idle.push(format!("!{}", self.scalars.operand(nest.live).text));

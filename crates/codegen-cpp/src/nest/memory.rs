@@ -6,7 +6,7 @@ use itir_lowering::loops::{ArrayId, Base, Coordinate, Element, Pattern};
 use super::Printer;
 use crate::expression::{self, Operand};
 use crate::names::{self, element_type};
-use crate::text::list;
+use crate::text::{Code, list};
 
 impl Printer<'_, '_> {
     pub(super) fn load(&mut self, element: &Element, mask: &str) -> String {
@@ -101,6 +101,40 @@ impl Printer<'_, '_> {
             ),
         };
         self.levels[self.nest.innermost()].line(line);
+    }
+
+    /// The whole of a nest that copies one array to another that lies the other way round.
+    pub(super) fn transposed_copy(&mut self, code: &mut Code) {
+        let nest = self.nest;
+        let (Some(from), [(to, _)], [columns], Some(levels)) =
+            (nest.loads().next(), &nest.stores[..], &nest.outer[..], &nest.lanes)
+        else {
+            unreachable!("a transposed copy has two loops, a load and a store")
+        };
+        let inward = from.pattern == Pattern::Columns;
+        let axes = |element| [self.axes_at(element, 1)[0], self.varying(element)[0]];
+        let planes =
+            [(from, axes(from), inward), (to, axes(to), !inward)].map(|(element, axes, across)| {
+                let array = self.array(element);
+                let [columns, levels] = axes.map(|axis| format!("{array}.range[{axis}]"));
+                format!(
+                    "{{{}, {array}.stride[{}], {columns}, {levels}}}",
+                    self.row(element, &axes),
+                    axes[usize::from(across)]
+                )
+            });
+        code.append(std::mem::take(&mut self.levels[0]));
+        let streams = if !inward && self.kernel.only_writes(to.array) {
+            format!("{}.streams", self.array(to))
+        } else {
+            "false".into()
+        };
+        let kind = element_type(self.loops[to.array].dtype);
+        let (planes, columns, levels) =
+            (list(planes), self.range_name(columns), self.range_name(levels));
+        code.line(format!(
+            "copy_transposed<{inward}, {kind}>({planes}, {columns}, {levels}, {streams});"
+        ));
     }
 
     /// Asks for the same lanes of the next row, which hardware cannot foresee behind a table.

@@ -2,6 +2,8 @@
 // works on transposed copies of a few levels of those columns.
 
 constexpr int panel_size = 16;
+// The side of a square that is transposed in registers.
+template <class T> constexpr int tile_size = vector_bytes / (sizeof(T) == 8 ? 8 : 4);
 
 template <class T> struct Panel {
     alignas(64) T level[panel_size][panel_size];
@@ -51,7 +53,52 @@ template <bool fill, class T, int... n> ITIR_INLINE void copy_tiles(Panel<T>& pa
 
 // Fills a panel from an array, with zeros elsewhere, or writes it to one.
 template <bool fill, class T> ITIR_OUTLINE void copy_panel(Panel<T>& panel, const Columns& at) {
-    copy_tiles<fill>(panel, at, Count<vector_bytes / (sizeof(T) == 8 ? 8 : 4)>{});
+    copy_tiles<fill>(panel, at, Count<tile_size<T>>{});
+}
+
+// Columns and levels of an array. One of the two is contiguous, and the other has this stride.
+struct Plane {
+    Address origin;
+    Index stride;
+    Range columns, levels;
+};
+
+template <bool inward, class T, int... n>
+ITIR_INLINE void copy_transposed(const Plane& from, const Plane& to, Range columns, Range levels, bool streams, Sequence<n...> all) {
+    constexpr int W = sizeof...(n);
+    const Range known_columns = meet(columns, from.columns), known_levels = meet(levels, from.levels);
+    const Index first_level = round_down_to(levels.start, W);
+    for (Index level = first_level; level < levels.stop; level += W) {
+        const Mask read_levels = within<W>(known_levels, level), written_levels = within<W>(levels, level);
+        // After the last levels come the first ones of the next block.
+        const bool last = level + W >= levels.stop;
+        const Address ahead = Address(last ? first_level - level : W) * (inward ? from : to).stride + (last ? columns.stop - columns.start : 0) * sizeof(T);
+        for (Index column = round_down_to(columns.start, W); column < columns.stop; column += W) {
+            const Mask read_columns = within<W>(known_columns, column), written_columns = within<W>(columns, column);
+            const Address source = from.origin + Address(inward ? level : column) * from.stride + (inward ? column : level) * sizeof(T);
+            const Address target = to.origin + Address(inward ? column : level) * to.stride + (inward ? level : column) * sizeof(T);
+            if (!streams) (__builtin_prefetch(reinterpret_cast<const void*>((inward ? source + n * from.stride : target + n * to.stride) + ahead), 0, 2), ...);
+            Vec<T, W> rows[W];
+            const Mask full = (1u << W) - 1;
+            if ((read_levels & read_columns) == full) {
+                ((rows[n] = load<T, W>(Whole<true>{}, source + n * from.stride, full)), ...);
+                transpose<W>(rows, all);
+                (stream(Whole<true>{}, streams, target + n * to.stride, rows[n], full), ...);
+            } else {
+                const Mask read_rows = inward ? read_levels : read_columns, read_lanes = inward ? read_columns : read_levels;
+                const Mask rows_out = inward ? written_columns : written_levels, lanes_out = inward ? written_levels : written_columns;
+                ((rows[n] = load<T, W>(source + n * from.stride, read_rows >> n & 1 ? read_lanes : 0)), ...);
+                transpose<W>(rows, all);
+                (store(target + n * to.stride, rows[n], rows_out >> n & 1 ? lanes_out : 0), ...);
+            }
+        }
+    }
+}
+
+// Copies an argument whose columns are contiguous to a temporary whose levels are, with zeros
+// where the argument ends; or the other way.
+template <bool inward, class T> ITIR_OUTLINE void copy_transposed(const Plane& from, const Plane& to, Range columns, Range levels, bool streams) {
+    copy_transposed<inward, T>(from, to, columns, levels, streams, Count<tile_size<T>>{});
 }
 
 template <int W, class T> ITIR_INLINE Vec<T, W> get(const Panel<T>& panel, Index level, Index lane) {

@@ -33,9 +33,12 @@ pub(super) fn kernel(
     let all_dims = stages.iter().fold(DimSet::EMPTY, |dims, (_, stage)| dims | stage.domain.dims());
     let in_lanes = plan.order.innermost(all_dims).is_some_and(|dim| horizontal.contains(dim));
     let dims = plan.order.sorted(horizontal);
-    let length = |index: usize| {
-        block_length(dims.len() - 1 - index, dims.len(), in_lanes, !buffers.is_empty())
+    let kind = match in_lanes {
+        true => Block::InLanes { buffered: !buffers.is_empty() },
+        false if stages.iter().any(|(_, stage)| stage.transposes) => Block::Transposed,
+        false => Block::Columns,
     };
+    let length = |index: usize| block_length(dims.len() - 1 - index, dims.len(), kind);
     let blocks = dims
         .iter()
         .enumerate()
@@ -48,17 +51,28 @@ pub(super) fn kernel(
     Ok(Kernel { live: whole.live, blocks, strip: None, buffers, nests })
 }
 
+/// How the points of a block lie in memory.
+#[derive(Clone, Copy)]
+enum Block {
+    /// Each column is contiguous.
+    Columns,
+    /// Each level is contiguous in the arguments, and each column in their copies.
+    Transposed,
+    /// Each level is contiguous.
+    InLanes { buffered: bool },
+}
+
 /// The length of a block along the horizontal dimension that is `depth` from the innermost of
 /// `rank`. A block's columns should fit the second-level cache many times over, and its
 /// contiguous runs be long enough for prefetchers.
-fn block_length(depth: usize, rank: usize, in_lanes: bool, buffered: bool) -> i64 {
-    match (depth, rank, in_lanes) {
-        (0, 1, true) if !buffered => 1024,
-        (0, _, true) => 256,
-        (1, _, true) => 4,
-        (0, 1, false) => 32,
-        (0, _, false) => 16,
-        (1, _, false) => 16,
+fn block_length(depth: usize, rank: usize, kind: Block) -> i64 {
+    match (depth, rank, kind) {
+        (0, 1, Block::InLanes { buffered: false }) => 1024,
+        (0, _, Block::InLanes { .. }) => 256,
+        (1, _, Block::InLanes { .. }) => 4,
+        (0, _, Block::Transposed) => 64,
+        (0, 1, _) => 32,
+        (0 | 1, ..) => 16,
         _ => 1,
     }
 }
@@ -104,17 +118,18 @@ fn nest(
                 .collect();
             let element = Element {
                 unsure,
-                pattern: pattern(plan, &nest, element, layout),
+                pattern: pattern(plan, stage, &nest, element, layout),
                 ..element.clone()
             };
             nest.values[index].op = Op::Load(element);
         }
     }
     for index in 0..nest.stores.len() {
-        nest.stores[index].0.pattern = match pattern(plan, &nest, &nest.stores[index].0, layout) {
-            Pattern::Uniform => Pattern::Scattered,
-            pattern => pattern,
-        };
+        nest.stores[index].0.pattern =
+            match pattern(plan, stage, &nest, &nest.stores[index].0, layout) {
+                Pattern::Uniform => Pattern::Scattered,
+                pattern => pattern,
+            };
     }
     Ok(nest)
 }
@@ -141,7 +156,7 @@ fn is_inside(plan: &Plan, element: &Element, axis: usize, trusted: DimSet) -> bo
     }
 }
 
-fn pattern(plan: &Plan, nest: &Nest, element: &Element, layout: &Layout) -> Pattern {
+fn pattern(plan: &Plan, stage: &Stage, nest: &Nest, element: &Element, layout: &Layout) -> Pattern {
     let unit = super::storage::unit_axis(plan, element.array, layout);
     let axes_at = |level| {
         (0..element.index.len()).filter(move |&axis| nest.level(element.index[axis]) == level)
@@ -154,7 +169,11 @@ fn pattern(plan: &Plan, nest: &Nest, element: &Element, layout: &Layout) -> Patt
     match stepped(nest.innermost()) {
         None if axes_at(nest.innermost()).next().is_none() => Pattern::Uniform,
         Some(axis) if Some(axis) == unit => Pattern::Contiguous,
-        Some(_) if nest.scan.is_some() && unit.is_some() && stepped(nest.outer.len()) == unit => {
+        Some(_)
+            if (nest.scan.is_some() || stage.transposes)
+                && unit.is_some()
+                && stepped(nest.outer.len()) == unit =>
+        {
             Pattern::Columns
         }
         _ => Pattern::Scattered,

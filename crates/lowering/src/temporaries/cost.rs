@@ -37,6 +37,8 @@ pub enum Reason {
     Policy,
     /// Writing the output in place would change what is still to be read.
     InPlace,
+    /// It is a copy of an argument with its levels contiguous.
+    Transposed,
     /// It is read at run-time offsets, so no range is known to hold it.
     RunTimeOffset,
     /// It would make one function too large for the C++ compiler.
@@ -197,6 +199,7 @@ impl fmt::Display for Reason {
             Reason::FeedsScan => f.write_str("a scan reads it across columns"),
             Reason::Policy => f.write_str("the policy says so"),
             Reason::InPlace => f.write_str("the statement still reads the old values"),
+            Reason::Transposed => f.write_str("with levels contiguous, a neighbour is one load"),
             Reason::RunTimeOffset => f.write_str("it is read at run-time offsets"),
             Reason::Size => f.write_str("one loop would be too large to compile quickly"),
             Reason::Cost { evaluations, recompute, store } => {

@@ -44,6 +44,11 @@ pub(super) fn clusters(planner: &mut Planner<'_>, mut stages: Vec<Ranked>) -> Ve
                 let hazard = hazard(planner, write.field, &clusters[index..], position);
                 let hazard =
                     hazard.max(colliding.get(&write.field).copied().unwrap_or(Reach::Point));
+                let hazard = if planner.order.transposes(write.field) {
+                    hazard.max(Reach::Column)
+                } else {
+                    hazard
+                };
                 detours
                     .entry(write.field)
                     .and_modify(|known| *known = hazard.max(*known))
@@ -151,10 +156,11 @@ fn detour(
     storage: Storage,
 ) -> Stage {
     let target = planner.program[write.field].clone();
-    let temporary =
-        Temporary { domain: domain.clone(), storage, reason: Reason::InPlace, partial: false };
+    let transposes = planner.order.transposes(write.field);
+    let reason = if transposes { Reason::Transposed } else { Reason::InPlace };
+    let temporary = Temporary { domain: domain.clone(), storage, reason, partial: false };
     let field = planner.add_temporary(&target.name, target.dtype, temporary);
-    let mut copy = Stage::exact(domain.clone());
+    let mut copy = Stage { transposes, ..Stage::exact(domain.clone()) };
     copy.writes.push(Write { value: planner.program.read(field), fault: None, ..write.clone() });
     copy.note_read(field, Reach::Point);
     (write.field, write.slot) = (field, None);

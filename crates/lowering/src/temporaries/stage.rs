@@ -52,6 +52,8 @@ pub(crate) struct Stage {
     pub(crate) trust: Trust,
     /// The scan that it steps, whose results are all that it writes.
     pub(crate) scan: Option<LoopId>,
+    /// Whether all it does is copy one field to one that lies the other way round.
+    pub(crate) transposes: bool,
     pub(crate) writes: Vec<Write>,
     /// The fields that it reads, each with the farthest of its reads.
     pub(crate) reads: IndexMap<FieldId, Reach>,
@@ -116,6 +118,7 @@ impl Stage {
             trust,
             margins: Margins::default(),
             scan: None,
+            transposes: false,
             writes: Vec::new(),
             reads: IndexMap::new(),
         }

@@ -25,6 +25,14 @@ impl Chooser<'_, '_> {
         if is_scan(graph, node) {
             return Some((storage, Reason::Scan));
         }
+        if let Node::Read(field, _) = graph[node]
+            && self.planner.order.transposes(field)
+        {
+            return Some((
+                if uses.anywhere { Storage::Field } else { storage },
+                Reason::Transposed,
+            ));
+        }
         let copy = match graph[node] {
             Node::At(of, _) => {
                 !uses.all.iter().any(|at| self.crosses_columns(at))

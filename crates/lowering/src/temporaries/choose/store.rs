@@ -26,7 +26,15 @@ impl Chooser<'_, '_> {
             },
             _ => (None, false),
         };
+        let copied = match self.graph()[first] {
+            Node::Read(field, _) => Some(field),
+            _ => None,
+        };
+        let whole =
+            copied.filter(|_| uses.anywhere).map(|field| self.planner.program.bounds(field));
+        let alone = scan.is_some() || copied.is_some();
         let regions: Vec<Region> = match scan {
+            None if whole.is_some() => whole.iter().cloned().collect(),
             Some(id) => {
                 self.demands.scans.get(&id).map_or(&[][..], |steps| steps.regions()).to_vec()
             }
@@ -49,7 +57,7 @@ impl Chooser<'_, '_> {
         let level = uses.all.iter().map(level).max().unwrap_or_default();
         let rank = |at: &Use| {
             let Ranked { rank, stage, .. } = &self.stages[at.stage];
-            let joins = scan.is_none()
+            let joins = !alone
                 && reason != Reason::Size
                 && stage.scan.is_none()
                 && at.position.is_here(dims)
@@ -66,26 +74,32 @@ impl Chooser<'_, '_> {
             .max()
             .unwrap_or(1);
 
-        let stage = Stage { margins: margins.clone(), scan, ..Stage::new(domain.clone(), trust) };
+        let stage = Stage {
+            margins: margins.clone(),
+            scan,
+            transposes: copied.is_some(),
+            ..Stage::new(domain.clone(), trust)
+        };
         let shape = (level, rank, domain.clone(), margins, trust);
-        let index = match self.shared.get(&shape).filter(|_| scan.is_none()) {
+        let index = match self.shared.get(&shape).filter(|_| !alone) {
             Some(&index) => index,
             None => self.add_stage(level, rank, stage),
         };
-        if scan.is_none() {
+        if !alone {
             self.shared.insert(shape, index);
         }
         for (value, uses) in members {
             let origin = self.graph().origin(*value).clone();
-            let name = origin
-                .names
-                .first()
-                .map_or(if scan.is_some() { "scan" } else { "tmp" }, |name| name);
+            let name = copied
+                .map(|field| &self.planner.program[field].name)
+                .or(origin.names.first())
+                .cloned();
+            let name = name.as_deref().unwrap_or(if scan.is_some() { "scan" } else { "tmp" });
             let temporary = Temporary {
                 domain: domain.clone(),
                 storage: storage.clone(),
                 reason,
-                partial: stated,
+                partial: stated || whole.is_some(),
             };
             let field = self.planner.add_temporary(name, self.graph().dtype(*value), temporary);
             self.stored.insert(*value, field);
