@@ -44,12 +44,12 @@ impl Printer<'_, '_> {
                     }
                     [axis] if self.loops[element.array].unit_axis == Some(axis) => {
                         format!(
-                            "gather<{kind}>({row}, {}, {mask})",
+                            "gather_contiguous<{kind}>({row}, {}, {mask})",
                             self.indices(element.index[axis])
                         )
                     }
                     _ => format!(
-                        "load_lanes<{kind}, W>({row}, {mask}{})",
+                        "gather<{kind}, W>({row}, {mask}{})",
                         self.along(element, &varying)
                     ),
                 };

@@ -9,6 +9,9 @@ template <class T> struct Panel {
     alignas(64) T level[panel_size][panel_size];
 };
 
+// Asks for a line that the first-level cache would lose again before it is used.
+ITIR_INLINE void prefetch_far(Address address) { __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2); }
+
 // Half of the lanes of `a` and `b`, in turns.
 template <int half, class V, int... n> ITIR_INLINE V interleave(V a, V b, Sequence<n...>) {
 #ifdef __clang__
@@ -34,26 +37,31 @@ struct Columns {
     Range lanes, levels;
 };
 
-template <bool fill, class T, int... n> ITIR_INLINE void copy_tiles(Panel<T>& panel, const Columns& at, Sequence<n...> all) {
+template <bool fill, bool whole, class T, int... n>
+ITIR_INLINE void copy_tile(Panel<T>& panel, const Columns& at, Index lane, Index level, Mask lanes, Mask levels, Sequence<n...> all) {
     constexpr int W = sizeof...(n);
-    for (Index lane = 0; lane < panel_size; lane += W) {
-        const Mask lanes = within<W>(at.lanes, at.first_lane + lane);
-        for (Index level = 0; level < panel_size; level += W) {
-            const Mask levels = within<W>(at.levels, at.first_level + level);
-            const Address corner = at.origin + Address(at.first_lane + lane) * at.stride + (at.first_level + level) * sizeof(T);
-            Vec<T, W> rows[W];
-            if constexpr (fill) ((rows[n] = load<T, W>(corner + n * at.stride, lanes >> n & 1 ? levels : 0)), ...);
-            else (__builtin_memcpy(&rows[n], &panel.level[level + n][lane], sizeof rows[n]), ...);
-            transpose<W>(rows, all);
-            if constexpr (fill) (__builtin_memcpy(&panel.level[level + n][lane], &rows[n], sizeof rows[n]), ...);
-            else (store(corner + n * at.stride, rows[n], lanes >> n & 1 ? levels : 0), ...);
-        }
-    }
+    const Address corner = at.origin + Address(at.first_lane + lane) * at.stride + (at.first_level + level) * sizeof(T);
+    Vec<T, W> rows[W];
+    // The next block has the following columns.
+    (prefetch_far(corner + (n + panel_size) * at.stride), ...);
+    if constexpr (fill) ((rows[n] = load<T, W>(Whole<whole>{}, corner + n * at.stride, lanes >> n & 1 ? levels : 0)), ...);
+    else (__builtin_memcpy(&rows[n], &panel.level[level + n][lane], sizeof rows[n]), ...);
+    transpose<W>(rows, all);
+    if constexpr (fill) (__builtin_memcpy(&panel.level[level + n][lane], &rows[n], sizeof rows[n]), ...);
+    else (store(Whole<whole>{}, corner + n * at.stride, rows[n], lanes >> n & 1 ? levels : 0), ...);
 }
 
 // Fills a panel from an array, with zeros elsewhere, or writes it to one.
 template <bool fill, class T> ITIR_OUTLINE void copy_panel(Panel<T>& panel, const Columns& at) {
-    copy_tiles<fill>(panel, at, Count<tile_size<T>>{});
+    constexpr int W = tile_size<T>;
+    for (Index lane = 0; lane < panel_size; lane += W) {
+        const Mask lanes = within<W>(at.lanes, at.first_lane + lane);
+        for (Index level = 0; level < panel_size; level += W) {
+            const Mask levels = within<W>(at.levels, at.first_level + level);
+            if ((lanes & levels) == (1u << W) - 1) copy_tile<fill, true>(panel, at, lane, level, lanes, levels, Count<W>{});
+            else copy_tile<fill, false>(panel, at, lane, level, lanes, levels, Count<W>{});
+        }
+    }
 }
 
 // Columns and levels of an array. One of the two is contiguous, and the other has this stride.
@@ -77,7 +85,7 @@ ITIR_INLINE void copy_transposed(const Plane& from, const Plane& to, Range colum
             const Mask read_columns = within<W>(known_columns, column), written_columns = within<W>(columns, column);
             const Address source = from.origin + Address(inward ? level : column) * from.stride + (inward ? column : level) * sizeof(T);
             const Address target = to.origin + Address(inward ? column : level) * to.stride + (inward ? level : column) * sizeof(T);
-            if (!streams) (__builtin_prefetch(reinterpret_cast<const void*>((inward ? source + n * from.stride : target + n * to.stride) + ahead), 0, 2), ...);
+            if (!streams) (prefetch_far((inward ? source + n * from.stride : target + n * to.stride) + ahead), ...);
             Vec<T, W> rows[W];
             const Mask full = (1u << W) - 1;
             if ((read_levels & read_columns) == full) {

@@ -140,7 +140,7 @@ template <class V> ITIR_INLINE V square_root(V a) {
 }
 
 // The elements at these indices of a contiguous axis.
-template <class T, class Indices> ITIR_INLINE auto gather(Address base, Indices index, Mask mask) {
+template <class T, class Indices> ITIR_INLINE auto gather_contiguous(Address base, Indices index, Mask mask) {
     if constexpr (sizeof(T) >= 4) {
         Vec<T, width<Indices>> result{};
         ITIR_BY_SIZE(T, "", "", "vpgatherdd (%2,%3,4)", "vpgatherdq (%2,%3,8)",
@@ -151,7 +151,24 @@ template <class T, class Indices> ITIR_INLINE auto gather(Address base, Indices 
     }
 }
 
+// The elements at these indices of any axes.
+template <class T, int W, class... Axes> ITIR_INLINE Vec<T, W> gather(Address base, Mask mask, Axes... axes) {
+    if constexpr (sizeof(T) >= 4 && W == 8) {
+        const auto offsets = (... + (__builtin_convertvector(axes.index, Vec<uint64_t, W>) * Address(axes.stride)));
+        Vec<T, W> result{};
+        ITIR_BY_SIZE(T, "", "", "vpgatherqd", "vpgatherqq",
+                     " (%2,%3), %0%{%1%}" : "+&v"(result), "+Yk"(mask) : "r"(base), "v"(offsets), "m"(at<const char[1 << 30]>(base)));
+        return result;
+    } else {
+        return load_lanes<T, W>(base, mask, axes...);
+    }
+}
+
 #else
+
+template <class T, int W, class... Axes> ITIR_INLINE Vec<T, W> gather(Address base, Mask mask, Axes... axes) {
+    return load_lanes<T, W>(base, mask, axes...);
+}
 
 template <class T, int W> ITIR_INLINE Vec<T, W> load(Address address, Mask mask) {
     if (mask != (1u << W) - 1) return load_lanes<T, W>(address, mask, Along{iota<W>(0), sizeof(T)});
@@ -197,7 +214,7 @@ template <class V> ITIR_INLINE V square_root(V a) {
     return a;
 }
 
-template <class T, class Indices> ITIR_INLINE auto gather(Address base, Indices index, Mask mask) {
+template <class T, class Indices> ITIR_INLINE auto gather_contiguous(Address base, Indices index, Mask mask) {
     return load_lanes<T, width<Indices>>(base, mask, Along{index, sizeof(T)});
 }
 

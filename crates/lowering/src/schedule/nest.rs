@@ -9,7 +9,7 @@ use crate::graph::{DimId, DimSet, LoopKind};
 use crate::layout::Layout;
 use crate::loops::{ArrayId, Base, Element, Kernel, Nest, Op, Pattern, Storage};
 use crate::program::Range;
-use crate::temporaries::{Assignment, Plan, Stage};
+use crate::temporaries::{Assignment, Plan, Reach, Stage};
 
 pub(super) fn kernel(
     plan: &mut Plan,
@@ -38,7 +38,9 @@ pub(super) fn kernel(
         false if stages.iter().any(|(_, stage)| stage.transposes) => Block::Transposed,
         false => Block::Columns,
     };
-    let length = |index: usize| block_length(dims.len() - 1 - index, dims.len(), kind);
+    // Only reads from other columns make it worth keeping several rows of them in cache.
+    let tiled = stages.iter().any(|(_, stage)| stage.reads.values().any(|&reach| reach == Reach::Far));
+    let length = |index: usize| block_length(dims.len() - 1 - index, dims.len() > 1 && tiled, kind);
     let blocks = dims
         .iter()
         .enumerate()
@@ -62,17 +64,16 @@ enum Block {
     InLanes { buffered: bool },
 }
 
-/// The length of a block along the horizontal dimension that is `depth` from the innermost of
-/// `rank`. A block's columns should fit the second-level cache many times over, and its
-/// contiguous runs be long enough for prefetchers.
-fn block_length(depth: usize, rank: usize, kind: Block) -> i64 {
-    match (depth, rank, kind) {
-        (0, 1, Block::InLanes { buffered: false }) => 1024,
+/// The length of a block along the horizontal dimension that is `depth` from the innermost. A
+/// block's buffers should fit the second-level cache many times over, and its contiguous runs be
+/// long enough for prefetchers.
+fn block_length(depth: usize, tiled: bool, kind: Block) -> i64 {
+    match (depth, tiled, kind) {
+        (0, false, Block::InLanes { buffered: false }) => 1024,
         (0, _, Block::InLanes { .. }) => 256,
-        (1, _, Block::InLanes { .. }) => 4,
         (0, _, Block::Transposed) => 64,
-        (0, 1, _) => 32,
-        (0 | 1, ..) => 16,
+        (0, ..) => 32,
+        (1, true, _) => 8,
         _ => 1,
     }
 }
