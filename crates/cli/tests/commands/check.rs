@@ -114,3 +114,16 @@ fn watching_retypes_what_changed() {
         json!([[true, ["difference", "main"]], [true, ["difference"]], [false, null], [true, []]]);
     assert_eq!(json!(rounds), expected);
 }
+
+#[test]
+fn the_examples_in_the_manual_are_well_typed() {
+    for (page, language, count) in [
+        (include_str!("../../../../docs/text.md"), "itir", 2),
+        (include_str!("../../../../docs/json.md"), "json", 1),
+    ] {
+        let blocks = page.split("```").filter_map(|block| block.strip_prefix(language));
+        let file = format!("example.{language}");
+        let check = |block| Folder::with(&[(&file, block)]).run(&format!("itir-check {file}")).ok();
+        assert_eq!(blocks.map(check).filter(|report| report.contains("float64")).count(), count);
+    }
+}

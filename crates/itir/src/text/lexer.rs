@@ -225,7 +225,9 @@ impl<'a> Lexer<'a> {
     pub(super) fn comment(&mut self) -> Option<(Position, &'a str)> {
         self.take_while(char::is_whitespace);
         let start = self.position;
-        self.rest.starts_with('#').then(|| (start, self.take_while(|c| c != '\n').trim_end()))
+        self.rest
+            .starts_with('#')
+            .then(|| (start, self.take_while(|c| c != '\n' && c != '\r').trim_end()))
     }
 
     /// Takes the text up to the `)` that closes a `(` just taken, if that is on this line.

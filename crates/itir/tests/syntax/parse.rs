@@ -131,6 +131,7 @@ fn line_endings_and_marks_do_not_move_spans() {
     };
     assert_eq!(spans(clean), [((3, 2), (3, 3)), ((2, 5), (3, 3)), ((5, 1), (5, 2))]);
     assert_eq!(spans(&messy), spans(clean));
+    same(&clean.replace('\n', "\r"), clean);
 }
 
 #[test]
