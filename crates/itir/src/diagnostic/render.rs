@@ -11,6 +11,8 @@ use super::{Diagnostic, Label, Source};
 
 /// A span of more lines is shown by its first, since the marks would hide what they mark.
 const MOST_LINES: u32 = 6;
+/// A longer line is not quoted, since each error on it would cost the time to lay it all out.
+const MOST_BYTES: usize = 512 << 10;
 
 impl Diagnostic {
     /// The error with the lines that it points at, without a final newline. `sources` are those of
@@ -41,7 +43,7 @@ impl Diagnostic {
     }
 }
 
-/// `None` if the source has no text, or its text lacks a labelled line.
+/// `None` if the source has no text, or a labelled line is missing or too long.
 fn snippet<'a>(source: &'a Source, labels: &[(AnnotationKind, &'a Label)]) -> Option<Element<'a>> {
     let text = source.text.as_deref()?;
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
@@ -61,6 +63,9 @@ fn snippet<'a>(source: &'a Source, labels: &[(AnnotationKind, &'a Label)]) -> Op
             }
             None => (first.end, first.end),
         };
+        if last - first.start > MOST_BYTES {
+            return None;
+        }
         used = used.max(last);
         let message = Some(message).filter(|message| !message.is_empty());
         annotations.push(kind.span(start..end.max(start)).label(message));

@@ -49,6 +49,8 @@ fn long_lines_and_long_spans_are_cut() {
             report.len()
         );
     }
+    let longer = render(Some(&line.repeat(2)), &[[1, 9, 1, 10]], false);
+    assert!(longer.contains("a.itir:1:9") && !longer.contains('λ'));
     assert!(render(Some(&"x\n".repeat(1000)), &[[1, 1, 1000, 2]], false).lines().count() < 10);
 }
 
