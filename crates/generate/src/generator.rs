@@ -24,6 +24,8 @@ pub(crate) struct Generator<'a> {
     pub(crate) smooth: bool,
     /// The dimensions of the points that the enclosing stencil is computed at.
     pub(crate) here: Space,
+    /// Whether this is inside a scan's pass, which sees one level and so cannot scan.
+    pub(crate) in_scan: bool,
     /// The dtypes that most values have.
     palette: [Dtype; 2],
     scope: Vec<(String, Type)>,
@@ -44,6 +46,7 @@ impl<'a> Generator<'a> {
             unstructured: false,
             smooth: false,
             here: Space::default(),
+            in_scan: false,
             palette: [Dtype::Float64; 2],
             scope: Vec::new(),
             features: BTreeSet::new(),

@@ -107,7 +107,7 @@ impl Generator<'_> {
         let inner = |(_, cursor): &Walker| Cursor { stands: location, reach, ..cursor.clone() };
         let cursors: Vec<Cursor> = walkers.iter().map(inner).collect();
         let stencil = self.stencil(defined, |this| {
-            let scans = this.one_in(8) && defined.has(Dim::K) && this.fuel > 0;
+            let scans = this.one_in(8) && defined.has(Dim::K) && this.fuel > 0 && !this.in_scan;
             if scans { this.scan(cursors, data) } else { this.function_of(cursors, data) }
         });
         let cursor = Cursor { stands, defined, data: data.clone(), reach: available - reach };
@@ -126,12 +126,14 @@ impl Generator<'_> {
             (self.one_of(&["True", "False"]), self.with_fuel(1, |this| this.value(data)));
         let iterators = cursors.into_iter().map(Type::Iterator);
         let types = [Type::Value(data.clone())].into_iter().chain(iterators).collect();
+        self.in_scan = true;
         let (names, pass) = self.binding(types, |this, names| match (data, this.value(data)) {
             (Data::Scalar(dtype), next) if *dtype != Dtype::Bool && !this.one_in(3) => {
                 format!("{} + {next}", names[0])
             }
             (_, next) => next,
         });
+        self.in_scan = false;
         format!("scan(λ({names}) → {pass}, {forward}, {init})")
     }
 

@@ -70,7 +70,7 @@ impl Generator<'_> {
             (self.deeper(4), Form::If),
             (self.deeper(4), Form::Let),
             (self.deeper(when(reads, 1)), Form::While),
-            (self.deeper(when(reads && self.here.has(Dim::K), 1)), Form::Scan),
+            (self.deeper(when(reads && self.here.has(Dim::K) && !self.in_scan, 1)), Form::Scan),
         ]);
         match form {
             Form::Literal => self.literal(dtype),

@@ -103,7 +103,8 @@ impl Machine<'_, '_> {
     /// It is a per-point condition even where it always holds.
     pub(super) fn can_deref(&mut self, iterator: &Value) -> Outcome<Value> {
         let valid = self.validity(iterator)?.valid;
-        Ok(Value::Number(Number { trace: valid.trace.max(Trace::Point), ..valid }))
+        let always = Number::new(true, Trace::Point);
+        Ok(Value::Number(if valid.trace == Trace::Scalar { always } else { valid }))
     }
 
     pub(super) fn validity(&mut self, iterator: &Value) -> Outcome<Validity> {
