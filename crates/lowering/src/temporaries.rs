@@ -18,7 +18,7 @@ pub(crate) use stage::{Assignment, Cluster, Plan, Reach, Stage, Step, Temporary,
 pub use stage::{Margins, Storage};
 
 use crate::extents::{Demands, Region};
-use crate::graph::{DimSet, FieldId};
+use crate::graph::{DimSet, FieldId, Graph};
 use crate::layout::{Layout, LoopOrder};
 use crate::live::Live;
 use crate::program::{Axis, Field, Home, Inlined, Statement, Store};
@@ -49,8 +49,9 @@ pub enum Temporaries {
 /// If the policy names a function that the program does not have, or if following every shift
 /// takes too many steps.
 pub fn extract_temporaries(program: &Inlined, policy: &Temporaries) -> Result<Inlined, Diagnostic> {
-    let Plan { mut program, temporaries, steps, .. } =
+    let Plan { mut program, mut temporaries, steps, .. } =
         plan(program, policy, &Layout::preferred(program), Target::Cpu)?;
+    pad(&mut program.graph, &mut temporaries, &steps);
     for (field, temporary) in &temporaries {
         program.fields[field.index()].home =
             Home::Declared(temporary.domain.settled(&mut program.graph));
@@ -70,6 +71,25 @@ pub fn extract_temporaries(program: &Inlined, policy: &Temporaries) -> Result<In
     }
     program.body = statements(&mut program, &steps);
     Ok(program)
+}
+
+/// Widens each temporary that may be read outside what is computed, to hold the zeros there.
+fn pad(graph: &mut Graph, temporaries: &mut IndexMap<FieldId, Temporary>, steps: &[Step]) {
+    for step in steps {
+        match step {
+            Step::For { body, .. } => deep(|| pad(graph, temporaries, body)),
+            Step::Assign(assignment) => {
+                for node in &assignment.evaluated {
+                    let stored = assignment.stored.get(node).map(|field| &mut temporaries[field]);
+                    if let Some(Temporary { domain, partial: true, .. }) = stored {
+                        for read in assignment.demands.regions(*node) {
+                            *domain = domain.hull(read, graph);
+                        }
+                    }
+                }
+            }
+        }
+    }
 }
 
 fn statements(program: &mut Inlined, steps: &[Step]) -> Vec<Statement> {
