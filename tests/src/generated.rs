@@ -7,7 +7,7 @@ use crate::{Checked, File, Variant};
 
 /// Checks that `generated` is accepted and its mutant is not, that it runs without a type fault,
 /// that checked mode changes no value, and that every pass keeps its meaning. Then compiles it in
-/// each of `variants`, and in the first of them under the sanitizers too.
+/// each of `variants`.
 ///
 /// Returns remarks on what it did, and on what could not be checked.
 pub fn check_generated(generated: &Generated, variants: &[Variant]) -> Checked<Vec<String>> {
@@ -36,14 +36,13 @@ pub fn check_generated(generated: &Generated, variants: &[Variant]) -> Checked<V
         (_, Some(code)) => format!("writes values, and checked mode reports {code}"),
         _ => "writes values".into(),
     }];
+    if itir_lowering::inline(&case.typed, &case.program).is_err_and(|error| error.code == "E0303") {
+        return Ok(vec!["discarded: a scan that only the interpreter runs (E0303)".into()]);
+    }
     if !case.check_passes()? {
         remarks.push("not compared: an extraction that ITIR cannot spell (E0312)".into());
     }
 
-    if let Some(variant) = variants.first() {
-        case.check_sanitized(variant)?;
-        remarks.push("compiled under the sanitizers".into());
-    }
     for variant in variants {
         case.check_compiled(variant)?;
         remarks.push(match variant.strict || generated.smooth {

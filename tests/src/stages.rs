@@ -5,7 +5,7 @@ use itir_lowering::{extract_temporaries, fix_columns};
 
 use crate::Checked;
 use crate::case::{Case, rendered};
-use crate::outcome::{Outcome, Tolerance};
+use crate::outcome::Tolerance;
 
 /// A way to compile a program.
 #[derive(Clone, Debug)]
@@ -15,13 +15,19 @@ pub struct Variant {
     pub(crate) temporaries: Temporaries,
     pub(crate) strict: bool,
     pub(crate) checked: bool,
+    sanitized: bool,
 }
 
 impl Variant {
     /// Strict mode under each temporary policy, checked mode under two, and the default mode.
     pub fn all() -> Vec<Variant> {
-        let new =
-            |name, temporaries, strict, checked| Variant { name, temporaries, strict, checked };
+        let new = |name, temporaries, strict, checked| Variant {
+            name,
+            temporaries,
+            strict,
+            checked,
+            sanitized: false,
+        };
         vec![
             new("strict, auto", Temporaries::Auto, true, false),
             new("strict, none", Temporaries::None, true, false),
@@ -30,6 +36,12 @@ impl Variant {
             new("checked, all", Temporaries::All, true, true),
             new("default", Temporaries::Auto, false, false),
         ]
+    }
+
+    /// Says whether to build an executable that stops at any access outside the arrays, at any
+    /// undefined behaviour and at a leak, in place of a library to load.
+    pub fn with_sanitizers(self, sanitized: bool) -> Variant {
+        Variant { sanitized, ..self }
     }
 }
 
@@ -51,7 +63,9 @@ impl Case {
         let (unprintable, passes): (Vec<_>, Vec<_>) = passes
             .into_iter()
             .partition(|(_, result)| result.as_ref().is_err_and(|error| error.code == "E0312"));
-        for (pass, result) in passes {
+        // Extraction makes the reads of a function that it stores too widely uncertain.
+        let refused = matches!(self.reference(false)?.code(), Some("E0403" | "E0404"));
+        for (pass, result) in passes.into_iter().take(if refused { 2 } else { usize::MAX }) {
             let module = result.and_then(|inlined| inlined.to_module());
             let text = itir::text::print(&module.map_err(|error| format!("{pass}: {error}"))?);
             if !seen.contains(&text) {
@@ -70,16 +84,16 @@ impl Case {
         self.call(&typed, program, &options)?.agrees(self.reference(false)?, Tolerance::None)
     }
 
-    /// Compiles, loads and calls the program.
+    /// Compiles and calls the program.
     pub fn check_compiled(&self, variant: &Variant) -> Checked {
         let options = Options::default()
             .with_temporaries(variant.temporaries.clone())
             .with_strict_fp(variant.strict)
             .with_checked(variant.checked);
-        self.judge(variant, self.call(&self.typed, &self.program, &options))
-    }
-
-    pub(crate) fn judge(&self, variant: &Variant, outcome: Checked<Outcome>) -> Checked {
+        let outcome = match variant.sanitized {
+            true => self.sanitized(variant).map_err(|error| error.to_string()),
+            false => self.call(&self.typed, &self.program, &options),
+        };
         let tolerance = if variant.strict { Tolerance::None } else { self.rounding };
         let verdict = outcome.and_then(|outcome| {
             outcome.agrees(self.reference(variant.checked)?, tolerance)?;

@@ -8,20 +8,13 @@ use itir_lowering::{Layout, Options, Schedule};
 
 use crate::memory::{Memory, Slot};
 use crate::outcome::Outcome;
-use crate::{Case, Checked, Variant};
+use crate::{Case, Variant};
 
 const SANITIZERS: [&str; 3] =
     ["-O1", "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"];
 
 impl Case {
-    /// As [`Case::check_compiled`], but in a process that stops at any access outside the arrays,
-    /// at any undefined behaviour, and at a leak.
-    pub(crate) fn check_sanitized(&self, variant: &Variant) -> Checked {
-        let outcome = self.sanitized(variant).map_err(|error| error.to_string());
-        self.judge(variant, outcome).map_err(|fault| format!("sanitized {fault}"))
-    }
-
-    fn sanitized(&self, variant: &Variant) -> Result<Outcome> {
+    pub(crate) fn sanitized(&self, variant: &Variant) -> Result<Outcome> {
         let memory = self.memory().map_err(Error::other)?;
         let schedule = self.schedule(variant, &memory).map_err(Error::other)?;
         let folder = tempfile::tempdir()?;

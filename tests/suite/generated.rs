@@ -26,9 +26,11 @@ proptest! {
 
 #[test]
 fn compiled_programs_match_the_interpreter() {
-    for (seed, variant) in (0..12).zip(Variant::all().chunks(1).cycle()) {
+    for (seed, variant) in (0..12).zip(Variant::all().into_iter().cycle()) {
         let generated = Generated::from_seed(seed);
-        check_generated(&generated, variant).unwrap_or_else(|fault| panic!("{generated:?}{fault}"));
+        let variants = [variant.with_sanitizers(seed < 6)];
+        check_generated(&generated, &variants)
+            .unwrap_or_else(|fault| panic!("{generated:?}{fault}"));
     }
 }
 

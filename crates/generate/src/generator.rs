@@ -75,6 +75,7 @@ impl<'a> Generator<'a> {
             self.scope.push(("f".into(), Type::Generic));
         }
         let body = self.body();
+        let body = self.site(body, &["%  if (1.5) { }\n"]);
         self.features.extend(self.inputs.features());
         text += &self.inputs.program(&body, self.unstructured);
 

@@ -6,6 +6,7 @@
 
 mod choose;
 pub(crate) mod cost;
+mod extract;
 mod hazards;
 mod stage;
 
@@ -14,15 +15,15 @@ use itir::limits::deep;
 use itir::{Diagnostic, Name};
 
 pub use cost::Reason;
+pub use extract::extract_temporaries;
 pub(crate) use stage::{Assignment, Cluster, Plan, Reach, Stage, Step, Temporary, Trust, Write};
 pub use stage::{Margins, Storage};
 
-use crate::extents::{Demands, Region};
-use crate::graph::{DimSet, FieldId, Graph};
+use crate::extents::Demands;
+use crate::graph::{DimSet, FieldId};
 use crate::layout::{Layout, LoopOrder};
 use crate::live::Live;
 use crate::program::{Axis, Field, Home, Inlined, Statement, Store};
-use crate::rewrite::Rewrite;
 use crate::schedule::Target;
 
 /// Which functions to store. Scans are always stored, and so is an output that could not be
@@ -39,89 +40,6 @@ pub enum Temporaries {
     All,
     /// The results of these definitions and lets are stored.
     Named(Vec<Name>),
-}
-
-/// The same program with the chosen functions in temporaries, each written by a statement of its
-/// own over the range that is read from it.
-///
-/// # Errors
-///
-/// If the policy names a function that the program does not have, or if following every shift
-/// takes too many steps.
-pub fn extract_temporaries(program: &Inlined, policy: &Temporaries) -> Result<Inlined, Diagnostic> {
-    let Plan { mut program, mut temporaries, steps, .. } =
-        plan(program, policy, &Layout::preferred(program), Target::Cpu)?;
-    pad(&mut program.graph, &mut temporaries, &steps);
-    for (field, temporary) in &temporaries {
-        program.fields[field.index()].home =
-            Home::Declared(temporary.domain.settled(&mut program.graph));
-    }
-    let counted = program.graph.counted();
-    if let Some((field, _)) = temporaries
-        .iter()
-        .find(|(_, t)| t.domain.scalars().any(|bound| counted[bound.index()].is_some()))
-    {
-        let message = format!(
-            "the range of the temporary `{}` depends on a loop counter",
-            program[*field].name
-        );
-        return Err(Diagnostic::new("E0312", message).with_help(
-            "ITIR declares temporaries before its loops; the program can still be compiled and run",
-        ));
-    }
-    program.body = statements(&mut program, &steps);
-    Ok(program)
-}
-
-/// Widens each temporary that may be read outside what is computed, to hold the zeros there.
-fn pad(graph: &mut Graph, temporaries: &mut IndexMap<FieldId, Temporary>, steps: &[Step]) {
-    for step in steps {
-        match step {
-            Step::For { body, .. } => deep(|| pad(graph, temporaries, body)),
-            Step::Assign(assignment) => {
-                for node in &assignment.evaluated {
-                    let stored = assignment.stored.get(node).map(|field| &mut temporaries[field]);
-                    if let Some(Temporary { domain, partial: true, .. }) = stored {
-                        for read in assignment.demands.regions(*node) {
-                            *domain = domain.hull(read, graph);
-                        }
-                    }
-                }
-            }
-        }
-    }
-}
-
-fn statements(program: &mut Inlined, steps: &[Step]) -> Vec<Statement> {
-    let mut body = Vec::new();
-    for step in steps {
-        match step {
-            &Step::For { counter, start, stop, forward, body: ref steps } => {
-                let steps = deep(|| statements(program, steps));
-                body.push(Statement::For { counter, start, stop, forward, body: steps });
-            }
-            Step::Assign(assignment) => {
-                let mut rewrite = Rewrite::new(&assignment.demands.columns);
-                for stage in assignment.clusters.iter().flat_map(|cluster| &cluster.stages) {
-                    let stores = stage.writes.iter().map(|write| {
-                        let mut store = write.store(&stage.domain);
-                        rewrite.store(&mut program.graph, &mut store);
-                        store
-                    });
-                    body.push(Statement::Assign(stores.collect()));
-                    for write in stage
-                        .writes
-                        .iter()
-                        .filter(|w| assignment.stored.get(&w.value) == Some(&w.field))
-                    {
-                        let read = program.read(write.field);
-                        rewrite.replace(write.value, read);
-                    }
-                }
-            }
-        }
-    }
-    body
 }
 
 /// Turns each statement into clusters of stages.
@@ -208,20 +126,5 @@ impl Inlined {
     /// The node that reads a field that is not sparse.
     pub(crate) fn read(&mut self, field: FieldId) -> crate::graph::NodeId {
         self.graph.read(field, None, self[field].dtype, self[field].dims())
-    }
-}
-
-impl Write {
-    fn store(&self, domain: &Region) -> Store {
-        let Write { field, slot, value, ref fault, span, .. } = *self;
-        Store {
-            field,
-            slot,
-            value,
-            domain: domain.ranges().collect(),
-            condition: domain.live,
-            fault: fault.clone(),
-            span,
-        }
     }
 }

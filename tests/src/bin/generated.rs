@@ -19,9 +19,15 @@ struct Arguments {
     /// The number of the first
     #[arg(long, default_value_t = 0)]
     first: u64,
-    /// In how many of the six variants to compile each, taking turns; one is also sanitized
+    /// In how many of the six variants to compile each, taking turns
     #[arg(long, default_value_t = 0, value_parser = RangedU64ValueParser::<usize>::new().range(..=6))]
     variants: usize,
+    /// Compile to executables under AddressSanitizer and UBSan
+    #[arg(long)]
+    sanitize: bool,
+    /// Stop after this many seconds
+    #[arg(long, default_value_t = u64::MAX, hide_default_value = true)]
+    seconds: u64,
     /// Where to write each failure, shrunk, as a file test
     #[arg(long, default_value = "target/generated")]
     out: PathBuf,
@@ -43,11 +49,14 @@ struct Report {
 
 fn main() -> std::io::Result<ExitCode> {
     let arguments = Arguments::parse();
-    let mut report = Report::default();
+    let (mut report, start) = (Report::default(), std::time::Instant::now());
     for seed in (0..arguments.count as usize).progress().map(|n| arguments.first + n as u64) {
         let generated = Generated::from_seed(seed);
         let turn = Variant::all().into_iter().cycle().skip(seed as usize % Variant::all().len());
-        let variants: Vec<Variant> = turn.take(arguments.variants).collect();
+        let variants: Vec<Variant> = turn
+            .take(arguments.variants)
+            .map(|variant| variant.with_sanitizers(arguments.sanitize))
+            .collect();
         match check(&generated, &variants) {
             Ok(remarks) => report.add(&generated, remarks),
             Err(fault) => {
@@ -55,7 +64,7 @@ fn main() -> std::io::Result<ExitCode> {
                 keep(&arguments, seed, generated, &variants, &fault)?;
             }
         }
-        if report.failures >= arguments.failures {
+        if report.failures >= arguments.failures || start.elapsed().as_secs() >= arguments.seconds {
             break;
         }
     }

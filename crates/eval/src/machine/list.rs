@@ -13,8 +13,7 @@ impl Machine<'_, '_> {
         let element = |by| {
             let step = Step { way: Way::Neighbor(table), by, trace: Trace::Scalar };
             let neighbor = self.shift(iterator, &[step])?;
-            let present =
-                Some(self.validity(&neighbor)?.valid).filter(|it| it.trace != Trace::Scalar);
+            let present = if table.skip { Some(self.validity(&neighbor)?.valid) } else { None };
             Ok(Element { value: self.deref(&neighbor)?, present })
         };
         Ok(Value::list((0..table.length).map(element).collect::<Outcome<_>>()?))
