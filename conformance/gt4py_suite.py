@@ -3,7 +3,8 @@
     python conformance/gt4py_suite.py CHECKOUT [--backend cpu|interpreter|nothing] [PYTEST OPTIONS]
 
 CHECKOUT is GT4Py's repository at the version that is installed. The backend `nothing` runs no
-program, which shows how many tests cannot tell.
+program, which shows how many tests cannot tell. The status is 0 if only cases fail that gtfn is
+expected to fail too.
 """
 
 import argparse
@@ -33,7 +34,9 @@ def main() -> int:
     os.environ.setdefault("GT4PY_BUILD_JOBS", "0")
     sys.dont_write_bytecode = True
     arguments = [str(tests), "-q", "-p", "no:cacheprovider", "--disable-warnings", *others]
-    return pytest.main(arguments, plugins=[Plugin(options.backend)])
+    plugin = Plugin(options.backend)
+    status = pytest.main(arguments, plugins=[plugin])
+    return 0 if status == pytest.ExitCode.TESTS_FAILED and not plugin.behind_gtfn else status
 
 
 @dataclasses.dataclass(eq=False)
@@ -43,6 +46,7 @@ class Plugin:
     backend: str
     tests: set[str] = dataclasses.field(default_factory=set)
     hard_for_gtfn: set[str] = dataclasses.field(default_factory=set)
+    behind_gtfn: bool = True
 
     def load(self) -> Any:
         """What GT4Py's fixtures ask of their parameter."""
@@ -77,6 +81,7 @@ class Plugin:
         for outcome in ("passed", "failed", "error", "skipped", "xfailed"):
             for report in terminalreporter.stats.get(outcome, []):
                 counts[report.nodeid in self.hard_for_gtfn][outcome] += 1
+        self.behind_gtfn = counts[False]["failed"] + counts[False]["error"] > 0
         terminalreporter.line(f"Cases that gtfn runs: {dict(counts[False])}")
         terminalreporter.line(f"Cases that gtfn is expected to fail: {dict(counts[True])}")
 

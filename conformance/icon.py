@@ -53,8 +53,11 @@ def main() -> int:
     log = work / f"{options.precision}.jsonl"
     lines = log.read_text().splitlines() if log.exists() else []
     verdicts = {row["program"]: row for row in map(json.loads, lines)}
+    settled = {icon_check.COUNTS, icon_check.IDLE}
+    if options.no_gtfn:
+        settled.add(icon_check.NO_PEER)
     for name in names:
-        if options.again or verdicts.get(name, {}).get("verdict") != icon_check.COUNTS:
+        if options.again or verdicts.get(name, {}).get("verdict") not in settled:
             program = icon_programs.load(places[name])
             verdict, detail = icon_check.check(program, work, gtfn=not options.no_gtfn)
             verdicts[name] = {"program": name, "verdict": verdict, "detail": detail}
