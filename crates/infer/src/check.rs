@@ -9,6 +9,7 @@ mod deferred;
 mod errors;
 mod expr;
 mod fields;
+mod mismatch;
 mod scheme;
 mod signatures;
 mod statement;
@@ -140,6 +141,7 @@ impl<'m> Checker<'m> {
         let scope = self.enter();
         let ty = self.bound_value(definition.symbol, definition.value);
         let scheme = self.close(scope, ty);
+        self.note_exhaustion(Origin::Symbol(definition.symbol));
         self.symbols[definition.symbol.index()] = Some(Bound::Scheme(scheme));
     }
 
@@ -148,6 +150,7 @@ impl<'m> Checker<'m> {
             let scope = self.enter();
             let ty = self.expr(expression);
             self.expression = Some(self.close(scope, ty));
+            self.note_exhaustion(Origin::Expr(expression));
         }
     }
 

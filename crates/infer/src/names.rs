@@ -293,3 +293,15 @@ pub(crate) fn sort(errors: &mut Vec<Diagnostic>) {
     errors.sort_by_key(|error| error.labels.first().map(|label| label.span));
     errors.dedup();
 }
+
+/// Adds a label, unless `error` has one at that place or the place just surrounds its first.
+pub(crate) fn with_new_label(error: Diagnostic, span: Option<Span>, message: String) -> Diagnostic {
+    let span = span.filter(|&span| {
+        let surrounds = |inner: Span| {
+            span.source == inner.source && span.start <= inner.start && inner.end <= span.end
+        };
+        let mut spans = error.labels.iter().map(|label| label.span);
+        !spans.next().is_some_and(surrounds) && spans.all(|other| other != span)
+    });
+    error.with_label(span, message)
+}

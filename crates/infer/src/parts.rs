@@ -123,8 +123,7 @@ impl Places {
         let mut restored = diagnostic.clone();
         for label in std::mem::take(&mut restored.labels) {
             let span = self.0.get(label.span.start.0 as usize).copied().flatten();
-            let is_new = restored.labels.iter().all(|other| Some(other.span) != span);
-            restored = restored.with_label(span.filter(|_| is_new), label.message);
+            restored = crate::names::with_new_label(restored, span, label.message);
         }
         restored
     }

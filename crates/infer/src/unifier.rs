@@ -156,6 +156,8 @@ impl Unifier {
 
     /// `name[member, shared…]` for each member of `row`. Two such rows over one row variable give
     /// the parameters of a variadic function, as a `ValTuple` and a `ValListTuple` do for `fold`.
+    ///
+    /// Solutions are most general as long as `shared` never comes to hold such a row itself.
     pub fn each(&mut self, name: &str, row: Row, shared: &[Type]) -> Row {
         let (con, shared) = (self.named(name, 1 + shared.len()), self.row(shared, Row::EMPTY));
         Row(self.table.each(con, row.0, shared.0))

@@ -71,7 +71,8 @@ impl Checker<'_> {
             }
             Builtin::Deref => self.deref(operands),
             Builtin::CanDeref => {
-                let [current, defined, element] = [(); 3].map(|()| self.types.fresh());
+                let [current, defined] = [(); 2].map(|()| self.types.fresh());
+                let element = self.types.variable(class::DATA);
                 let iterator = self.types.iterator(current, defined, element);
                 let result = self.types.dtype(Dtype::Bool);
                 self.pointwise(builtin, operands, &[iterator], result)
@@ -189,12 +190,9 @@ impl Checker<'_> {
 
     fn deref(&mut self, operands: &[Operand]) -> Option<Type> {
         let iterator = self.types.get(operands[0].ty.core);
-        let (location, element) = if iterator.con() == Some(Con::Iterator) {
-            let stored = self.types.open(iterator.args[0], Con::Stored)?;
-            (iterator.args[1], stored[0])
-        } else {
-            (self.types.fresh(), self.types.variable(class::DATA))
-        };
+        let is_iterator = iterator.con() == Some(Con::Iterator);
+        let location = if is_iterator { iterator.args[1] } else { self.types.fresh() };
+        let element = self.types.variable(class::DATA);
         let readable = self.types.iterator(location, location, element);
         self.pointwise(Builtin::Deref, operands, &[readable], element)
     }

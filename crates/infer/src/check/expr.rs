@@ -267,7 +267,8 @@ impl Checker<'_> {
             return self.faulty();
         }
         let shape = self.types.fold(result.shape, scope.start, &mut Substitution::default());
-        Type { shape, ..result }
+        let typed: Operands = typed.into_iter().flatten().collect();
+        if self.mixes_locations(shape, &typed) { self.faulty() } else { Type { shape, ..result } }
     }
 
     /// The parameters and the result of `function`, if it can take `count` arguments.

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::errors::Role;
 use super::{Checker, Operand, Recorded};
 use crate::table::Ty;
-use crate::types::{Con, Dim, DimSet, Need, Origin, Type, class};
+use crate::types::{Con, Dim, DimSet, Need, Node, Origin, Type, Types, class};
 
 /// An `as_fieldop` whose dimensions are still to be found. They follow from its arguments' once it
 /// is certain where the stencil stands, where it reads each argument, and whether it scans.
@@ -268,11 +268,7 @@ impl Checker<'_> {
     }
 
     /// Whether every variable in these locations and sizes `is_local`: nothing more can bind it.
-    pub(super) fn all_local(
-        &mut self,
-        terms: &[Ty],
-        is_local: impl Fn(crate::types::Node) -> bool,
-    ) -> bool {
+    pub(super) fn all_local(&mut self, terms: &[Ty], is_local: impl Fn(Node) -> bool) -> bool {
         terms.iter().all(|&term| {
             let [mesh, moves] = self.types.location(term);
             [mesh, self.types.moves(moves).0]
@@ -344,6 +340,23 @@ impl Checker<'_> {
             shape = self.types.union(shape, seen);
         }
         fits.then_some(shape)
+    }
+
+    /// Reports a call that put `arguments` from two mesh locations together point by point, as the
+    /// `shape` of its result shows. The callee's scheme only says that it takes their union.
+    pub(super) fn mixes_locations(&mut self, shape: Ty, arguments: &[Operand]) -> bool {
+        let mesh_of = |types: &mut Types, shape| {
+            let node = types.get(shape);
+            (types.constant_dims(node).unwrap_or_default() & types.theory.mesh, node.origin)
+        };
+        let (all, mut first) = (mesh_of(&mut self.types, shape).0, None);
+        all.iter().count() > 1
+            && arguments.iter().any(|argument| {
+                let (mesh, origin) = mesh_of(&mut self.types, argument.ty.shape);
+                let Some(dim) = mesh.only().filter(|&dim| all.contains(dim)) else { return false };
+                let (dim, origin) = *first.get_or_insert((dim, origin));
+                !self.require_on(dim, origin, argument.ty.shape, argument.at)
+            })
     }
 
     /// Requires `shape` to have no mesh location other than `dim`, for the reason at `origin`.

@@ -67,7 +67,9 @@ impl Checker<'_> {
                     self.bind(*counter, ty);
                     deep(|| self.statements(body, writable));
                 }
-                _ => drop(self.error_here("E0220", "this kind of statement has no type")),
+                _ => {
+                    self.error_here("E0220", "this kind of statement has no type");
+                }
             }
         }
     }

@@ -104,9 +104,11 @@ impl Whole<'_> {
             let Expr::Ref(name) = &self.module[id] else { continue };
             match (names::symbol(self.resolution, id), scope.get(name)) {
                 (Some(symbol), Some((defined, key))) if symbol == *defined => {
-                    drop(used.insert((name, key)))
+                    used.insert((name, key));
                 }
-                _ if self.resolution.binding(id).is_none() => drop(unknown.insert(name)),
+                _ if self.resolution.binding(id).is_none() => {
+                    unknown.insert(name);
+                }
                 _ => {}
             }
         }

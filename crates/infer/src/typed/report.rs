@@ -159,10 +159,13 @@ impl<'a> Reporter<'a> {
         self.printer.restart();
         let parameters = program.parameters.iter().filter_map(|&symbol| {
             let ty = self.symbol_type(symbol)?;
+            self.printer.leave_open(&mut self.inference.types, ty);
             let ty = self.printer.doc(&arena, &mut self.inference.types, ty);
             Some(arena.text(format!("{}: ", self.module[symbol].name)).append(ty))
         });
         let parameters = enclosed(&arena, ["program(", ")"], parameters.collect());
+        let parameters =
+            self.printer.with_clauses(&arena, &mut self.inference.types, parameters, Vec::new());
         let width = self.width.saturating_sub(program.name.chars().count() + " :: ".len());
         self.push("program", program.name.as_str(), 0, program.span, render(parameters, width));
         if all {

@@ -50,6 +50,11 @@ impl Moves {
         }
     }
 
+    /// Whether `step` is among the moves that could be made last.
+    pub(super) fn ends_with(&self, step: Move) -> bool {
+        self.0.iter().rfind(|&&other| !step.commutes_with(other)) == Some(&step)
+    }
+
     fn then(mut self, later: &Moves) -> Moves {
         later.0.iter().for_each(|&step| self.push(step));
         self

@@ -118,6 +118,26 @@ impl Printer {
         };
         write(self);
         let (doc, constraints) = write(self);
+        self.with_clauses(arena, types, doc, constraints)
+    }
+
+    /// Shows what is open in the type of a program's parameter: a field's dimensions, and a dtype
+    /// that only a literal's default would decide.
+    pub(crate) fn leave_open(&mut self, types: &mut Types, ty: Type) {
+        let shapes = types.variables(&[ty.shape], 1).into_iter().filter(|shape| !shape.is_size());
+        self.named.extend(shapes.map(|shape| shape.ty));
+        let dtypes = types.variables(&[ty.core], 1).into_iter().map(|dtype| dtype.ty);
+        self.generics.get_or_insert_default().extend(dtypes);
+    }
+
+    /// `doc`, then the classes of the variables so far and `constraints`.
+    pub(crate) fn with_clauses<'a>(
+        &self,
+        arena: &'a Arena<'a>,
+        types: &mut Types,
+        doc: Doc<'a>,
+        constraints: Vec<Doc<'a>>,
+    ) -> Doc<'a> {
         let classes = self.numbers.iter().enumerate().filter_map(|(number, &(variable, _))| {
             let node = types.get(variable);
             let word = node.class().filter(|_| !node.is_size())?.words().0;

@@ -4,7 +4,7 @@
 //! a report asks for the normal form: a set of dimensions and each variable once.
 
 use itir::limits::deep;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::location::Moves;
 use super::{Con, DimSet, Move, Node, Types, class};
@@ -18,7 +18,7 @@ pub(crate) struct View {
 }
 
 /// The normal form of a shape.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Spread {
     /// The dimensions that it is known to have, if it is known to be a field.
     pub(crate) dims: Option<DimSet>,
@@ -175,7 +175,10 @@ impl Types {
                     stack.push((node.args[0], Some(View { off_mesh: true, ..view })));
                 }
                 (Some(Con::Before(step)), Some(mut view)) => {
-                    view.moves.push(step);
+                    // Looking through one move twice shows what looking once does.
+                    if !view.moves.ends_with(step) {
+                        view.moves.push(step);
+                    }
                     stack.push((node.args[0], Some(view)));
                 }
                 (Some(Con::Join), view) | (Some(Con::Union | Con::Members), view @ Some(_)) => {
@@ -200,8 +203,10 @@ impl Types {
 
     /// `ty` with each shape in it that is not from before `start` in normal form.
     pub(crate) fn normalise(&mut self, ty: Ty, start: u32, done: &mut Substitution) -> Ty {
+        let mut tuples = FxHashMap::default();
         self.rewrite(ty, start, done, &mut |types, node| {
-            (node.is_field() || node.con() == Some(Con::Join)).then(|| types.normal(node.ty, start))
+            (node.is_field() || node.con() == Some(Con::Join))
+                .then(|| types.normal(node.ty, start, &mut tuples))
         })
     }
 
@@ -210,32 +215,36 @@ impl Types {
         let node = self.get(shape);
         if self.constant_dims(node).is_none() && (node.is_field() || node.con() == Some(Con::Join))
         {
-            let normal = self.normal(shape, 0);
+            let normal = self.normal(shape, 0, &mut FxHashMap::default());
             if self.get(normal).con().is_some() {
                 self.forward(shape, normal);
             }
         }
     }
 
-    /// The normal form of `shape`, as a term.
-    pub(crate) fn normal(&mut self, shape: Ty, start: u32) -> Ty {
-        let Spread { dims, viewed, joined } = self.spread(shape, start);
-        let mut normal = match dims {
+    /// The normal form of `shape`, as a term. `tuples` keeps equal members shared.
+    fn normal(&mut self, shape: Ty, start: u32, tuples: &mut FxHashMap<Spread, Ty>) -> Ty {
+        let spread = self.spread(shape, start);
+        if let Some(&tuple) = tuples.get(&spread) {
+            return tuple;
+        }
+        let mut normal = match spread.dims {
             Some(dims) => self.dims(dims),
-            None if joined.is_empty() => return shape,
+            None if spread.joined.is_empty() => return shape,
             None => self.constant(Con::Uniform),
         };
-        for (shape, view) in viewed {
-            let viewed = self.view(shape, &view);
+        for (shape, view) in &spread.viewed {
+            let viewed = self.view(*shape, view);
             normal = self.union(normal, viewed);
         }
-        let is_tuple = joined.iter().any(|&shape| self.get(shape).con() == Some(Con::Members));
-        normal = joined.into_iter().fold(normal, |normal, shape| self.join(normal, shape));
-        if !is_tuple {
-            return normal;
+        normal = spread.joined.iter().fold(normal, |normal, &shape| self.join(normal, shape));
+        if spread.joined.iter().any(|&shape| self.get(shape).con() == Some(Con::Members)) {
+            let [first, rest] =
+                deep(|| self.split(normal).map(|part| self.normal(part, start, tuples)));
+            normal = self.binary(Con::Members, first, rest);
+            tuples.insert(spread, normal);
         }
-        let [first, rest] = deep(|| self.split(normal).map(|part| self.normal(part, start)));
-        self.binary(Con::Members, first, rest)
+        normal
     }
 
     /// `shape` with the unions since `start` worked out where their operands became constants.
