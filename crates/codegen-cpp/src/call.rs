@@ -1,6 +1,7 @@
 //! The whole file: the runtime, each kernel, the checks, and the entry point that ties them up.
 
 use indexmap::IndexMap;
+use itir::arguments::ParameterKind;
 use itir::limits::deep;
 use itir_lowering::graph::CounterId;
 use itir_lowering::loops::{
@@ -109,8 +110,13 @@ impl Printer<'_> {
             let unit = array.unit_axis.map_or(-1, |axis| axis as isize);
             let axes = list(array.axes.iter().map(|(name, _)| string(name)));
             let (name, bytes, rank) = (string(&array.name), array.dtype.bytes(), array.axes.len());
+            let parameter = loops.signature.parameters.get(argument as usize);
+            let neighbours = match parameter.map(|parameter| &parameter.kind) {
+                Some(ParameterKind::Table(table)) => table.length as isize,
+                _ => -1,
+            };
             code.line(format!(
-                "{{{name}, {argument}, {bytes}, {rank}, {unit}, {written}, {{{axes}}}}},"
+                "{{{name}, {argument}, {bytes}, {rank}, {unit}, {neighbours}, {written}, {{{axes}}}}},"
             ));
         }
         code.line("{}");
@@ -169,7 +175,7 @@ impl Printer<'_> {
                 + "1"
         };
         code.line(format!("const Index count = {};", counts(0)));
-        code.line("#pragma omp for schedule(static) nowait");
+        code.line("ITIR_PRAGMA(omp for schedule(static) nowait)");
         code.open("for (Index n = 0; n < count; ++n)");
         let block = |index: usize| match (index, kernel.blocks.len()) {
             (_, 1) => "blocks0[n]".to_owned(),
@@ -185,7 +191,7 @@ impl Printer<'_> {
             .for_each(|index| code.line(format!("nest_{number}_{index}(call, block);")));
         code.close();
         code.line("finish_streams();");
-        code.line("#pragma omp barrier");
+        code.line("ITIR_PRAGMA(omp barrier)");
         code.close();
         code.line("");
     }

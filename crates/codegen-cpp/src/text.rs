@@ -54,10 +54,10 @@ impl Code {
     }
 }
 
-/// A string literal.
+/// A string literal. A null character would end it, and is replaced.
 pub(crate) fn string(text: &str) -> String {
     let mut literal = String::from('"');
-    for byte in text.bytes() {
+    for byte in text.replace('\0', "\u{fffd}").bytes() {
         match byte {
             b' '..=b'~' if !b"\"\\?".contains(&byte) => literal.push(byte.into()),
             _ => write!(literal, "\\{byte:03o}").expect("writing to a string"),

@@ -8,6 +8,8 @@ struct Description {
     int element_bytes, rank;
     // The axis that the loops take to be contiguous, or -1.
     int unit_axis;
+    // The length of its rows if it is a table, or -1.
+    int neighbours;
     bool written;
     const char* axes[max_rank];
 };
@@ -64,6 +66,10 @@ ITIR_COLD Index bind(Arrays arrays, const itir_argument* arguments, bool disjoin
                 report.fail(400, "`%s` has the indices [%lld, %lld) along %s, which is no range of int32", description.name,
                             (long long)given.start, (long long)given.stop, description.axes[axis]);
                 return -1;
+            }
+            if (axis == 1 && description.neighbours >= 0 && (given.start != 0 || given.stop != description.neighbours)) {
+                report.fail(400, "the rows of `%s` must have the indices [0, %d), but have [%lld, %lld)", description.name,
+                            description.neighbours, (long long)given.start, (long long)given.stop);
             }
             const bool unit = axis == description.unit_axis;
             if (unit && given.stride != 1 && given.stop - given.start > 1 && argument.data) {

@@ -18,7 +18,7 @@ if (shared + own != 0 && scratch.address() == 0) {
     return report.status;
 }
 arrange(call.fields, field_count, scratch.address());
-#pragma omp parallel firstprivate(call) num_threads(threads)
+ITIR_PRAGMA(omp parallel firstprivate(call) num_threads(threads))
 {
 #ifdef _OPENMP
     const Address thread = omp_get_thread_num();

@@ -5,6 +5,9 @@
 #ifdef _OPENMP
 extern "C" int omp_get_max_threads() noexcept;
 extern "C" int omp_get_thread_num() noexcept;
+#define ITIR_PRAGMA(words) _Pragma(#words)
+#else
+#define ITIR_PRAGMA(words)
 #endif
 
 extern "C" void* aligned_alloc(size_t, size_t) noexcept;

@@ -272,7 +272,7 @@ template <class V> ITIR_INLINE V magnitudes(V a) {
 template <class V, int count> ITIR_OUTLINE void note_fault(Fault& fault, Mask mask, const V (&words)[count]) {
     for (int lane = 0; lane < width<V>; ++lane) {
         if (!(mask >> lane & 1)) continue;
-#pragma omp critical(itir_fault)
+        ITIR_PRAGMA(omp critical(itir_fault))
         {
             int word = 0;
             while (word < count - 1 && words[word][lane] == fault.words[word]) ++word;
