@@ -1,0 +1,74 @@
+"""Three kinds of stencil that GTScript models are made of."""
+
+# mypy: ignore-errors
+
+import os
+
+import numpy as np
+from gt4py.cartesian.gtscript import (
+    BACKWARD,
+    FORWARD,
+    IJ,
+    PARALLEL,
+    Field,
+    computation,
+    function,
+    interval,
+)
+
+Float = np.float32 if os.environ["FLOAT_PRECISION"] == "single" else np.float64
+
+
+@function
+def downhill(flux, slope):
+    return flux if flux * slope <= 0.0 else 0.0
+
+
+def limited_diffusion(tracer: Field[Float], coefficient: Field[Float], out: Field[Float]):
+    """Fourth-order horizontal diffusion, without the fluxes that would steepen a slope."""
+    with computation(PARALLEL), interval(...):
+        along_i = tracer[-1, 0, 0] + tracer[1, 0, 0]
+        along_j = tracer[0, -1, 0] + tracer[0, 1, 0]
+        bump = 4.0 * tracer - along_i - along_j
+        flux_i = downhill(bump - bump[-1, 0, 0], tracer - tracer[-1, 0, 0])
+        flux_j = downhill(bump - bump[0, -1, 0], tracer - tracer[0, -1, 0])
+        out = tracer + coefficient * ((flux_i - flux_i[1, 0, 0]) + (flux_j - flux_j[0, 1, 0]))  # noqa: F841
+
+
+def implicit_solve(tracer: Field[Float], coefficient: Field[Float], out: Field[Float]):
+    """Backward Euler for vertical diffusion. Level k's coefficient is that of its upper face."""
+    with computation(FORWARD):
+        with interval(0, 1):
+            scale = 1.0 / (1.0 + coefficient[0, 0, 1])
+            gain = scale * coefficient[0, 0, 1]
+            guess = scale * tracer
+        with interval(1, -1):
+            scale = 1.0 / (1.0 + coefficient * (1.0 - gain[0, 0, -1]) + coefficient[0, 0, 1])
+            gain = scale * coefficient[0, 0, 1]
+            guess = scale * (tracer + coefficient * guess[0, 0, -1])
+        with interval(-1, None):
+            scale = 1.0 / (1.0 + coefficient * (1.0 - gain[0, 0, -1]))
+            out = scale * (tracer + coefficient * guess[0, 0, -1])
+    with computation(BACKWARD), interval(0, -1):
+        out = guess + gain * out[0, 0, 1]
+
+
+def remap(
+    tracer: Field[Float],
+    old_depth: Field[Float],
+    new_depth: Field[Float],
+    lag: Field[IJ, np.int32],
+    out: Field[Float],
+):
+    """Linear interpolation to new levels. Each search starts where the one above it ended."""
+    with computation(FORWARD):
+        with interval(0, 1):
+            lag = 0
+            out = tracer
+        with interval(1, -1):
+            lag = lag - 1
+            while new_depth > old_depth[0, 0, lag + 1]:
+                lag = lag + 1
+            above = new_depth - old_depth[0, 0, lag]
+            below = old_depth[0, 0, lag + 1] - new_depth
+            out = (below * tracer[0, 0, lag] + above * tracer[0, 0, lag + 1]) / (above + below)  # noqa: F841

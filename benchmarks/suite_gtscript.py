@@ -1,0 +1,64 @@
+"""The GTScript motifs, beside the compiled backends of gt4py.cartesian."""
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import gt4py.storage
+import numpy as np
+from gt4py.cartesian import gtscript
+
+import itir.gt4py.cartesian  # noqa: F401
+import motifs
+from contest import Entrant, contest
+from machine import Machine
+from report import Section, comparison
+from settings import Settings
+
+PROGRAMS = ("limited_diffusion", "implicit_solve", "remap")
+PEERS = ("gt:cpu_ifirst", "gt:cpu_kfirst", "dace:cpu")
+ORIGIN = (2, 2, 0)
+
+
+def run(names: Sequence[str], settings: Settings, host: Machine) -> Section:
+    entries = {name: functools.partial(_enter, getattr(motifs, name), settings) for name in names}
+    return comparison([contest(name, entries[name], PEERS, settings) for name in names], host)
+
+
+def _enter(definition: Any, settings: Settings, backend: str) -> Entrant:
+    shape = [size + 2 * halo for size, halo in zip(settings.domain, ORIGIN, strict=True)]
+    layout = PEERS[0] if settings.peer_layout and backend not in PEERS else backend
+    random = np.random.default_rng(1)
+    arrays: dict[str, Any] = {}
+    for name in inspect.signature(definition).parameters:
+        values = _values(name, shape, random)
+        arrays[name] = gt4py.storage.from_array(
+            values,
+            values.dtype,
+            backend=layout,
+            aligned_index=ORIGIN[: values.ndim],
+            dimensions=["I", "J", "K"][: values.ndim],
+        )
+
+    def compile_it() -> Callable[[], None]:
+        stencil = gtscript.stencil(  # type: ignore[no-untyped-call]
+            backend,
+            definition,
+            rebuild=backend not in PEERS,
+            literal_float_precision=32 if settings.float32 else 64,
+        )
+        return functools.partial(stencil, **arrays, origin=ORIGIN, domain=tuple(settings.domain))
+
+    return Entrant(arrays, compile_it)
+
+
+def _values(name: str, shape: Sequence[int], random: np.random.Generator) -> Any:
+    if name == "lag":
+        return np.ones(shape[:2], np.int32)
+    values = random.uniform(0.6, 1.4, shape)
+    if name.endswith("depth"):
+        # New layers are all thinner than any old one, so every search ends inside the column.
+        values = np.cumsum(values + (name == "old_depth"), axis=2)
+        values -= values[..., :1]
+    return values.astype(motifs.Float)
