@@ -4,7 +4,8 @@
 """
 
 from itir._error import Error
+from itir._halo import Halo
 from itir._load import load
 from itir._native import Field
 
-__all__ = ["Error", "Field", "load"]
+__all__ = ["Error", "Field", "Halo", "load"]

@@ -7,6 +7,7 @@ from typing import Any
 
 from itir import _native
 from itir._error import Error
+from itir._halo import Halo, halos
 from itir._options import BackendName, Options, Temporaries
 
 
@@ -58,6 +59,10 @@ class Program:
             if name not in self._module.tables():
                 raise self._refusal(f"has no parameter or neighbour table `{name}`")
         self._kernel.call(values, kwargs)
+
+    def halos(self) -> dict[str, dict[str, Halo]]:
+        """How far it reads each input, by field and dimension. Nothing is compiled for this."""
+        return halos(self._module, self._name)
 
     def __repr__(self) -> str:
         return f"<itir program {self._name}>"

@@ -8,6 +8,7 @@
 
 mod arguments;
 mod error;
+mod halos;
 mod kernel;
 mod module;
 mod transcribe;
@@ -17,6 +18,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         arguments::Field,
+        halos::halos,
         kernel::{Kernel, Options},
         module::Module,
     };

@@ -73,7 +73,11 @@ impl Module {
 }
 
 impl Module {
-    fn typed(&self) -> Outcome<&Typed> {
+    pub(crate) fn sources(&self) -> &[itir::Source] {
+        self.module.sources()
+    }
+
+    pub(crate) fn typed(&self) -> Outcome<&Typed> {
         let typed = self.typed.get_or_init(|| itir_infer::infer(self.module.clone()));
         typed.as_ref().map_err(|errors| errors.clone().into())
     }
