@@ -11,7 +11,7 @@ use crate::outcome::Tolerance;
 #[derive(Clone, Debug)]
 pub struct Variant {
     /// What reports call it.
-    pub(crate) name: &'static str,
+    pub name: &'static str,
     pub(crate) temporaries: Temporaries,
     pub(crate) strict: bool,
     pub(crate) checked: bool,
@@ -94,6 +94,11 @@ impl Case {
             true => self.sanitized(variant).map_err(|error| error.to_string()),
             false => self.call(&self.typed, &self.program, &options),
         };
+        self.judge(variant, outcome)
+    }
+
+    /// Compares what compiled code did with what the interpreter does.
+    pub(crate) fn judge(&self, variant: &Variant, outcome: Checked<Outcome>) -> Checked {
         let tolerance = if variant.strict { Tolerance::None } else { self.rounding };
         let verdict = outcome.and_then(|outcome| {
             outcome.agrees(self.reference(variant.checked)?, tolerance)?;

@@ -1,4 +1,4 @@
-//! A kernel as an executable of its own, under AddressSanitizer and UBSan.
+//! A kernel as an executable of its own: under sanitizers, or from another compiler.
 
 use std::cell::Cell;
 use std::io::{Error, Result};
@@ -15,6 +15,16 @@ const SANITIZERS: [&str; 3] =
 
 impl Case {
     pub(crate) fn sanitized(&self, variant: &Variant) -> Result<Outcome> {
+        self.standalone(variant, "g++", &SANITIZERS)
+    }
+
+    /// As [`Case::check_compiled`], but in a process that this compiler builds, with further flags.
+    pub fn check_standalone(&self, variant: &Variant, compiler: &str, flags: &[&str]) -> Checked {
+        let outcome = self.standalone(variant, compiler, flags);
+        self.judge(variant, outcome.map_err(|error| error.to_string()))
+    }
+
+    fn standalone(&self, variant: &Variant, compiler: &str, flags: &[&str]) -> Result<Outcome> {
         let memory = self.memory().map_err(Error::other)?;
         let schedule = self.schedule(variant, &memory).map_err(Error::other)?;
         let folder = tempfile::tempdir()?;
@@ -26,11 +36,11 @@ impl Case {
         )?;
         std::fs::write(&input, self.encoded(&memory))?;
         output(
-            Command::new("g++")
+            Command::new(compiler)
                 .arg(format!("-DENTRY={}", itir_codegen_cpp::entry_name(&schedule)))
                 .args([&source, &"-o".into(), &executable])
                 .args(itir_codegen_cpp::flags(&schedule))
-                .args(SANITIZERS),
+                .args(flags),
         )?;
         let mut bytes =
             output(Command::new(executable).stdin(std::fs::File::open(input)?))?.into_iter();

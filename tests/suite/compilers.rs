@@ -1,0 +1,127 @@
+//! Generated source as a model builds it: under g++ and clang++, for processors old and new, with
+//! warnings as errors. Each call of the file tests gets one of these builds, in turns, under
+//! both compilers; `--include-ignored` runs them all.
+
+use std::path::Path;
+use std::process::Command;
+
+use itir_lowering::{Layout, Options, Schedule, Temporaries};
+use itir_tests::{File, Variant};
+use libtest_mimic::{Arguments, Failed, Trial};
+
+const COMPILERS: [&str; 2] = ["g++", "clang++"];
+const PROCESSORS: &[&str] = if cfg!(target_arch = "x86_64") {
+    &["-march=native", "-march=haswell", "-march=x86-64"]
+} else {
+    &["-march=native"]
+};
+const WARNINGS: [&str; 3] = ["-Wall", "-Wextra", "-Werror"];
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let mut trials = vec![
+        Trial::test("a header with odd names is clean C and C++", header),
+        Trial::test("a C caller's short table is refused", short_table),
+        Trial::test("a picture with odd names is XML", picture),
+    ];
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("files");
+    let mut paths = folder
+        .read_dir()?
+        .map(|entry| Ok(entry?.path()))
+        .collect::<Result<Vec<_>, std::io::Error>>()?;
+    paths.sort();
+    let builds: Vec<(Variant, &str)> = (Variant::all().into_iter())
+        .flat_map(|variant| PROCESSORS.iter().map(move |&processor| (variant.clone(), processor)))
+        .collect();
+    // The step is prime to the number of builds, so that all get their turn.
+    let mut turns = (0..builds.len()).cycle().step_by(7);
+    for path in paths {
+        let name = path.file_name().unwrap_or_default().display().to_string();
+        let text = std::fs::read_to_string(&path)?;
+        for run in 0..File::read(&name, &text)?.cases().len() {
+            let turn = turns.next();
+            for compiler in COMPILERS {
+                for (index, (variant, processor)) in builds.iter().cloned().enumerate() {
+                    let title =
+                        format!("{name} run {}, {compiler} {processor}, {}", run + 1, variant.name);
+                    let (name, text) = (name.clone(), text.clone());
+                    let flags = [&WARNINGS[..], &[processor]].concat();
+                    let trial = Trial::test(title, move || {
+                        let file = File::read(&name, &text)?;
+                        Ok(file.cases()[run].check_standalone(&variant, compiler, &flags)?)
+                    });
+                    trials.push(trial.with_ignored_flag(Some(index) != turn));
+                }
+            }
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit()
+}
+
+fn header() -> Result<(), Failed> {
+    let schedule = oddly_named()?;
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("user");
+    let user = format!(
+        "int main(void) {{ return {}(0, 0, 0); }}",
+        itir_codegen_cpp::entry_name(&schedule)
+    );
+    std::fs::write(&path, itir_codegen_cpp::header(&schedule).repeat(2) + &user + "\n")?;
+    for compiler in COMPILERS {
+        for language in [["-xc", "-std=c99"], ["-xc++", "-std=c++17"]] {
+            let mut command = Command::new(compiler);
+            command.args(language).args(WARNINGS).args(["-pedantic", "-fsyntax-only"]).arg(&path);
+            assert!(command.status()?.success(), "{command:?}");
+        }
+    }
+    Ok(())
+}
+
+/// Rust callers never get this far with one.
+fn short_table() -> Result<(), Failed> {
+    const CALLER: &str = "int main() {
+        double field[2] = {};
+        int32_t zeros[2] = {};
+        const itir_axis empty[] = {{0, 0, 2}, {0, 2, 1}}, narrow[] = {{0, 1, 1}, {0, 1, 1}};
+        const itir_argument none{field, empty}, zero{zeros, nullptr};
+        const itir_argument arguments[] = {none, none, none, zero, zero, {zeros, narrow}};
+        char message[99];
+        const int status = ENTRY(arguments, message, sizeof message);
+        __builtin_printf(\"%d %s\", status, message);
+    }";
+    let schedule = oddly_named()?;
+    let folder = tempfile::tempdir()?;
+    let (source, executable) = (folder.path().join("main.cpp"), folder.path().join("main"));
+    let caller = CALLER.replace("ENTRY", &itir_codegen_cpp::entry_name(&schedule));
+    std::fs::write(&source, itir_codegen_cpp::source(&schedule) + &caller)?;
+    // Without OpenMP or any other flag, which must work too.
+    assert!(
+        Command::new("g++")
+            .args(WARNINGS)
+            .arg(source)
+            .arg("-o")
+            .arg(&executable)
+            .status()?
+            .success()
+    );
+    let said = String::from_utf8(Command::new(executable).output()?.stdout)?;
+    assert_eq!(said, "400 the rows of `\"T\"*/%s` must have the indices [0, 2), but have [0, 1)");
+    Ok(())
+}
+
+fn picture() -> Result<(), Failed> {
+    let svg = oddly_named()?.explain().to_svg();
+    let document = roxmltree::Document::parse(&svg)?;
+    let texts: Vec<&str> = document.descendants().filter_map(|node| node.text()).collect();
+    for name in ["int*/\"%s%n", "%s%d\"\\", "??/<!--]]>"] {
+        assert!(texts.contains(&name), "{name} is not among {texts:?}");
+    }
+    Ok(())
+}
+
+fn oddly_named() -> Result<Schedule, Failed> {
+    let module = itir::text::parse("*/ names.itir", include_str!("../files/names.itir"));
+    let typed = module.and_then(itir_infer::infer).map_err(|mut errors| errors.remove(0))?;
+    let inlined = itir_lowering::inline(&typed, typed.entry(None)?)?;
+    let options = Options::default().with_temporaries(Temporaries::All);
+    Ok(itir_lowering::lower(&inlined, &options, &Layout::preferred(&inlined))?)
+}
