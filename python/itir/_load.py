@@ -9,6 +9,7 @@ from itir import _native
 from itir._error import Error
 from itir._halo import Halo, halos
 from itir._options import BackendName, Options, Temporaries
+from itir._stencil import Stencil
 
 
 def load(
@@ -21,12 +22,19 @@ def load(
 ) -> types.SimpleNamespace:
     """Reads and types a file. Its programs are attributes, and each compiles at its first call.
 
+    A ``.py`` file is in the stencil language, and is never executed. Its stencils, fencils and
+    functions are the attributes.
+
     The options are those of :func:`itir.gt4py.make_backend`.
 
     Raises:
         itir.Error: If the file cannot be read, or has an error.
     """
     options = Options(backend, checked, strict_fp, temporaries)
+    if os.path.splitext(path)[1].lower() == ".py":
+        library = _native.Library.read(path)
+        stencils = {n: Stencil(library, n, names, options) for n, names in library.routines()}
+        return types.SimpleNamespace(**stencils)
     module = _native.Module.read(path)
     return types.SimpleNamespace(**{n: Program(module, n, options) for n in module.programs()})
 

@@ -8,7 +8,7 @@ use itir_lowering::{Layout, Options, Schedule};
 
 use crate::memory::{Memory, Slot};
 use crate::outcome::Outcome;
-use crate::{Case, Variant};
+use crate::{Case, Checked, Variant};
 
 const SANITIZERS: [&str; 3] =
     ["-O1", "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"];

@@ -1,6 +1,7 @@
 //! `itir-check`: reports types and errors, once or after every edit.
 
 mod json;
+mod stencil;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use clap::{Parser, ValueEnum};
 use itir::{Diagnostic, Module, Source};
-use itir_driver::Session;
+use itir_driver::{Language, Session};
 use itir_infer::NodeType;
 
 use crate::console::{self, Failure, Outcome};
@@ -112,7 +113,13 @@ impl Arguments {
     fn judge(&self, path: &Path, session: Option<&mut Session>) -> Verdict {
         let mut verdict = Verdict { file: path.display().to_string(), ..Verdict::default() };
         let start = Instant::now();
-        let module = source::open(path)
+        let file = source::open(path);
+        if let Ok(file) = &file
+            && file.language() == Language::Stencil
+        {
+            return stencil::judge(file, self.all_nodes, self.format);
+        }
+        let module = file
             .map_err(|error| vec![error])
             .and_then(|file| file.module().inspect_err(|_| verdict.sources = vec![file.source()]));
         verdict.reading = start.elapsed();

@@ -83,6 +83,10 @@ impl Npy {
         options.writer(out).write_header_only()?.write_all(&self.memory[self.data.clone()])
     }
 
+    pub(crate) fn dtype(&self) -> Dtype {
+        self.dtype
+    }
+
     pub(crate) fn shape(&self) -> &[u64] {
         &self.shape
     }

@@ -22,6 +22,7 @@ use inputs::{Inputs, Value};
 Examples:
   itir run diffusion.itir --arg input=t.npy --arg output=zeros:64x64 --arg rate=0.1
   itir run diffusion.itir --arg input=with_halo.npy --origin input=1,1 --arg output=t.npy --out results
+  itir run model.py --entry step --arg heat=t.npy --arg rate=0.1 --out results
   itir run mesh.itir --entry divergence --arg V2E=v2e.npy --arg flux.0=u.npy --arg flux.1=v.npy ...")]
 pub(crate) struct Arguments {
     #[command(flatten)]
@@ -59,11 +60,15 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
         .with_strict_fp(tuning.strict_fp)
         .with_temporaries(tuning.temporaries());
 
-    let typed = selection.typed()?;
+    let (typed, pure) = selection.specialised(|routine| inputs.types(routine))?;
     let results = selection.with_program(&typed, |program| {
         let kernel = Kernel::new(&typed, program, &options)?;
-        let parameters = &kernel.signature().parameters;
-        let mut values = inputs.values(kernel.signature(), &typed.module().grid)?;
+        let mut signature = kernel.signature().clone();
+        let mut values = match &pure {
+            Some(pure) => inputs.placed(pure, &mut signature)?,
+            None => inputs.values(&signature, &typed.module().grid)?,
+        };
+        let parameters = &signature.parameters;
         let given: Vec<Argument<'_>> =
             values.iter_mut().map(Value::argument).collect::<Result<_, _>>()?;
         kernel.call(&given)?;

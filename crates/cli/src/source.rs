@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itir::{Diagnostic, Program};
-use itir_driver::SourceFile;
+use itir_driver::{Language, SourceFile};
 use itir_infer::Typed;
+use itir_lowering::routine::{self, Pure, Routine, Type};
 
 use crate::console::{self, Failure, Outcome};
 
@@ -33,11 +34,29 @@ pub(crate) struct Selection {
 
 impl Selection {
     pub(crate) fn typed(&self) -> Outcome<Typed> {
+        Ok(self.specialised(|_| Ok(Vec::new()))?.0)
+    }
+
+    /// In the stencil language, the program is that of the entry for the argument types `given`.
+    pub(crate) fn specialised(
+        &self,
+        given: impl FnOnce(&Routine) -> Result<Vec<Option<Type>>, Diagnostic>,
+    ) -> Outcome<(Typed, Option<Pure>)> {
         let file = open(&self.file)?;
-        let module = file.module().map_err(|errors| console::report(&errors, &[file.source()]))?;
+        let report = |errors: Vec<Diagnostic>| console::report(&errors, &[file.source()]);
+        let (module, pure) = if file.language() == Language::Stencil {
+            let (library, _) = file.library().map_err(report)?;
+            let entry = library.entry(self.entry.as_deref());
+            let entry = entry.map_err(|error| report(vec![error]).max(Failure::Usage))?;
+            let given = given(entry).map_err(|error| report(vec![error]))?;
+            let pure = routine::purify(&library, &entry.name, &given).map_err(report)?;
+            (pure.module.clone(), Some(pure))
+        } else {
+            (file.module().map_err(report)?, None)
+        };
         let module = Arc::new(module);
-        itir_infer::infer(module.clone())
-            .map_err(|errors| console::report(&errors, module.sources()))
+        let typed = itir_infer::infer(module.clone());
+        Ok((typed.map_err(|errors| console::report(&errors, module.sources()))?, pure))
     }
 
     /// Does `work` on the chosen program, and reports its error against the program's sources.

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use itir::{Diagnostic, Module, Source, limits};
+use itir_lowering::routine::{self, Library, Report};
 
 /// What a file is written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +15,8 @@ pub enum Language {
     Text,
     /// ITIR JSON: `.json`.
     Json,
+    /// The stencil language: `.py`.
+    Stencil,
 }
 
 /// The text of a file.
@@ -76,6 +79,7 @@ impl SourceFile {
         let extension = Path::new(&self.name).extension().map(|text| text.to_ascii_lowercase());
         match extension.as_ref().and_then(|text| text.to_str()) {
             Some("json") => Language::Json,
+            Some("py") => Language::Stencil,
             _ => Language::Text,
         }
     }
@@ -85,7 +89,22 @@ impl SourceFile {
         Source::new(&self.name, Some(&self.text))
     }
 
-    /// The module that it holds.
+    /// The routines of a file in the stencil language, with the types in each.
+    ///
+    /// # Errors
+    ///
+    /// If it is not valid in that language, or has no routine.
+    pub fn library(&self) -> Result<(Library, Vec<Report>), Vec<Diagnostic>> {
+        let library = itir_gtscript::parse(&self.name, &self.text)?;
+        let reports = routine::check(&library)?;
+        if reports.is_empty() {
+            let message = format!("{} has no stencil, fencil or function", self.name);
+            return Err(vec![Diagnostic::new("E0109", message)]);
+        }
+        Ok((library, reports))
+    }
+
+    /// The module that it holds; in the stencil language, that of its only entry.
     ///
     /// # Errors
     ///
@@ -94,6 +113,11 @@ impl SourceFile {
         let module = match self.language() {
             Language::Text => itir::text::parse(&self.name, &self.text)?,
             Language::Json => itir::json::read(&self.name, &self.text)?,
+            Language::Stencil => {
+                let library = self.library()?.0;
+                let entry = library.entry(None).map_err(|error| vec![error])?;
+                routine::purify(&library, &entry.name, &[])?.module
+            }
         };
         if module.definitions.is_empty()
             && module.programs.is_empty()

@@ -17,6 +17,7 @@ mod position;
 pub mod program;
 mod reify;
 mod rewrite;
+pub mod routine;
 mod schedule;
 mod temporaries;
 

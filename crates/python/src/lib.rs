@@ -7,9 +7,11 @@
 //! ```
 
 mod arguments;
+mod cartesian;
 mod error;
 mod halos;
 mod kernel;
+mod library;
 mod module;
 mod transcribe;
 
@@ -19,7 +21,9 @@ mod _native {
     use crate::{
         arguments::Field,
         halos::halos,
+        cartesian::purify_cartesian,
         kernel::{Kernel, Options},
+        library::{Library, Specialised},
         module::Module,
     };
 }

@@ -1,5 +1,7 @@
 //! Turns `--arg` and `--origin` into the values of a program's parameters.
 
+mod stencil;
+
 use std::collections::HashSet;
 use std::path::Path;
 
@@ -19,6 +21,9 @@ pub(super) struct Inputs {
     /// Where index 0 lies in an array, on each axis: the width of its lower halo
     #[arg(long = "origin", value_name = "NAME=I,J,...", value_parser = origin)]
     origins: Vec<(String, Vec<i32>)>,
+    /// For the stencil language, the sizes of the domain; by default the largest that fits
+    #[arg(long, value_name = "NX,NY,NZ", value_parser = stencil::sizes)]
+    domain: Option<[i32; 3]>,
 }
 
 pub(super) enum Value {
@@ -59,10 +64,9 @@ impl Inputs {
         let names: Vec<&str> =
             signature.parameters.iter().map(|parameter| parameter.name.as_str()).collect();
         let known = |name: &str| names.contains(&name) || grid.offset(name).is_some();
-        if let Some((name, _)) = self.values.iter().find(|(name, _)| !known(name)) {
-            let message = format!("`{}` has no parameter `{name}`", signature.name);
-            return Err(Diagnostic::new("E0401", message)
-                .with_help(format!("it takes {}", names.join(", "))));
+        self.check_names(signature, &names, known)?;
+        if self.domain.is_some() {
+            return Err(Diagnostic::new("E0401", "`--domain` is only for the stencil language"));
         }
         let value = |parameter: &Parameter| {
             let Some(text) = lookup(&self.values, &parameter.name) else {
@@ -71,6 +75,19 @@ impl Inputs {
             value(parameter, text, lookup(&self.origins, &parameter.name))
         };
         signature.parameters.iter().map(value).collect()
+    }
+
+    fn check_names(
+        &self,
+        signature: &Signature,
+        names: &[&str],
+        known: impl Fn(&str) -> bool,
+    ) -> Result<(), Diagnostic> {
+        let Some((name, _)) = self.values.iter().find(|(name, _)| !known(name)) else {
+            return Ok(());
+        };
+        let message = format!("`{}` has no parameter `{name}`", signature.name);
+        Err(Diagnostic::new("E0401", message).with_help(format!("it takes {}", names.join(", "))))
     }
 }
 

@@ -33,6 +33,19 @@ pub struct NodeType {
     pub ty: String,
 }
 
+impl NodeType {
+    /// A row for the report of a frontend that has types of its own.
+    pub fn new(
+        kind: &'static str,
+        label: String,
+        depth: usize,
+        span: Option<Span>,
+        ty: String,
+    ) -> Self {
+        NodeType { kind, label, depth, span, ty }
+    }
+}
+
 impl Typed {
     /// The type of each definition and program, or that of a bare expression alone.
     pub fn report(&self) -> String {

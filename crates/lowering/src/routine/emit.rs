@@ -1,0 +1,184 @@
+//! Writes stores of pure fields as an ITIR program.
+
+mod stencils;
+
+use itir::build::{self, ModuleBuilder, ProgramBuilder, Stmt, Term, Var};
+use itir::{Annotation, BinaryOp, Builtin, Diagnostic, Dtype, Module, Name};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::stencils::Stencils;
+use super::execute::{Program, Ranges, Statement, Store};
+use super::fields::{Field, FieldId, Fields, Limit, Memory};
+use super::{Argument, Axis, Bound, Library, Routine};
+
+pub(super) fn emit(
+    library: &Library,
+    routine: &Routine,
+    arguments: &[Argument],
+    program: &Program,
+) -> Result<Module, Diagnostic> {
+    let mut builder = ProgramBuilder::new(&routine.name).at(routine.span);
+    let mut names = Names::default();
+    names.taken.extend(Builtin::all().map(|builtin| builtin.name().into()));
+    names.taken.extend(arguments.iter().map(|argument| argument.name.clone()));
+    let arguments = arguments.iter().map(|argument| {
+        let variable = Var::new(&argument.name).typed(annotation(argument)).at(argument.span);
+        (argument.name.clone(), builder.parameter(variable))
+    });
+    let arguments = arguments.collect();
+    let sizes = ["nx", "ny", "nz"]
+        .map(|name| builder.parameter(names.fresh(name).typed(Annotation::Scalar(Dtype::Int32))));
+    let plane = names.fresh("level");
+    let mut emitter = Emitter {
+        fields: &program.fields,
+        builder,
+        names,
+        arguments,
+        buffers: Vec::new(),
+        sizes,
+        plane,
+    };
+    for buffer in &program.buffers {
+        let (variable, domain) =
+            (emitter.names.fresh(&buffer.name), emitter.domain(&buffer.ranges, &[]));
+        let term = emitter.builder.temporary(variable, domain, Annotation::Scalar(buffer.dtype));
+        emitter.buffers.push((buffer.name.clone(), term));
+    }
+    let body = emitter.block(&program.body, routine);
+    let [nx, ny, nz] = &emitter.sizes;
+    emitter.builder.push(build::if_else(nx.gt(0) & ny.gt(0) & nz.gt(0), body, []));
+
+    let mut module = ModuleBuilder::default();
+    for source in library.sources() {
+        module.add_source(source.clone());
+    }
+    module.program(emitter.builder);
+    module.finish()
+}
+
+fn data_dimension(index: usize) -> Name {
+    format!("D{index}").into()
+}
+
+fn annotation(argument: &Argument) -> Annotation {
+    let element = Annotation::Scalar(argument.dtype);
+    let Some(axes) = argument.axes else { return element };
+    let dimensions = axes
+        .iter()
+        .map(|axis| axis.name().into())
+        .chain((0..argument.shape.len()).map(data_dimension));
+    Annotation::Field(Some(dimensions.collect()), Box::new(element))
+}
+
+/// Hands out names that differ from each other.
+#[derive(Default)]
+struct Names {
+    taken: FxHashSet<Name>,
+    counts: FxHashMap<Name, usize>,
+}
+
+impl Names {
+    fn fresh(&mut self, stem: &str) -> Var {
+        let stem = stem.replace('.', "_");
+        let (mut name, count) =
+            (Name::from(&stem), self.counts.entry(Name::from(&stem)).or_default());
+        while !self.taken.insert(name.clone()) {
+            *count += 1;
+            name = format!("{stem}_{count}").into();
+        }
+        Var::new(&name)
+    }
+}
+
+struct Emitter<'a> {
+    fields: &'a Fields,
+    builder: ProgramBuilder,
+    names: Names,
+    arguments: Vec<(Name, Term)>,
+    buffers: Vec<(Name, Term)>,
+    sizes: [Term; 3],
+    plane: Var,
+}
+
+impl Emitter<'_> {
+    fn block(&mut self, body: &[Statement], routine: &Routine) -> Vec<Stmt> {
+        let statement = |statement: &Statement| match statement {
+            Statement::Assign(stores) => self.assign(stores).at(routine.span),
+            Statement::For { start, stop, planes, body } => {
+                let counter =
+                    if planes.is_some() { self.plane.clone() } else { self.names.fresh("step") };
+                let (start, stop) = (self.scalar(*start), self.scalar(*stop));
+                build::for_(counter, start, stop, planes.unwrap_or(true), self.block(body, routine))
+            }
+        };
+        body.iter().map(statement).collect()
+    }
+
+    fn assign(&mut self, stores: &[Store]) -> Stmt {
+        let targets = packed(stores.iter().map(|store| self.memory(store.target).1.clone()));
+        let domains = packed(stores.iter().map(|store| self.domain(&store.ranges, &store.element)));
+        build::set_at(targets, domains, Stencils::values(self, stores))
+    }
+
+    fn memory(&self, memory: Memory) -> &(Name, Term) {
+        match memory {
+            Memory::Argument(index) => &self.arguments[index],
+            Memory::Buffer(index) => &self.buffers[index],
+        }
+    }
+
+    fn domain(&self, ranges: &Ranges, element: &[u32]) -> Term {
+        let axes = ranges.iter().map(|&(axis, start, stop)| {
+            build::range(axis.name(), self.scalar(start), self.scalar(stop))
+        });
+        let data = element.iter().enumerate().map(|(dimension, &index)| {
+            build::range(&data_dimension(dimension), index as i32, index as i32 + 1)
+        });
+        build::domain(axes.chain(data))
+    }
+
+    /// An `int32` that follows from the sizes, the arrays' ranges and the current plane.
+    fn scalar(&self, field: FieldId) -> Term {
+        match self.fields[field] {
+            Field::Const(value) => value.into(),
+            Field::Size(axis) => self.sizes[axis as usize].clone(),
+            Field::Plane => Term::from(&self.plane),
+            Field::ArrayEnd(argument, end) => {
+                let array = self.arguments[argument].1.clone();
+                build::call(Builtin::GetDomainRange, [array, build::axis(Axis::K.name())])
+                    .get(end.into())
+            }
+            Field::Binary(op, a, b) => build::call(op, [self.scalar(a), self.scalar(b)]),
+            ref other => unreachable!("{other:?} is no bound of a range"),
+        }
+    }
+}
+
+/// A limit as the scalar that it counts from, if any, and a distance.
+fn anchored(axis: Axis, limit: Limit) -> (Option<Field>, i32) {
+    match limit {
+        Limit::Domain(Bound::Start(index)) => (None, index),
+        Limit::Domain(Bound::End(offset)) => (Some(Field::Size(axis)), offset),
+        Limit::Plane(offset) => (Some(Field::Plane), offset),
+    }
+}
+
+/// `anchor + offset`, without what is not there.
+fn offset_from(anchor: Option<Term>, offset: i32) -> Term {
+    match (anchor, offset) {
+        (None, _) => offset.into(),
+        (Some(anchor), 0) => anchor,
+        (Some(anchor), ..0) => {
+            build::call(BinaryOp::Minus, [anchor, offset.saturating_neg().into()])
+        }
+        (Some(anchor), _) => anchor + offset,
+    }
+}
+
+/// The tuple of these terms, or the only one.
+fn packed(terms: impl IntoIterator<Item = Term>) -> Term {
+    match <[Term; 1]>::try_from(Vec::from_iter(terms)) {
+        Ok([only]) => only,
+        Err(terms) => build::tuple(terms),
+    }
+}

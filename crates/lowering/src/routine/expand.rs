@@ -1,0 +1,333 @@
+//! Checks a routine for the types of its arguments, and flattens it.
+//!
+//! Calls are expanded where they stand, so a routine without annotations is generic, and offsets,
+//! tuples and vectors exist only here. After an error, or for a parameter that nobody has passed
+//! yet, checking goes on with an [unknown](Value::Unknown) value that fits everywhere.
+
+mod annotation;
+mod assign;
+mod call;
+mod control;
+mod entry;
+mod index;
+mod operation;
+mod value;
+
+use std::rc::Rc;
+
+use indexmap::{IndexMap, IndexSet};
+use itir::{Diagnostic, Dtype, Name, Span, limits};
+use rustc_hash::FxHashMap;
+
+use self::value::{Point, Value};
+use super::flat::{Flat, Formula, FormulaId, Read, Step, Variable, VariableId};
+use super::{Access, Axes, Conventions, Kind, Library, Report, Routine, Type};
+
+/// The most guards and loops around a statement, those of its callers included.
+const NESTING: usize = 1000;
+/// The most loops around a statement.
+pub(super) const LOOPS: usize = 32;
+/// The steps of a `while`, unless a routine says otherwise.
+const WHILE_LIMIT: u32 = 100_000;
+
+/// Flattens a routine that is to be run.
+pub(super) fn entry(
+    library: &Library,
+    routine: &Routine,
+    given: &[Option<Type>],
+) -> Result<Flat, Vec<Diagnostic>> {
+    let mut expander = Expander::new(library, routine);
+    expander.program(routine, Some(given));
+    if expander.errors.is_empty() { Ok(expander.flat) } else { Err(expander.errors) }
+}
+
+/// Checks each routine on the strength of its own annotations.
+pub(super) fn definitions(library: &Library) -> Result<Vec<Report>, Vec<Diagnostic>> {
+    let (mut reports, mut errors) = (Vec::new(), Vec::<Diagnostic>::new());
+    let (mut fuel, mut spare_fuel, mut targets) =
+        (limits::NODES, limits::NODES, FxHashMap::default());
+    for routine in library.routines() {
+        let mut run = |fuel: &mut usize, given| {
+            let known = std::mem::take(&mut targets);
+            let mut expander =
+                Expander { fuel: *fuel, targets: known, ..Expander::new(library, routine) };
+            let report = expander.describe(routine, given);
+            (*fuel, targets) = (expander.fuel, expander.targets);
+            (report, expander.errors)
+        };
+        let (mut report, found) = run(&mut fuel, None);
+        if routine.kind != Kind::Function && found.is_empty() && spare_fuel > 0 {
+            let (default, found) = run(&mut spare_fuel, Some(&[]));
+            if found.is_empty() && default.signature != report.signature {
+                report = Report {
+                    signature: report.signature,
+                    by_default: Some(default.signature.clone()),
+                    ..default
+                };
+            }
+        }
+        reports.push(report);
+        errors.extend(found);
+        if fuel == 0 {
+            break;
+        }
+    }
+    // A fault in a routine shows in its own check and again in each caller's.
+    let mut seen = IndexSet::new();
+    errors
+        .retain(|error| seen.insert((error.message.clone(), error.labels.first().map(|l| l.span))));
+    if errors.is_empty() { Ok(reports) } else { Err(errors) }
+}
+
+type Checked<T> = Result<T, Diagnostic>;
+
+fn error(code: &'static str, span: Option<Span>, message: impl Into<String>) -> Diagnostic {
+    Diagnostic::new(code, message).with_label(span, "")
+}
+
+struct Expander<'a> {
+    library: &'a Library,
+    /// Its steps are those of the innermost block.
+    flat: Flat,
+    /// By [`VariableId::index`].
+    states: Vec<State>,
+    /// The variables that became assigned, in order, so that leaving a branch can undo it.
+    trail: Vec<VariableId>,
+    context: Vec<Context>,
+    frame: Frame,
+    /// The routines being expanded, with the places of their calls.
+    callers: IndexMap<Name, Option<Span>>,
+    /// For each routine met, how often it assigns each name.
+    targets: FxHashMap<Name, Rc<FxHashMap<Name, usize>>>,
+    /// The results of calls that changed none of their arguments.
+    results: FxHashMap<call::Key, Value>,
+    /// How many more expressions and guards may be expanded.
+    fuel: usize,
+    types: Option<IndexMap<Span, String>>,
+    errors: Vec<Diagnostic>,
+}
+
+/// What checking knows about a variable.
+struct State {
+    role: Role,
+    /// Whether it is assigned on every path to here.
+    assigned: bool,
+    /// The assignments to it so far.
+    writes: usize,
+    /// Whether it holds an [unknown](Value::Unknown) value.
+    unknown: bool,
+    /// The variable that it replaced when it got a wider type, or else itself.
+    original: VariableId,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    /// It converts what it is assigned.
+    Argument,
+    /// An argument that may not be assigned.
+    Input,
+    /// A local with an annotation, which its values must agree with.
+    Declared,
+    /// A local that takes the widest type of its values.
+    Inferred,
+    /// Like an inferred local, but a `return` before it keeps it from being assigned.
+    Result,
+    /// Whether a point has returned.
+    Returned,
+    /// A value that is never assigned again.
+    Snapshot,
+}
+
+/// Something that encloses a statement.
+#[derive(Clone, Copy)]
+enum Context {
+    Guard {
+        condition: Point,
+        holds: bool,
+    },
+    /// The rest of a routine after a `return` that some points took. Locals from this variable on
+    /// are still computed there, for their neighbours.
+    Running {
+        returned: Point,
+        first_local: usize,
+    },
+    While,
+    Sweep,
+}
+
+/// One expansion of a routine.
+#[derive(Default)]
+struct Frame {
+    names: IndexMap<Name, Value>,
+    targets: Rc<FxHashMap<Name, usize>>,
+    inputs: Vec<(Name, Option<Span>)>,
+    dtypes: Rc<IndexMap<Name, Dtype>>,
+    while_limit: u32,
+    /// Whether a caller may still define named dtypes.
+    open_dtypes: bool,
+    is_fencil: bool,
+    /// The length of the context at the call.
+    depth: usize,
+    /// The depth of new locals, which a scope raises.
+    scope: usize,
+    first_local: usize,
+    returns: Option<Type>,
+    result: Option<Value>,
+    returned: Option<VariableId>,
+    /// The `return` statements expanded so far.
+    exits: usize,
+}
+
+impl<'a> Expander<'a> {
+    fn new(library: &'a Library, entry: &Routine) -> Self {
+        let flat = Flat {
+            arguments: Vec::new(),
+            variables: Vec::new(),
+            formulas: IndexSet::default(),
+            steps: Vec::new(),
+            conventions: entry.conventions,
+        };
+        Expander {
+            library,
+            flat,
+            states: Vec::new(),
+            trail: Vec::new(),
+            context: Vec::new(),
+            frame: Frame { while_limit: WHILE_LIMIT, ..Frame::default() },
+            callers: IndexMap::new(),
+            targets: FxHashMap::default(),
+            results: FxHashMap::default(),
+            fuel: limits::NODES,
+            types: None,
+            errors: Vec::new(),
+        }
+    }
+
+    /// A frame for a routine that the current one calls.
+    fn frame_for(&mut self, routine: &Routine) -> Frame {
+        let mut dtypes = self.frame.dtypes.clone();
+        if !routine.dtypes.is_empty() {
+            Rc::make_mut(&mut dtypes).extend(routine.dtypes.clone());
+        }
+        let inputs = routine.parameters.iter().filter(|parameter| parameter.access == Access::In);
+        Frame {
+            targets: self.targets_of(routine),
+            inputs: inputs.map(|input| (input.name.clone(), input.span)).collect(),
+            dtypes,
+            while_limit: routine.while_limit.unwrap_or(self.frame.while_limit),
+            open_dtypes: self.frame.open_dtypes,
+            is_fencil: routine.kind == Kind::Fencil,
+            depth: self.context.len(),
+            scope: self.context.len(),
+            first_local: self.states.len(),
+            returns: routine.returns.clone(),
+            ..Frame::default()
+        }
+    }
+
+    /// Records an error, with the calls that led to it.
+    fn report(&mut self, mut error: Diagnostic) {
+        for (name, span) in self.callers.iter().skip(1).rev().take(3) {
+            error = error.with_label(*span, format!("in this call of `{name}`"));
+        }
+        if self.fuel > 0 || self.errors.iter().all(|earlier| earlier.code != "E0110") {
+            self.errors.push(error);
+        }
+    }
+
+    fn spend(&mut self, amount: usize, span: Option<Span>) -> Checked<()> {
+        self.fuel = self.fuel.saturating_sub(amount);
+        if self.fuel > 0 {
+            return Ok(());
+        }
+        let message = format!("with its calls expanded, this has over {} parts", limits::NODES);
+        Err(error("E0110", span, message))
+    }
+
+    /// Notes the type of what is written at `span`, if that is in the routine being checked.
+    fn note(&mut self, span: Option<Span>, value: &Value) {
+        if let (Some(_), Some(span), 1) = (&self.types, span, self.callers.len()) {
+            let shown = self.shown(value);
+            self.types.get_or_insert_default().insert(span, shown);
+        }
+    }
+
+    fn shown(&self, value: &Value) -> String {
+        self.as_known(value.clone()).to_string()
+    }
+
+    /// A value in which the variables that hold something unknown are unknown themselves.
+    fn as_known(&self, value: Value) -> Value {
+        let is_unknown =
+            |point| self.as_variable(point).is_some_and(|one| self.states[one.index()].unknown);
+        value.replace(|leaf| match leaf {
+            Value::Point(point) if is_unknown(point) => Value::Unknown,
+            leaf => leaf,
+        })
+    }
+
+    fn formula(&mut self, formula: Formula) -> FormulaId {
+        FormulaId::new(self.flat.formulas.insert_full(formula).0)
+    }
+
+    fn variable(&mut self, variable: Variable, role: Role) -> VariableId {
+        let original = VariableId::new(self.states.len());
+        let assigned = variable.home.is_some() || self.flat.conventions == Conventions::Gtscript;
+        self.flat.variables.push(variable);
+        self.states.push(State { role, assigned, writes: 0, unknown: false, original });
+        original
+    }
+
+    /// A variable of the current scope, or for a result of the current routine.
+    fn local(
+        &mut self,
+        name: &Name,
+        like: (Dtype, Axes),
+        role: Role,
+        span: Option<Span>,
+    ) -> VariableId {
+        let outlives_scope = matches!(role, Role::Result | Role::Returned);
+        let depth = if outlives_scope { self.frame.depth } else { self.frame.scope };
+        let (name, (dtype, axes)) = (Some(name.clone()), like);
+        self.variable(Variable { name, dtype, axes, home: None, depth, span }, role)
+    }
+
+    fn read(&mut self, read: Read) -> Point {
+        let Variable { dtype, axes, .. } = self.flat[read.variable];
+        Point::new(self.formula(Formula::Read(read)), dtype, axes)
+    }
+
+    /// The variable that a value is, if it is one and at no offset.
+    fn as_variable(&self, point: Point) -> Option<VariableId> {
+        match &self.flat[point.formula] {
+            Formula::Read(read) if *read == Read::centre(read.variable) => Some(read.variable),
+            _ => None,
+        }
+    }
+
+    /// Whether a variable is assigned level by level here.
+    fn is_swept(&self, variable: VariableId) -> bool {
+        self.context[self.flat[variable].depth.min(self.context.len())..]
+            .iter()
+            .any(|context| matches!(context, Context::Sweep))
+    }
+
+    /// Runs `body` inside a guard or a loop.
+    fn inside<T>(&mut self, context: Context, body: impl FnOnce(&mut Self) -> T) -> T {
+        let depth = self.context.len();
+        self.context.push(context);
+        let result = body(self);
+        self.context.truncate(depth);
+        result
+    }
+
+    /// Runs `body` as that of a loop, and returns its steps.
+    fn looped<T>(&mut self, kind: Context, body: impl FnOnce(&mut Self) -> T) -> (Vec<Step>, T) {
+        // A loop changes variables between the uses of one piece of text.
+        self.results.clear();
+        let outer = std::mem::take(&mut self.flat.steps);
+        let result = self.inside(kind, body);
+        self.results.clear();
+        (std::mem::replace(&mut self.flat.steps, outer), result)
+    }
+}

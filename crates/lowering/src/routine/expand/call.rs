@@ -1,0 +1,323 @@
+//! Calls: arguments are matched and checked, and the callee's body is expanded in their place.
+
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+use itir::limits::deep;
+use itir::{Dtype, Name, Span};
+use rustc_hash::FxHashMap;
+
+use super::assign::root;
+use super::value::{Point, Value};
+use super::{Checked, Expander, Role, error};
+use crate::routine::expr::Form;
+use crate::routine::flat::{Formula, Read, VariableId};
+use crate::routine::stmt::Action;
+use crate::routine::{Access, Axes, Expr, Kind, Parameter, Routine, fuse};
+
+/// All that the result of a call depends on.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Key {
+    routine: Name,
+    arguments: Vec<Option<Value>>,
+    /// How often each variable in the arguments has been assigned.
+    writes: Vec<usize>,
+    dtypes: Vec<(Name, Dtype)>,
+    while_limit: u32,
+}
+
+/// An argument with its place, for each parameter that has one.
+type Arguments = Vec<Option<(Value, Option<Span>)>>;
+
+impl Expander<'_> {
+    pub(super) fn call(
+        &mut self,
+        name: &Name,
+        operands: &[Expr],
+        keywords: &[Name],
+        span: Option<Span>,
+    ) -> Checked<Value> {
+        let Some(routine) = self.library.get(name) else {
+            return Err(error("E0602", span, format!("there is no function or stencil `{name}`")));
+        };
+        let mut arguments = Arguments::new();
+        for operand in matched(routine, operands, keywords, span)? {
+            let argument = operand.map(|operand| {
+                Ok((self.argument(routine, arguments.len(), operand)?, operand.span))
+            });
+            arguments.push(argument.transpose()?);
+        }
+        let mut pairs = routine.parameters.iter().zip(&arguments);
+        let lacks_output = pairs
+            .any(|(parameter, argument)| parameter.access == Access::Out && argument.is_none());
+        if routine.kind != Kind::Fencil || !lacks_output {
+            return self.invoke(routine, arguments, span);
+        }
+        let fusion =
+            fuse(routine).map_err(|error| error.with_label(span, "fused for this call"))?;
+        let region = self.invoke(&fusion.region, Vec::new(), span)?;
+        arguments.insert(0, Some((region, span)));
+        self.invoke(&fusion.stencil, arguments, span)
+    }
+
+    /// A local that is declared but not assigned may be passed to a routine that assigns it.
+    fn argument(&mut self, routine: &Routine, index: usize, operand: &Expr) -> Checked<Value> {
+        let is_assigned = self.targets_of(routine).contains_key(&routine.parameters[index].name);
+        let value = if is_assigned && root(operand).is_some() {
+            self.place(operand)?
+        } else {
+            self.value(operand)?
+        };
+        Ok(self.as_known(value))
+    }
+
+    fn invoke(
+        &mut self,
+        routine: &Routine,
+        arguments: Arguments,
+        span: Option<Span>,
+    ) -> Checked<Value> {
+        let name = &routine.name;
+        if self.callers.contains_key(name) {
+            return Err(error("E0608", span, format!("`{name}` calls itself"))
+                .with_help("a stencil cannot recurse; use `while`, or a FORWARD computation"));
+        }
+        let key = self.key(routine, &arguments);
+        if let Some(result) = key.as_ref().and_then(|key| self.results.get(key)) {
+            return Ok(result.clone());
+        }
+        let callee = self.frame_for(routine);
+        let caller = std::mem::replace(&mut self.frame, callee);
+        let result = self.pass(routine, &arguments, span).map(|known| {
+            if !known {
+                return self.skip(routine, &arguments);
+            }
+            self.callers.insert(name.clone(), span);
+            let result = deep(|| self.body(routine));
+            self.callers.pop();
+            result
+        });
+        self.frame = caller;
+        if let (Some(key), Ok(result)) = (key, &result)
+            && self.key(routine, &arguments).as_ref() == Some(&key)
+        {
+            self.results.insert(key, result.clone());
+        }
+        result
+    }
+
+    /// Binds the parameters in the callee's frame, and says whether all arguments are known.
+    fn pass(
+        &mut self,
+        routine: &Routine,
+        arguments: &Arguments,
+        span: Option<Span>,
+    ) -> Checked<bool> {
+        for (parameter, argument) in routine.parameters.iter().zip(arguments) {
+            let subject = format!("the parameter `{}` of `{}`", parameter.name, routine.name);
+            let (mut value, span) = match (argument, &parameter.default) {
+                (Some(argument), _) => argument.clone(),
+                (None, Some(default)) => (self.value(default)?, default.span),
+                (None, None) => {
+                    return Err(error(
+                        "E0608",
+                        span,
+                        format!("this call gives nothing for {subject}"),
+                    )
+                    .with_label(parameter.span, "declared here"));
+                }
+            };
+            if let Some(annotation) = &parameter.annotation {
+                let conformed = self.conform(value, annotation, &subject, span);
+                value =
+                    conformed.map_err(|error| error.with_label(parameter.span, "declared here"))?;
+            }
+            self.receive(parameter, value)?;
+        }
+        Ok(self.frame.names.values().flat_map(Value::leaves).all(|leaf| *leaf != Value::Unknown))
+    }
+
+    /// Binds a parameter. A field that is passed by name is the caller's own; anything else is a
+    /// copy, where the callee could change it or see it change.
+    pub(super) fn receive(&mut self, parameter: &Parameter, value: Value) -> Checked<()> {
+        let is_assigned = self.frame.targets.contains_key(&parameter.name);
+        let value = value.map(&mut |leaf| -> Checked<Value> {
+            let Value::Point(point) = leaf else { return Ok(self.frozen(leaf)) };
+            let is_field = |&variable: &VariableId| self.flat[variable].axes != Axes::default();
+            let variable = self.as_variable(point).filter(is_field);
+            let role = match (&self.flat[point.formula], variable) {
+                _ if parameter.by_value => Role::Argument,
+                (_, Some(variable)) if self.states[variable.index()].role != Role::Snapshot => {
+                    return Ok(leaf);
+                }
+                _ if is_assigned => Role::Inferred,
+                (Formula::Const(_) | Formula::Read(_), _) => return Ok(leaf),
+                _ => Role::Snapshot,
+            };
+            let copy = self.copy(Some(&parameter.name), point, role, parameter.span);
+            Ok(Value::Point(self.read(Read::centre(copy))))
+        })?;
+        self.note(parameter.span, &value);
+        if self.frame.names.insert(parameter.name.clone(), value).is_some() {
+            return Err(error(
+                "E0602",
+                parameter.span,
+                format!("there are two parameters `{}`", parameter.name),
+            ));
+        }
+        Ok(())
+    }
+
+    /// Expands the body of the routine whose frame is current, and returns its result.
+    pub(super) fn body(&mut self, routine: &Routine) -> Value {
+        let always_returns = self.block(&routine.body);
+        let result = self.frame.result.take().unwrap_or(Value::Nothing);
+        if !always_returns && (result != Value::Nothing || routine.returns.is_some()) {
+            let message = format!("`{}` can reach its end without returning a value", routine.name);
+            self.report(error("E0611", routine.span, message));
+            return Value::Unknown;
+        }
+        for leaf in result.leaves() {
+            if let &Value::Point(point) = leaf
+                && let Some(variable) = self.as_variable(point)
+            {
+                let original = self.states[variable.index()].original;
+                self.states[original.index()].assigned = true;
+                self.states[variable.index()].role = Role::Snapshot;
+            }
+        }
+        self.as_known(result)
+    }
+
+    /// Stands in for a call with unknown arguments. The callee has a check of its own.
+    fn skip(&mut self, routine: &Routine, arguments: &Arguments) -> Value {
+        for (parameter, argument) in routine.parameters.iter().zip(arguments) {
+            if let (Some((value, _)), true) =
+                (argument, self.frame.targets.contains_key(&parameter.name))
+            {
+                self.forget(value);
+            }
+        }
+        let declared = routine
+            .returns
+            .as_ref()
+            .map(|returns| self.declared(&routine.name, returns, Role::Snapshot, None));
+        let result = declared.and_then(Result::ok).flatten().unwrap_or(Value::Unknown);
+        self.forget(&result);
+        // Which axes it has depends on the arguments.
+        if let Value::Point(point) = result {
+            Value::Point(Point { axes: Axes::default(), ..point })
+        } else {
+            result
+        }
+    }
+
+    /// `None` for arguments whose variables are too much trouble to find.
+    fn key(&self, routine: &Routine, arguments: &Arguments) -> Option<Key> {
+        let arguments: Vec<_> =
+            arguments.iter().map(|argument| argument.clone().map(|(value, _)| value)).collect();
+        let mut writes = Vec::new();
+        for leaf in arguments.iter().flatten().flat_map(Value::leaves) {
+            let formula = match leaf {
+                Value::Point(point) => Some(point.formula),
+                Value::Offset(offset) => offset.slide.map(|slide| slide.formula),
+                _ => return None,
+            };
+            writes.extend(
+                self.flat
+                    .reads(formula)
+                    .iter()
+                    .map(|read| self.states[read.variable.index()].writes),
+            );
+        }
+        let dtypes = IndexMap::clone(&self.frame.dtypes).into_iter().collect();
+        Some(Key {
+            routine: routine.name.clone(),
+            arguments,
+            writes,
+            dtypes,
+            while_limit: self.frame.while_limit,
+        })
+    }
+
+    /// How often a routine assigns each name, itself or by passing it to another.
+    pub(super) fn targets_of(&mut self, routine: &Routine) -> Rc<FxHashMap<Name, usize>> {
+        if let Some(targets) = self.targets.get(&routine.name) {
+            return targets.clone();
+        }
+        // A routine that calls itself finds this.
+        self.targets.insert(routine.name.clone(), Rc::default());
+        let (mut assigned, mut evaluated, mut counts) =
+            (Vec::new(), Vec::new(), FxHashMap::default());
+        for stmt in &routine.body {
+            stmt.walk(&mut |action| match action {
+                Action::Assign(target, value) | Action::Update(target, _, value) => {
+                    assigned.push(target);
+                    evaluated.extend([target, value]);
+                }
+                Action::Declare(name, _, value) => {
+                    *counts.entry(name.clone()).or_default() += 1;
+                    evaluated.extend(value);
+                }
+                Action::Return(value) => evaluated.extend(value),
+                Action::Evaluate(value) | Action::If(value, ..) | Action::While(value, _) => {
+                    evaluated.push(value)
+                }
+                Action::Within(..) | Action::Scope(_) | Action::Computation(..) => {}
+            });
+        }
+        while let Some(expr) = evaluated.pop().filter(|_| self.spend(1, None).is_ok()) {
+            evaluated.extend(expr.node.operands.iter().filter(|operand| operand.node.calls));
+            if let Form::Call(name, keywords) = &expr.node.form
+                && let Some(callee) = self.library.get(name)
+                && let Ok(operands) = matched(callee, &expr.node.operands, keywords, None)
+            {
+                let inner = deep(|| self.targets_of(callee));
+                let pairs = callee.parameters.iter().zip(operands);
+                assigned.extend(
+                    pairs
+                        .filter(|(one, _)| inner.contains_key(&one.name))
+                        .filter_map(|pair| pair.1),
+                );
+            }
+        }
+        while let Some(target) = assigned.pop() {
+            match (&target.node.form, root(target)) {
+                (Form::Tuple, _) => assigned.extend(&target.node.operands),
+                (_, Some(name)) => *counts.entry(name.clone()).or_default() += 1,
+                (_, None) => {}
+            }
+        }
+        let counts = Rc::new(counts);
+        self.targets.insert(routine.name.clone(), Rc::clone(&counts));
+        counts
+    }
+}
+
+/// The operand for each parameter that has one.
+fn matched<'e>(
+    routine: &Routine,
+    operands: &'e [Expr],
+    keywords: &[Name],
+    span: Option<Span>,
+) -> Checked<Vec<Option<&'e Expr>>> {
+    let (name, parameters) = (&routine.name, &routine.parameters);
+    let fault = |span, message: String| {
+        error("E0608", span, message).with_label(routine.span, "defined here")
+    };
+    let (positional, named) = operands.split_at(operands.len() - keywords.len());
+    if positional.len() > parameters.len() {
+        let (wanted, given) = (parameters.len(), positional.len());
+        return Err(fault(span, format!("`{name}` takes {wanted} arguments, but gets {given}")));
+    }
+    let mut matched: Vec<_> = (0..parameters.len()).map(|index| positional.get(index)).collect();
+    for (keyword, operand) in keywords.iter().zip(named) {
+        let Some(index) = parameters.iter().position(|parameter| parameter.name == *keyword) else {
+            return Err(fault(operand.span, format!("`{name}` has no parameter `{keyword}`")));
+        };
+        if matched[index].replace(operand).is_some() {
+            return Err(fault(operand.span, format!("`{name}` gets two values for `{keyword}`")));
+        }
+    }
+    Ok(matched)
+}

@@ -1,0 +1,317 @@
+//! Statements: branches and returns become guards, and loops get bodies of their own.
+
+use itir::limits::deep;
+use itir::{BinaryOp, Dtype, Name, Span, UnaryOp};
+
+use super::value::{Point, Value};
+use super::{Checked, Context, Expander, LOOPS, NESTING, Role, error};
+use crate::routine::flat::{Formula, Guard, Read, Step, Sweep, VariableId, While};
+use crate::routine::stmt::Action;
+use crate::routine::{Axes, Bound, Expr, Order, Range, Region, Section, Stmt};
+
+impl Expander<'_> {
+    /// Expands statements, and says whether every path through them returns.
+    pub(super) fn block(&mut self, body: &[Stmt]) -> bool {
+        let (depth, mut returns) = (self.context.len(), false);
+        for stmt in body {
+            let exits = self.frame.exits;
+            returns |=
+                deep(|| self.statement(stmt)).unwrap_or_else(|error| self.recover(stmt, error));
+            if self.fuel == 0 {
+                break;
+            }
+            if self.frame.exits > exits {
+                self.context.truncate(depth);
+                self.after_return();
+            }
+        }
+        self.context.truncate(depth);
+        returns
+    }
+
+    /// Keeps the points that have returned out of what follows.
+    fn after_return(&mut self) {
+        let returned = self.returned();
+        let returned = self.read(Read::centre(returned));
+        let returned = Point { axes: Axes::default(), ..self.snapshot(returned) };
+        self.context.push(Context::Running { returned, first_local: self.frame.first_local });
+    }
+
+    /// Reports a statement's error, and does enough of the statement that no other follows from it.
+    fn recover(&mut self, stmt: &Stmt, error: itir::Diagnostic) -> bool {
+        self.report(if error.labels.is_empty() { error.with_label(stmt.span, "") } else { error });
+        let target = match &*stmt.action {
+            Action::Assign(target, _) => target.clone(),
+            Action::Declare(name, _, Some(_)) => Expr::name(name),
+            Action::Return(_) => {
+                self.frame.result = Some(Value::Unknown);
+                return true;
+            }
+            _ => return false,
+        };
+        _ = self.assign(&target, Value::Unknown);
+        false
+    }
+
+    fn statement(&mut self, stmt: &Stmt) -> Checked<bool> {
+        let span = stmt.span;
+        self.spend(1, span)?;
+        match &*stmt.action {
+            Action::Assign(target, value) => {
+                let value = self.value(value)?;
+                self.assign(target, value)?;
+            }
+            Action::Update(target, op, value) => self.update(target, *op, value)?,
+            Action::Declare(name, annotation, value) => {
+                self.declare(name, annotation, value.as_ref(), span)?
+            }
+            Action::Evaluate(call) => drop(self.value(call)?),
+            Action::Return(value) => return self.return_(value.as_ref(), span).map(|()| true),
+            Action::If(condition, then, otherwise) => {
+                return self.branch(condition, [then, otherwise], span);
+            }
+            Action::While(condition, body) => self.while_(condition, body, span)?,
+            Action::Within(region, body) => {
+                check_region(region, span)?;
+                let is_part = self.frame.is_fencil && self.context.len() == self.frame.depth;
+                let body =
+                    |this: &mut Self| if is_part { this.scope(body) } else { this.block(body) };
+                return self.within(region.clone(), span, body);
+            }
+            Action::Scope(body) => return Ok(self.scope(body)),
+            Action::Computation(order, sections) => {
+                return self.computation(*order, sections, span);
+            }
+        }
+        Ok(false)
+    }
+
+    pub(super) fn check_nesting(&self, span: Option<Span>) -> Checked<()> {
+        let loops =
+            self.context.iter().filter(|one| matches!(one, Context::While | Context::Sweep));
+        let message = match () {
+            () if self.context.len() >= NESTING => {
+                format!("blocks nest over {NESTING} levels deep")
+            }
+            () if loops.count() >= LOOPS => format!("loops nest over {LOOPS} levels deep"),
+            () => return Ok(()),
+        };
+        Err(error("E0110", span, message))
+    }
+
+    /// A condition, or after an error in it any other.
+    fn test(&mut self, condition: &Expr) -> Point {
+        self.condition(condition).unwrap_or_else(|error| {
+            self.report(error);
+            self.constant(true.into())
+        })
+    }
+
+    fn branch(
+        &mut self,
+        condition: &Expr,
+        blocks: [&[Stmt]; 2],
+        span: Option<Span>,
+    ) -> Checked<bool> {
+        self.check_nesting(span)?;
+        let condition = self.test(condition);
+        let condition = self.snapshot(condition);
+        let [(then_returns, then), (otherwise_returns, otherwise)] =
+            [(true, blocks[0]), (false, blocks[1])].map(|(holds, body)| {
+                self.tentatively(|this| {
+                    this.inside(Context::Guard { condition, holds }, |this| this.block(body))
+                })
+            });
+        let in_otherwise = rustc_hash::FxHashSet::from_iter(otherwise.iter().copied());
+        let on_both =
+            then.iter().filter(|variable| otherwise_returns || in_otherwise.contains(variable));
+        for &variable in on_both.chain(otherwise.iter().filter(|_| then_returns)) {
+            self.mark_assigned(variable);
+        }
+        Ok(then_returns && otherwise_returns)
+    }
+
+    /// Expands what may not run, and returns the variables that it would assign for the first time.
+    fn tentatively<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> (T, Vec<VariableId>) {
+        let mark = self.trail.len();
+        let result = body(self);
+        let assigned = self.trail.split_off(mark);
+        assigned.iter().for_each(|variable| self.states[variable.index()].assigned = false);
+        (result, assigned)
+    }
+
+    fn within(
+        &mut self,
+        region: Region,
+        span: Option<Span>,
+        body: impl FnOnce(&mut Self) -> bool,
+    ) -> Checked<bool> {
+        self.check_nesting(span)?;
+        let axes = region.axes();
+        if axes == Axes::default() {
+            return Ok(body(self));
+        }
+        let condition = Point::new(self.formula(Formula::Inside(region)), Dtype::Bool, axes);
+        Ok(self.inside(Context::Guard { condition, holds: true }, body))
+    }
+
+    fn scope(&mut self, body: &[Stmt]) -> bool {
+        let names = self.frame.names.len();
+        let outer = std::mem::replace(&mut self.frame.scope, self.context.len());
+        let returns = self.block(body);
+        self.frame.names.truncate(names);
+        self.frame.scope = outer;
+        returns
+    }
+
+    fn returned(&mut self) -> VariableId {
+        self.frame.returned.unwrap_or_else(|| {
+            let flag = self.local(
+                &Name::new_static("returned"),
+                (Dtype::Bool, Axes::IJK),
+                Role::Returned,
+                None,
+            );
+            *self.frame.returned.insert(flag)
+        })
+    }
+
+    fn return_(&mut self, value: Option<&Expr>, span: Option<Span>) -> Checked<()> {
+        let span = value.map_or(span, |value| value.span);
+        let mut value = value.map_or(Ok(Value::Nothing), |value| self.value(value))?;
+        let name = self.callers.last().map(|(name, _)| name.clone()).unwrap_or_default();
+        if let Some(annotation) = self.frame.returns.clone() {
+            value = self.conform(value, &annotation, &format!("the result of `{name}`"), span)?;
+        }
+        let old = self.frame.result.take();
+        self.frame.result = Some(self.store(old, &name, value, Role::Result, span)?);
+        let (returned, yes) = (self.returned(), self.constant(true.into()));
+        self.frame.exits += 1;
+        self.write(Read::centre(returned), yes, span)
+    }
+
+    fn while_(&mut self, condition: &Expr, body: &[Stmt], span: Option<Span>) -> Checked<()> {
+        self.check_nesting(span)?;
+        let (depth, exits) = (self.context.len(), self.frame.exits);
+        // A condition with calls has steps of its own, which run before each test.
+        let mut test = self.test(condition);
+        let flag = condition.node.calls.then(|| self.copy(None, test, Role::Argument, None));
+        let ((body, ()), _) = self.tentatively(|this| {
+            this.looped(Context::While, |this| {
+                this.block(body);
+                if let Some(flag) = flag {
+                    let test = this.test(condition);
+                    this.emit(Read::centre(flag), Vec::new(), test.formula, span);
+                }
+            })
+        });
+        if let Some(flag) = flag {
+            test = self.read(Read::centre(flag));
+        }
+        if self.frame.exits > exits {
+            let returned = self.returned();
+            let returned = self.read(Read::centre(returned));
+            let running = self.unary(UnaryOp::Not, returned, span)?;
+            test = self.binary(BinaryOp::And, running, test, span)?;
+        }
+        let guard = |(depth, context): (usize, &Context)| match *context {
+            Context::Guard { condition, holds } => {
+                Some(Guard { condition: condition.formula, holds, depth })
+            }
+            Context::Running { returned, .. } => {
+                Some(Guard { condition: returned.formula, holds: false, depth })
+            }
+            Context::While | Context::Sweep => None,
+        };
+        let guards = self.context.iter().enumerate().filter_map(guard).collect();
+        let (condition, limit) = (test.formula, self.frame.while_limit);
+        self.flat.steps.push(Step::While(While { condition, guards, body, limit, depth, span }));
+        Ok(())
+    }
+
+    fn computation(
+        &mut self,
+        order: Order,
+        sections: &[Section],
+        span: Option<Span>,
+    ) -> Checked<bool> {
+        self.check_nesting(span)?;
+        if let Err(error) = check_intervals(order, sections) {
+            self.report(error);
+        }
+        let (depth, mut returns) = (self.context.len(), false);
+        if order == Order::Parallel {
+            for section in sections {
+                // A local goes on past the ends of the domain, for stencils that read it there.
+                let (start, stop) = section.interval.closed();
+                let open = |bound, end| Some(bound).filter(|&bound| bound != end);
+                let levels =
+                    Range { start: open(start, Bound::Start(0)), stop: open(stop, Bound::End(0)) };
+                returns |=
+                    self.within(Region::vertical(levels), span, |this| this.block(&section.body))?;
+            }
+            return Ok(returns);
+        }
+        if self.context.iter().any(|context| matches!(context, Context::While | Context::Sweep)) {
+            return Err(error(
+                "E0610",
+                span,
+                "a FORWARD or BACKWARD computation cannot run inside a loop",
+            )
+            .with_help("run it before the loop, and keep its result in a local"));
+        }
+        let mut bodies = Vec::new();
+        for section in sections {
+            let (start, stop) = section.interval.closed();
+            let interval = Range::between(start, stop);
+            let guard =
+                Region::vertical(if sections.len() > 1 { interval } else { Range::default() });
+            let body = |this: &mut Self| this.within(guard, span, |this| this.block(&section.body));
+            let (steps, outcome) = self.looped(Context::Sweep, body);
+            returns |= outcome?;
+            bodies.push((interval, steps));
+        }
+        let forward = order == Order::Forward;
+        self.flat.steps.push(Step::Sweep(Sweep { forward, sections: bodies, depth, span }));
+        Ok(returns)
+    }
+}
+
+fn check_region(region: &Region, span: Option<Span>) -> Checked<()> {
+    let is_empty =
+        |range: &Range| range.start.zip(range.stop).is_some_and(|(start, stop)| start > stop);
+    if region.0.iter().flatten().any(is_empty) {
+        return Err(error("E0607", span, "this region ends before it starts"));
+    }
+    Ok(())
+}
+
+/// Intervals are compared on a domain that is deep enough to keep its two ends apart.
+fn check_intervals(order: Order, sections: &[Section]) -> Checked<()> {
+    let bounds = |section: &Section| section.interval.closed();
+    if let Some(empty) = sections.iter().find(|&section| bounds(section).0 >= bounds(section).1) {
+        return Err(error("E0607", empty.span, "this interval has no levels"));
+    }
+    let mut sorted = Vec::from_iter(sections);
+    sorted.sort_by_key(|&section| bounds(section));
+    if let Some(pair) = sorted.windows(2).find(|pair| bounds(pair[0]).1 > bounds(pair[1]).0) {
+        let (first, second) = (pair[0].span.min(pair[1].span), pair[0].span.max(pair[1].span));
+        return Err(error("E0607", second, "two intervals of one computation overlap")
+            .with_label(first, "it shares levels with this one"));
+    }
+    let (name, direction) = match order {
+        Order::Parallel => return Ok(()),
+        Order::Forward => ("FORWARD", "increasing"),
+        Order::Backward => ("BACKWARD", "decreasing"),
+    };
+    let forward = order == Order::Forward;
+    match sections.windows(2).find(|pair| (bounds(&pair[0]) < bounds(&pair[1])) != forward) {
+        None => Ok(()),
+        Some(pair) => {
+            let message =
+                format!("the intervals of a {name} computation must be in {direction} order");
+            Err(error("E0607", pair[1].span, message)
+                .with_label(pair[0].span, "it runs before this one"))
+        }
+    }
+}

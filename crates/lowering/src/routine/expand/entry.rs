@@ -1,0 +1,289 @@
+//! The routine that is run or checked: its parameters and results become a program's arguments.
+
+use indexmap::IndexMap;
+use itir::{Dtype, Name, Span};
+
+use super::value::{Array, Value};
+use super::{Checked, Expander, Role, error};
+use crate::routine::expr::Form;
+use crate::routine::flat::{Formula, Home, Read, Variable, VariableId};
+use crate::routine::stmt::Action;
+use crate::routine::types::listed;
+use crate::routine::{Access, Argument, Axes, Element, Kind, Parameter, Report, Routine, Type};
+
+impl Expander<'_> {
+    /// Expands a routine as [`Expander::program`] does, and reports its types.
+    pub(super) fn describe(&mut self, routine: &Routine, given: Option<&[Option<Type>]>) -> Report {
+        self.types = Some(IndexMap::new());
+        let signature = self.program(routine, given);
+        let mut types = Vec::from_iter(self.types.take().unwrap_or_default());
+        types.sort();
+        let locals = self.frame.names.iter().skip(routine.parameters.len());
+        let locals = locals.map(|(name, value)| (name.clone(), self.shown(value))).collect();
+        Report {
+            name: routine.name.clone(),
+            span: routine.span,
+            signature,
+            by_default: None,
+            locals,
+            types,
+        }
+    }
+
+    /// Expands a routine for these arguments, or without them for any, and returns its signature.
+    pub(super) fn program(&mut self, routine: &Routine, given: Option<&[Option<Type>]>) -> String {
+        self.frame.open_dtypes = given.is_none() && routine.kind == Kind::Function;
+        self.frame = self.frame_for(routine);
+        self.callers.insert(routine.name.clone(), None);
+        let mut parameters = Vec::new();
+        for (index, parameter) in routine.parameters.iter().enumerate() {
+            let given = given.map(|given| given.get(index).and_then(Option::as_ref));
+            let value = self.parameter(routine, parameter, given).unwrap_or_else(|error| {
+                self.report(error);
+                Value::Unknown
+            });
+            parameters.push(match (&value, &parameter.annotation) {
+                (Value::Unknown, Some(annotation)) => format!("{}: {annotation}", parameter.name),
+                _ => format!("{}: {value}", parameter.name),
+            });
+            self.receive(parameter, value).unwrap_or_else(|error| self.report(error));
+        }
+        let result = self.body(routine);
+        if given.is_some() {
+            self.outputs(routine, &result).unwrap_or_else(|error| self.report(error));
+        }
+        match &routine.returns {
+            Some(annotation) => format!("({}) -> {annotation}", listed(parameters)),
+            None => format!("({}) -> {result}", listed(parameters)),
+        }
+    }
+
+    /// `given` is `None` in a check, and holds `None` for an argument of no stated type.
+    fn parameter(
+        &mut self,
+        routine: &Routine,
+        parameter: &Parameter,
+        given: Option<Option<&Type>>,
+    ) -> Checked<Value> {
+        let Parameter { name, span, .. } = parameter;
+        let mut default =
+            parameter.default.as_ref().map(|default| self.value(default)).transpose()?;
+        if let (Some(value), Some(annotation)) =
+            (default.take_if(|_| parameter.annotation.is_some()), &parameter.annotation)
+        {
+            default = Some(self.conform(value, annotation, &format!("`{name}`"), *span)?);
+        }
+        let fallback = match default {
+            _ if given.is_none() => return self.declared_parameter(routine, parameter),
+            Some(offset @ Value::Offset(_)) => return Ok(offset),
+            Some(Value::Point(point)) if parameter.access != Access::Out => {
+                Type::Scalar(point.dtype.into())
+            }
+            _ => Type::Field(Axes::IJK, Element::Any),
+        };
+        let given = given.flatten();
+        let is_complete =
+            |annotation: &&Type| !matches!(annotation, Type::Vector(_, names) if names.is_empty());
+        let annotation = parameter.annotation.as_ref().filter(is_complete).or(given);
+        let annotation = annotation.or(parameter.annotation.as_ref()).unwrap_or(&fallback);
+        let dtype = match [parameter.annotation.as_ref(), given, Some(annotation)]
+            .into_iter()
+            .flatten()
+            .filter_map(element)
+            .find(|one| **one != Element::Any)
+        {
+            Some(element) => self.element(element, *span)?,
+            None => None,
+        };
+        let value =
+            self.arguments(parameter, annotation, dtype.unwrap_or(self.default_dtype("float")))?;
+        if let (Type::Scalar(_), Some(Value::Point(point))) = (annotation, default) {
+            let argument = self.flat.arguments.len() - 1;
+            let point = self.convert(point, self.flat.arguments[argument].dtype);
+            if let Formula::Const(value) = self.flat[point.formula] {
+                self.flat.arguments[argument].default = Some(value);
+            }
+        }
+        Ok(value)
+    }
+
+    /// A parameter as far as its annotation tells.
+    fn declared_parameter(&mut self, routine: &Routine, parameter: &Parameter) -> Checked<Value> {
+        let Some(annotation) = &parameter.annotation else { return Ok(Value::Unknown) };
+        let dtype =
+            element(annotation).map(|element| self.element(element, parameter.span)).transpose()?;
+        match (annotation, dtype.flatten()) {
+            (Type::Vector(_, names), _) if names.is_empty() => Ok(Value::Unknown),
+            (Type::Scalar(_), Some(dtype)) if routine.kind == Kind::Function => {
+                let variable = self.local(
+                    &parameter.name,
+                    (dtype, Axes::default()),
+                    Role::Snapshot,
+                    parameter.span,
+                );
+                self.mark_assigned(variable);
+                Ok(Value::Point(self.read(Read::centre(variable))))
+            }
+            (_, Some(dtype)) => self.arguments(parameter, annotation, dtype),
+            (_, None) => Ok(Value::Unknown),
+        }
+    }
+
+    /// Adds the arguments that hold a parameter.
+    fn arguments(
+        &mut self,
+        parameter: &Parameter,
+        annotation: &Type,
+        dtype: Dtype,
+    ) -> Checked<Value> {
+        let Parameter { name, access, span, .. } = parameter;
+        let field = |this: &mut Self, name: &Name, axes| {
+            let argument = this.argument_named(name.clone(), dtype, axes, *access, *span);
+            let variable = this.housed(argument, Vec::new(), *access);
+            Value::Point(this.read(Read::centre(variable)))
+        };
+        match annotation {
+            Type::Scalar(_) => Ok(field(self, name, None)),
+            Type::Field(axes, _) => Ok(field(self, name, Some(*axes))),
+            Type::Vector(_, names) if !names.is_empty() => {
+                let member = |one: &Name| {
+                    (one.clone(), field(self, &format!("{name}.{one}").into(), Some(Axes::IJK)))
+                };
+                Ok(Value::Vector(names.iter().map(member).collect()))
+            }
+            Type::Array(axes, _, shape) => {
+                let argument =
+                    self.argument_named(name.clone(), dtype, Some(*axes), *access, *span);
+                self.flat.arguments[argument].shape = shape.clone();
+                let (read, split) = (
+                    Read::centre(VariableId::new(self.states.len())),
+                    self.frame.targets.contains_key(name),
+                );
+                if split {
+                    for position in 0..self.count(shape, *span)? {
+                        self.housed(argument, unravel(position, shape), *access);
+                    }
+                } else {
+                    self.housed(argument, Vec::new(), Access::In);
+                }
+                Ok(Value::Array(Array { read, shape: shape.clone(), split }))
+            }
+            _ => Err(error(
+                "E0612",
+                *span,
+                format!("`{name}` is {annotation}, which only another stencil can pass"),
+            )),
+        }
+    }
+
+    fn argument_named(
+        &mut self,
+        name: Name,
+        dtype: Dtype,
+        axes: Option<Axes>,
+        access: Access,
+        span: Option<Span>,
+    ) -> usize {
+        let (is_output, halo) = (access == Access::Out, [(0, 0); 3]);
+        let (shape, default, certain_halo) = (Vec::new(), None, halo);
+        self.flat.arguments.push(Argument {
+            name,
+            dtype,
+            axes,
+            shape,
+            is_output,
+            default,
+            halo,
+            certain_halo,
+            span,
+        });
+        self.flat.arguments.len() - 1
+    }
+
+    /// The variable for an argument, or for one of its elements.
+    fn housed(&mut self, argument: usize, element: Vec<u32>, access: Access) -> VariableId {
+        let Argument { ref name, dtype, axes, span, .. } = self.flat.arguments[argument];
+        let role =
+            if access == Access::In || axes.is_none() { Role::Input } else { Role::Argument };
+        let (name, home) = (Some(name.clone()), Some(Home { argument, element }));
+        self.variable(
+            Variable { name, dtype, axes: axes.unwrap_or_default(), home, depth: 0, span },
+            role,
+        )
+    }
+
+    /// Adds an argument for each result, named after the local that is returned where it can be.
+    fn outputs(&mut self, routine: &Routine, result: &Value) -> Checked<()> {
+        let (leaves, names) = (result.leaves(), returned_names(routine));
+        for (index, leaf) in leaves.iter().enumerate() {
+            let point = match leaf {
+                Value::Point(point) => *point,
+                Value::Nothing | Value::Unknown => continue,
+                _ => {
+                    return Err(error(
+                        "E0612",
+                        routine.span,
+                        format!("{leaf} cannot be stored in an array"),
+                    ));
+                }
+            };
+            let mut name = match (result, names.get(index).filter(|_| names.len() == leaves.len()))
+            {
+                (Value::Vector(members), _) if members.len() == leaves.len() => {
+                    format!("result.{}", members[index].0)
+                }
+                (_, Some(name)) => name.to_string(),
+                _ if leaves.len() == 1 => "result".to_owned(),
+                _ => format!("result_{index}"),
+            };
+            while self.flat.arguments.iter().any(|argument| argument.name == name) {
+                name += "_out";
+            }
+            let argument = self.argument_named(
+                name.into(),
+                point.dtype,
+                Some(Axes::IJK),
+                Access::Out,
+                routine.span,
+            );
+            let variable = self.housed(argument, Vec::new(), Access::Out);
+            self.write(Read::centre(variable), point, routine.span)?;
+        }
+        Ok(())
+    }
+}
+
+fn element(annotation: &Type) -> Option<&Element> {
+    match annotation {
+        Type::Scalar(element)
+        | Type::Field(_, element)
+        | Type::Array(_, element, _)
+        | Type::Vector(element, _) => Some(element),
+        Type::Tuple(_) | Type::Offset => None,
+    }
+}
+
+/// The names in a routine's final `return`, if it returns nothing but names.
+fn returned_names(routine: &Routine) -> Vec<&Name> {
+    let Some(Action::Return(Some(value))) = routine.body.last().map(|stmt| &*stmt.action) else {
+        return Vec::new();
+    };
+    let members = match value.node.form {
+        Form::Tuple => &value.node.operands,
+        _ => std::slice::from_ref(value),
+    };
+    let names = members.iter().map(|member| match &member.node.form {
+        Form::Name(name) => Some(name),
+        _ => None,
+    });
+    names.collect::<Option<_>>().unwrap_or_default()
+}
+
+/// The indices of the element at this position in row-major order.
+fn unravel(mut position: usize, shape: &[u32]) -> Vec<u32> {
+    let mut indices = shape.to_vec();
+    for index in indices.iter_mut().rev() {
+        (position, *index) = (position / *index as usize, (position % *index as usize) as u32);
+    }
+    indices
+}

@@ -1,0 +1,299 @@
+//! Offsets, and what can be indexed: fields, data dimensions, tuples and vectors.
+
+use itir::{BinaryOp, Dtype, Name, Span, UnaryOp};
+
+use super::value::{Array, Offset, Point, Value};
+use super::{Checked, Expander, Role, error};
+use crate::routine::flat::{Formula, Read, VariableId};
+use crate::routine::types::listed;
+use crate::routine::{Axes, Axis, Expr};
+
+/// The longest constant offset.
+const DISTANCE: i128 = 1 << 20;
+
+impl Expander<'_> {
+    pub(super) fn index(
+        &mut self,
+        base: &Expr,
+        indices: &[Expr],
+        span: Option<Span>,
+    ) -> Checked<Value> {
+        let field = self.place(base)?;
+        let mut leaves = Vec::new();
+        for index in indices {
+            let value = self.value(index)?;
+            leaves.extend(value.leaves().into_iter().map(|leaf| (leaf.clone(), index.span)));
+        }
+        match (&field, &leaves[..]) {
+            _ if leaves.iter().any(|(leaf, _)| *leaf == Value::Unknown) => Ok(Value::Unknown),
+            (Value::Tuple(members), &[(Value::Point(index), _)]) => {
+                let count = members.len() as i128;
+                match self.integer(index).filter(|index| (-count..count).contains(index)) {
+                    Some(index) => Ok(members[index.rem_euclid(count) as usize].clone()),
+                    None => Err(error("E0606", span, format!("this is no member of {field}"))),
+                }
+            }
+            _ => field.map(&mut |field| {
+                let offsets = self.offsets(&field, &leaves, span)?;
+                self.shift(field, &offsets, span)
+            }),
+        }
+    }
+
+    pub(super) fn level(
+        &mut self,
+        base: &Expr,
+        level: &Expr,
+        span: Option<Span>,
+    ) -> Checked<Value> {
+        let (field, Some(level)) = (self.place(base)?, self.point(level)?) else {
+            return Ok(Value::Unknown);
+        };
+        let here =
+            Point::new(self.formula(Formula::Position(Axis::K)), Dtype::Int32, Axis::K.into());
+        let level = self.distance(level, span)?;
+        let slide = Some(self.binary(BinaryOp::Minus, level, here, span)?);
+        field.map(&mut |field| self.shift(field, &[Offset { axis: Axis::K, by: 0, slide }], span))
+    }
+
+    /// Reads indices as offsets. Integers stand for the field's axes, or for all three.
+    fn offsets(
+        &mut self,
+        field: &Value,
+        indices: &[(Value, Option<Span>)],
+        span: Option<Span>,
+    ) -> Checked<Vec<Offset>> {
+        let declared = self.as_read(field).map(|read| read.variable).filter(|variable| {
+            let role = self.states[variable.index()].role;
+            matches!(role, Role::Argument | Role::Input | Role::Declared)
+        });
+        let own = declared.map_or(Axes::IJK, |variable| self.flat[variable].axes);
+        let counted = if indices.len() == 3 { Axes::IJK } else { own };
+        let by_name = indices.iter().any(|(index, _)| matches!(index, Value::Offset(_)));
+        if !by_name && indices.len() != counted.iter().count() && *field != Value::Unknown {
+            let message =
+                format!("{field} needs an offset for each axis, but got {}", indices.len());
+            return Err(
+                error("E0606", span, message).with_help("or name the axes, as in `f[K + 1]`")
+            );
+        }
+        let (mut offsets, mut counted) = (Vec::<Offset>::new(), counted.iter());
+        for (index, span) in indices {
+            let offset = match *index {
+                Value::Offset(offset) => offset,
+                Value::Point(by) if !by_name => {
+                    let axis =
+                        counted.next().filter(|_| *field != Value::Unknown || indices.len() == 3);
+                    let origin = Offset { axis: axis.unwrap_or(Axis::K), by: 0, slide: None };
+                    self.moved(origin, BinaryOp::Plus, by, *span)?
+                }
+                _ => {
+                    let message = format!("expected an offset such as `K + 1`, but found {index}");
+                    return Err(error("E0606", *span, message));
+                }
+            };
+            let (axis, moves) = (offset.axis.name(), offset.by != 0 || offset.slide.is_some());
+            if by_name && offsets.iter().any(|earlier| earlier.axis == offset.axis) {
+                return Err(error("E0606", *span, format!("there are two offsets along {axis}")));
+            }
+            if moves && !own.contains(offset.axis) && own != Axes::default() {
+                return Err(error("E0606", *span, format!("{field} has no axis {axis}")));
+            }
+            offsets.push(offset);
+        }
+        Ok(offsets)
+    }
+
+    fn as_read(&self, value: &Value) -> Option<Read> {
+        match value {
+            Value::Array(array) => Some(array.read.clone()),
+            Value::Point(point) => match &self.flat[point.formula] {
+                Formula::Read(read) => Some(read.clone()),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    fn shift(&mut self, field: Value, offsets: &[Offset], span: Option<Span>) -> Checked<Value> {
+        // Indices that were computed at run time belong to the point where they were computed.
+        let is_plain = |read: &Read| read.slide.is_none() && read.element.is_empty();
+        let mut read = match (&field, self.as_read(&field).filter(is_plain)) {
+            (_, Some(read)) => read,
+            (Value::Unknown, _) => return Ok(field),
+            (Value::Point(point), _) if point.axes == Axes::default() => return Ok(field),
+            (&Value::Point(point), _) => Read::centre(self.copy(None, point, Role::Snapshot, span)),
+            _ => return Err(error("E0606", span, format!("{field} cannot be read at an offset"))),
+        };
+        let mut axes = self.flat[read.variable].axes;
+        for offset in
+            offsets.iter().filter(|offset| self.flat[read.variable].axes.contains(offset.axis))
+        {
+            let total = &mut read.offset[offset.axis as usize];
+            *total = bounded(i128::from(*total) + i128::from(offset.by), span)?;
+            if let Some(slide) = offset.slide {
+                (read.slide, axes) = (Some(slide.formula), axes | slide.axes);
+            }
+        }
+        Ok(match field {
+            Value::Array(array) => Value::Array(Array { read, ..array }),
+            _ => Value::Point(Point { axes, ..self.read(read) }),
+        })
+    }
+
+    /// An offset plus or minus an integer.
+    pub(super) fn moved(
+        &mut self,
+        offset: Offset,
+        op: BinaryOp,
+        by: Point,
+        span: Option<Span>,
+    ) -> Checked<Offset> {
+        if let Some(by) = self.integer(by) {
+            let by = if op == BinaryOp::Minus { -by } else { by };
+            return Ok(Offset { by: bounded(i128::from(offset.by) + by, span)?, ..offset });
+        }
+        let by = self.distance(by, span)?;
+        if offset.axis != Axis::K {
+            let message = format!("an offset along {} must be a constant", offset.axis.name());
+            return Err(error("E0606", span, message).with_help("only K may vary at run time"));
+        }
+        let slide = match (offset.slide, op) {
+            (Some(slide), _) => self.binary(op, slide, by, span)?,
+            (None, BinaryOp::Minus) => self.unary(UnaryOp::Neg, by, span)?,
+            (None, _) => by,
+        };
+        Ok(Offset { slide: Some(slide), ..offset })
+    }
+
+    pub(super) fn reversed(&mut self, offset: Offset, span: Option<Span>) -> Checked<Value> {
+        let slide = offset.slide.map(|slide| self.unary(UnaryOp::Neg, slide, span)).transpose()?;
+        Ok(Value::Offset(Offset { by: -offset.by, slide, ..offset }))
+    }
+
+    fn distance(&mut self, by: Point, span: Option<Span>) -> Checked<Point> {
+        if !by.dtype.is_integer() {
+            let message =
+                format!("an offset or index must be an integer, but this is {}", by.dtype);
+            return Err(error("E0606", span, message).with_help("convert it with `int32(…)`"));
+        }
+        Ok(self.convert(by, Dtype::Int64))
+    }
+
+    pub(super) fn element_of(
+        &mut self,
+        base: &Expr,
+        indices: &[Expr],
+        span: Option<Span>,
+    ) -> Checked<Value> {
+        let Some((array, indices)) = self.array(base, indices, span)? else {
+            return Ok(Value::Unknown);
+        };
+        if !array.split {
+            let element = indices.iter().map(|index| index.formula).collect();
+            let read = self.read(Read { element, ..array.read });
+            let axes = indices.iter().fold(read.axes, |axes, index| axes | index.axes);
+            return Ok(Value::Point(Point { axes, ..read }));
+        }
+        let zero = itir::Scalar::zero(self.flat[array.read.variable].dtype);
+        let mut value = self.constant(zero);
+        for (read, condition) in self.candidates(&array, &indices, span)? {
+            let read = self.read(read);
+            value = condition.map_or(Ok(read), |condition| self.select(condition, read, value))?;
+        }
+        Ok(Value::Point(value))
+    }
+
+    /// A field with data dimensions, and an `int64` index for each; `None` if any is unknown.
+    pub(super) fn array(
+        &mut self,
+        base: &Expr,
+        indices: &[Expr],
+        span: Option<Span>,
+    ) -> Checked<Option<(Array, Vec<Point>)>> {
+        let array = match self.place(base)? {
+            Value::Array(array) if array.shape.len() == indices.len() => array,
+            Value::Unknown => return Ok(None),
+            other => {
+                let message = format!("{other} cannot take {} data indices", indices.len());
+                return Err(error("E0606", span, message));
+            }
+        };
+        let mut points = Vec::new();
+        for (index, &length) in indices.iter().zip(&array.shape) {
+            let Some(point) = self.point(index)? else { return Ok(None) };
+            points.push(match self.integer(point) {
+                Some(at) if (0..length.into()).contains(&at) => self.constant((at as i64).into()),
+                Some(at) => {
+                    let message =
+                        format!("{at} is no index of a data dimension of length {length}");
+                    return Err(error("E0606", index.span, message));
+                }
+                None => self.distance(point, index.span)?,
+            });
+        }
+        Ok(Some((array, points)))
+    }
+
+    /// The elements of a split array that indices may mean, each with the condition that they do.
+    pub(super) fn candidates(
+        &mut self,
+        array: &Array,
+        indices: &[Point],
+        span: Option<Span>,
+    ) -> Checked<Vec<(Read, Option<Point>)>> {
+        let mut candidates: Vec<(usize, Option<Point>)> = vec![(0, None)];
+        for (&index, &length) in indices.iter().zip(&array.shape) {
+            let known = self.integer(index).map(|at| at as u32);
+            for (outer, condition) in std::mem::take(&mut candidates) {
+                for at in known.map_or(0..length, |at| at..at + 1) {
+                    self.spend(1, span)?;
+                    let mut condition = condition;
+                    if known.is_none() {
+                        let at = self.constant(i64::from(at).into());
+                        let hit = self.binary(BinaryOp::Eq, index, at, span)?;
+                        let both =
+                            condition.map(|outer| self.binary(BinaryOp::And, outer, hit, span));
+                        condition = Some(both.unwrap_or(Ok(hit))?);
+                    }
+                    candidates.push((outer * length as usize + at as usize, condition));
+                }
+            }
+        }
+        let variable = |element| VariableId::new(array.read.variable.index() + element);
+        let read = |element| Read { variable: variable(element), ..array.read.clone() };
+        Ok(candidates.into_iter().map(|(element, condition)| (read(element), condition)).collect())
+    }
+
+    pub(super) fn member(
+        &mut self,
+        base: &Expr,
+        name: &Name,
+        span: Option<Span>,
+    ) -> Checked<Value> {
+        let vector = self.place(base)?;
+        component(&vector, name, span)
+    }
+}
+
+pub(super) fn component(vector: &Value, name: &Name, span: Option<Span>) -> Checked<Value> {
+    let missing = || error("E0602", span, format!("{vector} has no component `{name}`"));
+    match vector {
+        Value::Unknown => Ok(Value::Unknown),
+        Value::Vector(members) => match members.iter().find(|(member, _)| member == name) {
+            Some((_, value)) => Ok(value.clone()),
+            None => {
+                let names = listed(members.iter().map(|(name, _)| name));
+                Err(missing().with_help(format!("its components are: {names}")))
+            }
+        },
+        _ => Err(missing()),
+    }
+}
+
+fn bounded(distance: i128, span: Option<Span>) -> Checked<i32> {
+    if distance.abs() > DISTANCE {
+        return Err(error("E0606", span, format!("an offset may be {DISTANCE} at most")));
+    }
+    Ok(distance as i32)
+}

@@ -1,0 +1,490 @@
+//! Pure fields: what the variables of a routine hold, in terms of its arguments.
+//!
+//! Equal nodes are one node, and operands have lower ids than their users.
+
+use std::ops::Index;
+
+use indexmap::IndexSet;
+use itir::limits::deep;
+use itir::{BinaryOp, Dtype, Name, Scalar, Span, UnaryOp, index_type};
+use rustc_hash::FxBuildHasher;
+
+use super::reach::Reach;
+use super::{Axes, Axis, Bound, Region};
+
+index_type! {
+    pub(super) struct FieldId;
+    pub(super) struct LoopId;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Field {
+    Const(Scalar),
+    Memory(Memory),
+    /// An `int32`, like the next three.
+    Size(Axis),
+    Position(Axis),
+    /// The level that a loop over planes is at.
+    Plane,
+    /// The first level of an argument's array, or if `true` the one after its last.
+    ArrayEnd(usize, bool),
+    /// Whether the index is less than a limit. These, joined by logic, are the *regions*.
+    Below(Axis, Limit),
+    Unary(UnaryOp, FieldId),
+    Binary(BinaryOp, FieldId, FieldId),
+    Cast(Dtype, FieldId),
+    Select(FieldId, FieldId, FieldId),
+    Shift(FieldId, [i32; 3]),
+    /// A field at other indices. The box holds the level that is among them, if one is.
+    Jump(FieldId, Vec<(Dimension, FieldId)>, Box<Reach>),
+    /// A member of a loop's state before the current step.
+    State(LoopId, usize),
+    /// A member of a scan's state after the position's level, or of a `while`'s last state.
+    Result(LoopId, usize),
+    /// Something that a loop cannot know, such as its state at another point.
+    Unknowable(Dtype),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Memory {
+    Argument(usize),
+    Buffer(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Limit {
+    Domain(Bound),
+    /// This far from [`Field::Plane`].
+    Plane(i32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Dimension {
+    K,
+    Data(usize),
+}
+
+pub(super) struct Loop {
+    pub(super) kind: LoopKind,
+    /// How many loops enclose it.
+    pub(super) nesting: u32,
+    /// The first value of each member, and its value after a step.
+    pub(super) members: Vec<(FieldId, FieldId)>,
+    pub(super) span: Option<Span>,
+}
+
+pub(super) enum LoopKind {
+    Scan { forward: bool, column: Reach, start: FieldId, stop: FieldId },
+    While { condition: FieldId, limit: FieldId },
+}
+
+#[derive(Clone)]
+pub(super) struct Facts {
+    pub(super) dtype: Dtype,
+    pub(super) axes: Axes,
+    /// A bit for the nesting of each loop whose state it depends on, and one for the unknowable.
+    open: u64,
+    pub(super) is_region: bool,
+    /// What to call it, and where it was written.
+    pub(super) origin: Option<(Name, Option<Span>)>,
+    /// Whether it is the value of a variable, and so gets a stencil function of its own.
+    pub(super) is_variable: bool,
+}
+
+const UNKNOWABLE: u64 = 1 << 63;
+const _: () = assert!(super::expand::LOOPS < 63);
+
+impl Facts {
+    /// The nesting of the innermost loop whose state it depends on.
+    pub(super) fn innermost(&self) -> Option<u32> {
+        self.open.checked_ilog2()
+    }
+
+    pub(super) fn is_unknowable(&self) -> bool {
+        self.open & UNKNOWABLE != 0
+    }
+}
+
+/// A condition, and the value that it must have.
+pub(super) type Test = (FieldId, bool);
+
+#[derive(Default)]
+pub(super) struct Fields {
+    nodes: IndexSet<Field, FxBuildHasher>,
+    facts: Vec<Facts>,
+    loops: Vec<Option<Loop>>,
+}
+
+impl Fields {
+    pub(super) fn facts(&self, id: FieldId) -> &Facts {
+        &self.facts[id.index()]
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.facts.len()
+    }
+
+    /// Names a field that has no name yet.
+    pub(super) fn name(&mut self, id: FieldId, name: &Name, span: Option<Span>, is_variable: bool) {
+        let facts = &mut self.facts[id.index()];
+        facts.origin.get_or_insert_with(|| (name.clone(), span));
+        facts.is_variable |= is_variable;
+    }
+
+    pub(super) fn leaf(&mut self, field: Field, dtype: Dtype, axes: Axes) -> FieldId {
+        let is_region = matches!(field, Field::Below(..));
+        let open = if matches!(field, Field::Unknowable(_)) { UNKNOWABLE } else { 0 };
+        self.insert(field, Facts { dtype, axes, open, is_region, origin: None, is_variable: false })
+    }
+
+    pub(super) fn constant(&mut self, value: impl Into<Scalar>) -> FieldId {
+        let value = value.into();
+        self.leaf(Field::Const(value), value.dtype(), Axes::default())
+    }
+
+    pub(super) fn integer(&mut self, field: Field) -> FieldId {
+        let axes = if let Field::Position(axis) = field { axis.into() } else { Axes::default() };
+        self.leaf(field, Dtype::Int32, axes)
+    }
+
+    pub(super) fn unknowable(&mut self, dtype: Dtype) -> FieldId {
+        self.leaf(Field::Unknowable(dtype), dtype, Axes::IJK)
+    }
+
+    fn truth(&self, id: FieldId) -> Option<bool> {
+        if let Field::Const(Scalar::Bool(value)) = self[id] { Some(value) } else { None }
+    }
+
+    pub(super) fn unary(&mut self, op: UnaryOp, a: FieldId) -> FieldId {
+        match (op, &self[a]) {
+            (UnaryOp::Not, &Field::Const(Scalar::Bool(value))) => self.constant(!value),
+            (UnaryOp::Not, &Field::Unary(UnaryOp::Not, inner)) => inner,
+            _ if op.is_predicate() => self.pointwise(Field::Unary(op, a), Dtype::Bool),
+            _ => self.pointwise(Field::Unary(op, a), self.facts(a).dtype),
+        }
+    }
+
+    pub(super) fn binary(&mut self, op: BinaryOp, a: FieldId, b: FieldId) -> FieldId {
+        let decisive = op == BinaryOp::Or;
+        match (op, self.truth(a), self.truth(b)) {
+            (BinaryOp::And | BinaryOp::Or, Some(value), _) => {
+                if value == decisive {
+                    a
+                } else {
+                    b
+                }
+            }
+            (BinaryOp::And | BinaryOp::Or, _, Some(value)) => {
+                if value == decisive {
+                    b
+                } else {
+                    a
+                }
+            }
+            _ if op.is_predicate() => self.pointwise(Field::Binary(op, a, b), Dtype::Bool),
+            _ => self.pointwise(Field::Binary(op, a, b), self.facts(a).dtype),
+        }
+    }
+
+    /// An `int32` plus a constant.
+    pub(super) fn plus(&mut self, a: FieldId, by: i32) -> FieldId {
+        if let Field::Const(Scalar::Int32(value)) = self[a] {
+            return self.constant(value.saturating_add(by));
+        }
+        let (op, by) =
+            if by < 0 { (BinaryOp::Minus, by.saturating_neg()) } else { (BinaryOp::Plus, by) };
+        let constant = self.constant(by);
+        if by == 0 { a } else { self.binary(op, a, constant) }
+    }
+
+    pub(super) fn cast(&mut self, dtype: Dtype, a: FieldId) -> FieldId {
+        if self.facts(a).dtype == dtype { a } else { self.pointwise(Field::Cast(dtype, a), dtype) }
+    }
+
+    pub(super) fn select(&mut self, condition: FieldId, a: FieldId, b: FieldId) -> FieldId {
+        match (&self[condition], self.truth(a), self.truth(b)) {
+            (&Field::Const(Scalar::Bool(holds)), ..) => {
+                if holds {
+                    a
+                } else {
+                    b
+                }
+            }
+            _ if a == b => a,
+            (_, Some(true), Some(false)) => condition,
+            (&Field::Unary(UnaryOp::Not, inner), ..) => self.select(inner, b, a),
+            _ => self.pointwise(Field::Select(condition, a, b), self.facts(a).dtype),
+        }
+    }
+
+    /// `old`, but `new` where all tests pass. Assignments under opposite tests become one selection.
+    pub(super) fn update(&mut self, old: FieldId, tests: &[Test], new: FieldId) -> FieldId {
+        let Some((&test, rest)) = tests.split_first() else { return new };
+        let (condition, holds) = self.positive(test);
+        let (a, b) = match self[old] {
+            Field::Select(same, a, b) if same == condition => (a, b),
+            _ if old == condition => (self.constant(true), self.constant(false)),
+            _ => (old, old),
+        };
+        let updated = deep(|| self.update(if holds { a } else { b }, rest, new));
+        if holds { self.select(condition, updated, b) } else { self.select(condition, a, updated) }
+    }
+
+    /// A simpler field that equals `field` where all tests pass.
+    pub(super) fn given(&mut self, field: FieldId, tests: &[Test]) -> FieldId {
+        let Field::Select(condition, a, b) = self[field] else { return field };
+        match tests.iter().map(|&test| self.positive(test)).find(|test| test.0 == condition) {
+            Some((_, holds)) => deep(|| self.given(if holds { a } else { b }, tests)),
+            None if self.facts(condition).is_region => {
+                let a = deep(|| self.given(a, tests));
+                self.select(condition, a, b)
+            }
+            None => field,
+        }
+    }
+
+    fn positive(&self, (condition, holds): Test) -> Test {
+        if let Field::Unary(UnaryOp::Not, inner) = self[condition] {
+            (inner, !holds)
+        } else {
+            (condition, holds)
+        }
+    }
+
+    pub(super) fn shift(&mut self, of: FieldId, mut offset: [i32; 3]) -> FieldId {
+        let facts = self.facts(of);
+        for axis in Axes::IJK.without(facts.axes).iter() {
+            offset[axis as usize] = 0;
+        }
+        match self[of] {
+            _ if offset == [0; 3] => of,
+            _ if facts.open != 0 => self.unknowable(facts.dtype),
+            Field::Below(axis, limit) => {
+                let by = -offset[axis as usize];
+                self.below(
+                    axis,
+                    match limit {
+                        Limit::Domain(bound) => Limit::Domain(bound.moved(by)),
+                        Limit::Plane(distance) => Limit::Plane(distance.saturating_add(by)),
+                    },
+                )
+            }
+            Field::Unary(op, a) if facts.is_region => {
+                let a = deep(|| self.shift(a, offset));
+                self.unary(op, a)
+            }
+            Field::Binary(op, a, b) if facts.is_region => {
+                let (a, b) = deep(|| (self.shift(a, offset), self.shift(b, offset)));
+                self.binary(op, a, b)
+            }
+            Field::Shift(inner, first) => {
+                self.shift(inner, [0, 1, 2].map(|axis| first[axis].saturating_add(offset[axis])))
+            }
+            _ => self.pointwise(Field::Shift(of, offset), facts.dtype),
+        }
+    }
+
+    /// A field at other indices; `levels` holds the level among them.
+    pub(super) fn jump(
+        &mut self,
+        of: FieldId,
+        mut indices: Vec<(Dimension, FieldId)>,
+        levels: Reach,
+    ) -> FieldId {
+        let Facts { dtype, axes, open, .. } = *self.facts(of);
+        indices.retain(|(dimension, _)| *dimension != Dimension::K || axes.contains(Axis::K));
+        if indices.is_empty() {
+            return of;
+        } else if open != 0 {
+            return self.unknowable(dtype);
+        }
+        let fixed = if indices.iter().any(|index| index.0 == Dimension::K) {
+            Axis::K.into()
+        } else {
+            Axes::default()
+        };
+        let facts = self.joined(dtype, indices.iter().map(|index| index.1));
+        let facts = Facts { axes: axes.without(fixed) | facts.axes, ..facts };
+        self.insert(Field::Jump(of, indices, Box::new(levels)), facts)
+    }
+
+    pub(super) fn below(&mut self, axis: Axis, limit: Limit) -> FieldId {
+        self.leaf(Field::Below(axis, limit), Dtype::Bool, axis.into())
+    }
+
+    /// The region of the indices that are at least all of `lower`, and below all of `upper`.
+    pub(super) fn between(
+        &mut self,
+        axis: Axis,
+        lower: impl IntoIterator<Item = Limit>,
+        upper: impl IntoIterator<Item = Limit>,
+    ) -> FieldId {
+        let limits = lower
+            .into_iter()
+            .map(|limit| (limit, false))
+            .chain(upper.into_iter().map(|limit| (limit, true)));
+        let tests: Vec<Test> =
+            limits.map(|(limit, holds)| (self.below(axis, limit), holds)).collect();
+        self.all(&tests)
+    }
+
+    /// Where all tests pass.
+    pub(super) fn all(&mut self, tests: &[Test]) -> FieldId {
+        tests.iter().fold(self.constant(true), |all, &(condition, holds)| {
+            let passes = if holds { condition } else { self.unary(UnaryOp::Not, condition) };
+            self.binary(BinaryOp::And, all, passes)
+        })
+    }
+
+    pub(super) fn region(&mut self, region: &Region) -> FieldId {
+        region.0.iter().fold(self.constant(false), |union, ranges| {
+            let sides = Axis::ALL.map(|axis| {
+                let range = ranges[axis as usize];
+                (
+                    self.between(
+                        axis,
+                        range.start.map(Limit::Domain),
+                        range.stop.map(Limit::Domain),
+                    ),
+                    true,
+                )
+            });
+            let part = self.all(&sides);
+            self.binary(BinaryOp::Or, union, part)
+        })
+    }
+
+    /// The region of a box, along these axes.
+    pub(super) fn inside(&mut self, reach: Reach, axes: Axes) -> FieldId {
+        let side = |axis| {
+            let (lower, upper) = reach.bounds(axis);
+            (
+                self.between(
+                    axis,
+                    lower.into_iter().map(Limit::Domain),
+                    upper.into_iter().map(Limit::Domain),
+                ),
+                true,
+            )
+        };
+        let sides: Vec<Test> = axes.iter().map(side).collect();
+        self.all(&sides)
+    }
+
+    /// The first index of a box along an axis, and the one after its last; `None` if it has no ends.
+    pub(super) fn range(&mut self, reach: Reach, axis: Axis) -> Option<(FieldId, FieldId)> {
+        let (lower, upper) = reach.bounds(axis);
+        let mut tightest = |bounds: Vec<Bound>, op| {
+            let bounds: Vec<FieldId> = bounds
+                .into_iter()
+                .map(|bound| match bound {
+                    Bound::Start(index) => self.constant(index),
+                    Bound::End(offset) => {
+                        let size = self.integer(Field::Size(axis));
+                        self.plus(size, offset)
+                    }
+                })
+                .collect();
+            bounds.into_iter().reduce(|a, b| self.binary(op, a, b))
+        };
+        tightest(lower, BinaryOp::Maximum).zip(tightest(upper, BinaryOp::Minimum))
+    }
+
+    /// Starts a loop, so that its body can refer to its [state](Fields::state).
+    pub(super) fn open_loop(&mut self) -> LoopId {
+        self.loops.push(None);
+        LoopId::new(self.loops.len() - 1)
+    }
+
+    pub(super) fn state(
+        &mut self,
+        id: LoopId,
+        nesting: u32,
+        member: usize,
+        like: (Dtype, Axes),
+    ) -> FieldId {
+        let facts = Facts { axes: like.1, open: 1 << nesting, ..self.joined(like.0, []) };
+        self.insert(Field::State(id, member), facts)
+    }
+
+    /// Ends a loop, and returns the members of its result.
+    pub(super) fn close_loop(&mut self, id: LoopId, body: Loop) -> Vec<FieldId> {
+        let (control, column) = match body.kind {
+            LoopKind::Scan { .. } => (None, Axis::K.into()),
+            LoopKind::While { condition, .. } => (Some(condition), Axes::default()),
+        };
+        let members = body.members.iter().flat_map(|&(init, next)| [init, next]);
+        let mut facts = self.joined(Dtype::Bool, members.chain(control));
+        (facts.open, facts.axes) = (facts.open & !(1 << body.nesting), facts.axes | column);
+        let results = body.members.iter().enumerate().map(|(member, &(init, _))| {
+            self.insert(
+                Field::Result(id, member),
+                Facts { dtype: self.facts(init).dtype, ..facts.clone() },
+            )
+        });
+        let results = results.collect();
+        self.loops[id.index()] = Some(body);
+        results
+    }
+
+    /// The fields that one is computed from, apart from the members of a loop.
+    pub(super) fn operands(&self, id: FieldId) -> Vec<FieldId> {
+        operands(&self[id])
+    }
+
+    fn pointwise(&mut self, field: Field, dtype: Dtype) -> FieldId {
+        let operands = operands(&field);
+        let is_logic = matches!(
+            field,
+            Field::Unary(UnaryOp::Not, _) | Field::Binary(BinaryOp::And | BinaryOp::Or, ..)
+        );
+        let is_region = is_logic && operands.iter().all(|&operand| self.facts(operand).is_region);
+        self.insert(field, Facts { is_region, ..self.joined(dtype, operands) })
+    }
+
+    fn joined(&self, dtype: Dtype, operands: impl IntoIterator<Item = FieldId>) -> Facts {
+        let (axes, open) = operands
+            .into_iter()
+            .map(|operand| self.facts(operand))
+            .fold((Axes::default(), 0), |(axes, open), operand| {
+                (axes | operand.axes, open | operand.open)
+            });
+        Facts { dtype, axes, open, is_region: false, origin: None, is_variable: false }
+    }
+
+    fn insert(&mut self, field: Field, facts: Facts) -> FieldId {
+        let (index, new) = self.nodes.insert_full(field);
+        if new {
+            self.facts.push(facts);
+        }
+        FieldId::new(index)
+    }
+}
+
+fn operands(field: &Field) -> Vec<FieldId> {
+    match *field {
+        Field::Unary(_, a) | Field::Cast(_, a) | Field::Shift(a, _) => vec![a],
+        Field::Binary(_, a, b) => vec![a, b],
+        Field::Select(condition, a, b) => vec![condition, a, b],
+        Field::Jump(of, ref indices, _) => {
+            indices.iter().map(|index| index.1).chain([of]).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+impl Index<FieldId> for Fields {
+    type Output = Field;
+
+    fn index(&self, id: FieldId) -> &Field {
+        &self.nodes[id.index()]
+    }
+}
+
+impl Index<LoopId> for Fields {
+    type Output = Loop;
+
+    fn index(&self, id: LoopId) -> &Loop {
+        self.loops[id.index()].as_ref().expect("a loop is closed before its result exists")
+    }
+}

@@ -1,0 +1,196 @@
+//! A routine after expansion: no calls, tuples, vectors or branches, and a type on everything.
+//!
+//! What is left are assignments, each with the guards that it runs under, and two kinds of loop.
+
+use std::ops::Index;
+
+use indexmap::IndexSet;
+use itir::limits::deep;
+use itir::{BinaryOp, Dtype, Name, Scalar, Span, UnaryOp, index_type};
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use super::reach::Reach;
+use super::{Argument, Axes, Axis, Conventions, Range, Region};
+
+index_type! {
+    pub(super) struct VariableId;
+    pub(super) struct FormulaId;
+}
+
+pub(super) struct Flat {
+    pub(super) arguments: Vec<Argument>,
+    pub(super) variables: Vec<Variable>,
+    pub(super) formulas: IndexSet<Formula, FxBuildHasher>,
+    pub(super) steps: Vec<Step>,
+    pub(super) conventions: Conventions,
+}
+
+pub(super) struct Variable {
+    /// `None` for what the expansion made up.
+    pub(super) name: Option<Name>,
+    pub(super) dtype: Dtype,
+    pub(super) axes: Axes,
+    pub(super) home: Option<Home>,
+    /// How many guards and loops enclose the routine that it belongs to. Only those inside them
+    /// apply to it, so a callee's locals have a value everywhere.
+    pub(super) depth: usize,
+    pub(super) span: Option<Span>,
+}
+
+/// The argument that holds a variable, at these indices of its data dimensions.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Home {
+    pub(super) argument: usize,
+    pub(super) element: Vec<u32>,
+}
+
+/// A value at every point, which changes as the variables that it reads are assigned.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Formula {
+    Const(Scalar),
+    Read(Read),
+    /// An `int32`.
+    Position(Axis),
+    Inside(Region),
+    Unary(UnaryOp, FormulaId),
+    Binary(BinaryOp, FormulaId, FormulaId),
+    Cast(Dtype, FormulaId),
+    Select(FormulaId, FormulaId, FormulaId),
+}
+
+/// A variable at a distance, which is zero along the axes that the variable lacks.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Read {
+    pub(super) variable: VariableId,
+    pub(super) offset: [i32; 3],
+    /// An `int64` that is added to the vertical offset.
+    pub(super) slide: Option<FormulaId>,
+    /// Indices into the data dimensions of an argument that is never assigned.
+    pub(super) element: Vec<FormulaId>,
+}
+
+impl Read {
+    pub(super) fn centre(variable: VariableId) -> Read {
+        Read { variable, offset: [0; 3], slide: None, element: Vec::new() }
+    }
+
+    /// Whether it goes to another level.
+    pub(super) fn is_vertical(&self) -> bool {
+        self.offset[2] != 0 || self.slide.is_some()
+    }
+}
+
+pub(super) enum Step {
+    Assign(Assign),
+    While(While),
+    Sweep(Sweep),
+}
+
+pub(super) struct Assign {
+    /// It has no horizontal offset, and a vertical one only in a sweep.
+    pub(super) target: Read,
+    /// Outermost first.
+    pub(super) guards: Vec<Guard>,
+    pub(super) value: FormulaId,
+    /// The columns where it has to run; extent inference fills it in.
+    pub(super) extent: Option<Reach>,
+    pub(super) span: Option<Span>,
+}
+
+/// A statement runs where this condition has this value.
+#[derive(Clone, Copy)]
+pub(super) struct Guard {
+    pub(super) condition: FormulaId,
+    pub(super) holds: bool,
+    /// How many guards and loops enclose it.
+    pub(super) depth: usize,
+}
+
+/// The state of this loop is the variables that it assigns and that are no deeper than itself.
+pub(super) struct While {
+    pub(super) condition: FormulaId,
+    /// The guards that enclose it.
+    pub(super) guards: Vec<Guard>,
+    pub(super) body: Vec<Step>,
+    pub(super) limit: u32,
+    pub(super) depth: usize,
+    pub(super) span: Option<Span>,
+}
+
+/// A sequential computation. Variables no deeper than itself are assigned level by level.
+pub(super) struct Sweep {
+    pub(super) forward: bool,
+    /// If there are several, each one's interval is among the guards of its steps.
+    pub(super) sections: Vec<(Range, Vec<Step>)>,
+    pub(super) depth: usize,
+    pub(super) span: Option<Span>,
+}
+
+impl Sweep {
+    pub(super) fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.sections.iter().flat_map(|(_, steps)| steps)
+    }
+}
+
+/// The assignments in these steps and in their loops, in the order of the text.
+pub(super) fn assignments<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Vec<&'a Assign> {
+    let inner = |step: &'a Step| match step {
+        Step::Assign(assign) => vec![assign],
+        Step::While(repeat) => assignments(&repeat.body),
+        Step::Sweep(sweep) => assignments(sweep.steps().collect::<Vec<_>>()),
+    };
+    steps.into_iter().flat_map(inner).collect()
+}
+
+impl Flat {
+    /// The reads in these formulas.
+    pub(super) fn reads(&self, roots: impl IntoIterator<Item = FormulaId>) -> Vec<&Read> {
+        let (mut seen, mut reads) = (FxHashSet::default(), Vec::new());
+        roots.into_iter().for_each(|root| self.collect(root, &mut seen, &mut reads));
+        reads
+    }
+
+    /// All that an assignment reads, in its value, its guards and its target's offset.
+    pub(super) fn inputs(&self, assign: &Assign) -> Vec<&Read> {
+        let guards = assign.guards.iter().map(|guard| guard.condition);
+        self.reads(guards.chain(assign.target.slide).chain([assign.value]))
+    }
+
+    fn collect<'a>(
+        &'a self,
+        id: FormulaId,
+        seen: &mut FxHashSet<FormulaId>,
+        reads: &mut Vec<&'a Read>,
+    ) {
+        if !seen.insert(id) {
+            return;
+        }
+        let operands = match self[id] {
+            Formula::Const(_) | Formula::Position(_) | Formula::Inside(_) => Vec::new(),
+            Formula::Read(ref read) => {
+                reads.push(read);
+                read.element.iter().copied().chain(read.slide).collect()
+            }
+            Formula::Unary(_, a) | Formula::Cast(_, a) => vec![a],
+            Formula::Binary(_, a, b) => vec![a, b],
+            Formula::Select(condition, a, b) => vec![condition, a, b],
+        };
+        deep(|| operands.into_iter().for_each(|operand| self.collect(operand, seen, reads)));
+    }
+}
+
+impl Index<VariableId> for Flat {
+    type Output = Variable;
+
+    fn index(&self, id: VariableId) -> &Variable {
+        &self.variables[id.index()]
+    }
+}
+
+impl Index<FormulaId> for Flat {
+    type Output = Formula;
+
+    fn index(&self, id: FormulaId) -> &Formula {
+        &self.formulas[id.index()]
+    }
+}

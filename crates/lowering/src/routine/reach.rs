@@ -1,0 +1,159 @@
+//! Boxes of points, described without knowing the size of the domain.
+//!
+//! A box always errs towards holding too much, for every domain that is not empty.
+
+use super::{Axis, Bound, Range, Region};
+
+/// Stands for no limit. Offsets, however many add up, stay far below it.
+const OPEN: i64 = 1 << 60;
+/// The size of a domain so large that no index near its start is near its end.
+const LARGE: i64 = 1 << 50;
+
+/// A box that is not known to be empty.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Reach([Limits; 3]);
+
+/// Four facts about an index. Each pair counts from the domain's start, then from its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Limits {
+    at_least: [i64; 2],
+    below: [i64; 2],
+}
+
+/// What is assumed about the size of the domain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Size {
+    Any,
+    /// Halos are measured so: the last level less one is then no point before the domain.
+    Large,
+}
+
+impl Limits {
+    const NONE: Limits = Limits { at_least: [-OPEN; 2], below: [OPEN; 2] };
+}
+
+impl Reach {
+    pub(super) const EVERYWHERE: Reach = Reach([Limits::NONE; 3]);
+
+    /// The hull of the part of this box that lies in a region.
+    pub(super) fn within(self, region: &Region, size: Size) -> Option<Reach> {
+        let part = |ranges: &[Range; 3]| {
+            let mut axes = Axis::ALL.into_iter().zip(ranges);
+            axes.try_fold(self, |reach, (axis, range)| reach.along(axis, *range, size))
+        };
+        region.0.iter().filter_map(part).reduce(Reach::hull)
+    }
+
+    /// The part of this box that lies in a range.
+    pub(super) fn along(self, axis: Axis, range: Range, size: Size) -> Option<Reach> {
+        let cut = |reach: Reach, bound: Option<Bound>, below| {
+            bound.map_or(Some(reach), |bound| reach.cut(axis, bound, below, size))
+        };
+        cut(cut(self, range.start, false)?, range.stop, true)
+    }
+
+    /// The part of this box whose index is below a bound, or the rest.
+    pub(super) fn cut(
+        mut self,
+        axis: Axis,
+        bound: Bound,
+        below: bool,
+        size: Size,
+    ) -> Option<Reach> {
+        let (anchor, offset) = match (bound, size) {
+            (Bound::Start(offset), _) => (0, i64::from(offset)),
+            (Bound::End(offset), Size::Any) => (1, offset.into()),
+            (Bound::End(offset), Size::Large) => (0, LARGE + i64::from(offset)),
+        };
+        let limits = &mut self.0[axis as usize];
+        // The domain's end is at least one past its start, so each fact implies a second one.
+        if below {
+            limits.below[anchor] = limits.below[anchor].min(offset);
+            if anchor == 0 {
+                limits.below[1] = limits.below[1].min(offset - 1);
+            }
+        } else {
+            limits.at_least[anchor] = limits.at_least[anchor].max(offset);
+            if anchor == 1 {
+                limits.at_least[0] = limits.at_least[0].max(offset + 1);
+            }
+        }
+        (0..2).all(|anchor| limits.at_least[anchor] < limits.below[anchor]).then_some(self)
+    }
+
+    pub(super) fn hull(self, other: Reach) -> Reach {
+        Reach(std::array::from_fn(|axis| {
+            let (a, b) = (self.0[axis], other.0[axis]);
+            Limits {
+                at_least: [0, 1].map(|anchor| a.at_least[anchor].min(b.at_least[anchor])),
+                below: [0, 1].map(|anchor| a.below[anchor].max(b.below[anchor])),
+            }
+        }))
+    }
+
+    pub(super) fn includes(self, other: Reach) -> bool {
+        self.hull(other) == self
+    }
+
+    pub(super) fn shifted(mut self, offset: [i32; 3]) -> Reach {
+        for (limits, by) in self.0.iter_mut().zip(offset) {
+            let facts = limits.at_least.iter_mut().chain(&mut limits.below);
+            facts.filter(|fact| fact.abs() != OPEN).for_each(|fact| *fact += i64::from(by));
+        }
+        self
+    }
+
+    /// This box with the limits that another has along an axis.
+    pub(super) fn with(mut self, axis: Axis, other: Reach) -> Reach {
+        self.0[axis as usize] = other.0[axis as usize];
+        self
+    }
+
+    /// The bounds that an index is at least, and those that it is below. None implies another.
+    pub(super) fn bounds(self, axis: Axis) -> (Vec<Bound>, Vec<Bound>) {
+        let Limits { at_least, below } = self.0[axis as usize];
+        let list = |facts: [i64; 2], implied: [bool; 2]| {
+            let stated = (0..2).filter(|&anchor| facts[anchor].abs() != OPEN && !implied[anchor]);
+            stated.map(|anchor| bound(facts[anchor] + LARGE * anchor as i64)).collect()
+        };
+        (
+            list(at_least, [at_least[0] == at_least[1] + 1, false]),
+            list(below, [false, below[1] == below[0] - 1]),
+        )
+    }
+
+    /// The same box under another assumption.
+    pub(super) fn assuming(self, size: Size) -> Option<Reach> {
+        Axis::ALL.into_iter().try_fold(Reach::EVERYWHERE, |reach, axis| {
+            let (lower, upper) = self.bounds(axis);
+            let reach = lower
+                .into_iter()
+                .try_fold(reach, |reach, bound| reach.cut(axis, bound, false, size));
+            upper.into_iter().try_fold(reach?, |reach, bound| reach.cut(axis, bound, true, size))
+        })
+    }
+
+    /// How far a box on a [large](Size::Large) domain sticks out at either end, if it has ends.
+    pub(super) fn halo(self, axis: Axis) -> (u32, u32) {
+        let Limits { at_least: [start, _], below: [stop, _] } = self.0[axis as usize];
+        let width = |points: i64| u32::try_from(points).unwrap_or(0);
+        (width(-start), width(stop - LARGE))
+    }
+}
+
+/// The bound that is at this index of a large domain.
+fn bound(index: i64) -> Bound {
+    let narrow = |offset: i64| offset.clamp(i32::MIN.into(), i32::MAX.into()) as i32;
+    if index < LARGE / 2 { Bound::Start(narrow(index)) } else { Bound::End(narrow(index - LARGE)) }
+}
+
+/// The least box that holds both.
+pub(super) fn join(a: Option<Reach>, b: Option<Reach>) -> Option<Reach> {
+    a.into_iter().chain(b).reduce(Reach::hull)
+}
+
+/// The domain along all axes.
+pub(super) fn domain(size: Size) -> Reach {
+    let whole = Reach::EVERYWHERE.within(&Region(vec![[Range::DOMAIN; 3]]), size);
+    whole.expect("a domain is taken to have points")
+}

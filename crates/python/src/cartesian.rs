@@ -1,0 +1,132 @@
+//! Builds a routine from the nested tuples that `itir.gt4py.cartesian` makes of a GTScript stencil.
+//! Each tuple starts with a word that says what it is.
+
+use itir::limits::deep;
+use itir::{Builtin, Dtype, Scalar};
+use itir_lowering::routine::{
+    self, Axes, Axis, Bound, Conventions, Expr, Kind, Library, Order, Parameter, Range, Region,
+    Routine, Section, Stmt, Type,
+};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::Object;
+use crate::error::boundary;
+use crate::module::Module;
+
+/// A name, a dtype, the axes of a field, and the lengths of its data dimensions.
+type Declaration = (String, String, Option<String>, Vec<u32>);
+/// Whether it counts from the end, and how far.
+type End = Option<(bool, i32)>;
+
+/// The program of a stencil. It takes the parameters, then the three sizes of the domain.
+#[pyfunction]
+pub(crate) fn purify_cartesian(
+    name: &str,
+    parameters: Vec<Declaration>,
+    temporaries: Vec<Declaration>,
+    body: &Object<'_>,
+    while_limit: Option<u32>,
+) -> PyResult<Module> {
+    boundary(&[], || {
+        let parameters = parameters.iter().map(|declaration| {
+            let mut parameter = Parameter::new(&declaration.0);
+            parameter.annotation = Some(annotation(declaration)?);
+            Ok(parameter)
+        });
+        let declarations =
+            temporaries.iter().map(|one| Ok(Stmt::declare(&one.0, annotation(one)?, None)));
+        let body = [declarations.collect::<PyResult<_>>()?, block(body)?].concat();
+        let mut stencil =
+            Routine::new(name, Kind::Stencil, parameters.collect::<PyResult<Vec<_>>>()?, body);
+        (stencil.conventions, stencil.while_limit) = (Conventions::Gtscript, while_limit);
+        let mut library = Library::default();
+        library.add(stencil)?;
+        Ok(routine::purify(&library, name, &[])?.module.into())
+    })
+}
+
+fn unknown(word: &str) -> PyErr {
+    PyValueError::new_err(format!("a routine has no such thing as '{word}'"))
+}
+
+fn dtype(name: &str) -> PyResult<Dtype> {
+    Dtype::from_name(name).ok_or_else(|| unknown(name))
+}
+
+fn axes(names: &str) -> Axes {
+    Axis::ALL.into_iter().filter(|axis| names.contains(axis.name())).collect()
+}
+
+fn annotation((_, element, names, shape): &Declaration) -> PyResult<Type> {
+    let element = dtype(element)?.into();
+    Ok(match names {
+        None => Type::Scalar(element),
+        Some(names) if shape.is_empty() => Type::Field(axes(names), element),
+        Some(names) => Type::Array(axes(names), element, shape.clone()),
+    })
+}
+
+fn range((start, stop): (End, End)) -> Range {
+    let bound =
+        |(from_end, offset)| if from_end { Bound::End(offset) } else { Bound::Start(offset) };
+    Range { start: start.map(bound), stop: stop.map(bound) }
+}
+
+fn each<T>(items: &Object<'_>, read: fn(&Object<'_>) -> PyResult<T>) -> PyResult<Vec<T>> {
+    deep(|| items.try_iter()?.map(|item| read(&item?)).collect())
+}
+
+fn block(body: &Object<'_>) -> PyResult<Vec<Stmt>> {
+    each(body, statement)
+}
+
+fn statement(node: &Object<'_>) -> PyResult<Stmt> {
+    let (word, rest): (String, _) =
+        (node.get_item(0)?.extract()?, |index: usize| node.get_item(index));
+    let order = match word.as_str() {
+        "assign" => return Ok(Stmt::assign(expression(&rest(1)?)?, expression(&rest(2)?)?)),
+        "if" => {
+            return Ok(Stmt::if_else(expression(&rest(1)?)?, block(&rest(2)?)?, block(&rest(3)?)?));
+        }
+        "while" => return Ok(Stmt::while_(expression(&rest(1)?)?, block(&rest(2)?)?)),
+        "region" => {
+            let region = Region::horizontal(range(rest(1)?.extract()?), range(rest(2)?.extract()?));
+            return Ok(Stmt::within(region, block(&rest(3)?)?));
+        }
+        "parallel" => Order::Parallel,
+        "forward" => Order::Forward,
+        "backward" => Order::Backward,
+        _ => return Err(unknown(&word)),
+    };
+    let section = |node: &Object<'_>| {
+        Ok(Section::new(range(node.get_item(0)?.extract()?), block(&node.get_item(1)?)?))
+    };
+    Ok(Stmt::computation(order, each(&rest(1)?, section)?))
+}
+
+/// A word, a text and the operands.
+fn expression(node: &Object<'_>) -> PyResult<Expr> {
+    let (word, text, operands): (String, String, Object<'_>) = node.extract()?;
+    Ok(match (word.as_str(), &each(&operands, expression)?[..]) {
+        ("name", []) => Expr::name(&text),
+        ("position", []) => {
+            Expr::position(axes(&text).iter().next().ok_or_else(|| unknown(&text))?)
+        }
+        ("cast", [a]) => a.cast(dtype(&text)?),
+        ("select", [condition, a, b]) => Expr::select(condition, a, b),
+        ("index", [field, offsets @ ..]) => field.index(offsets),
+        ("level", [field, level]) => field.level(level),
+        ("element", [field, indices @ ..]) => field.element(indices),
+        ("apply", operands) => match (Builtin::from_name(&text), operands) {
+            (Some(Builtin::Unary(op)), [a]) => Expr::unary(op, a),
+            (Some(Builtin::Binary(op)), [a, b]) => Expr::binary(op, a, b),
+            _ => return Err(unknown(&text)),
+        },
+        (literal, _) => Scalar::parse(&text, dtype(literal)?)
+            .ok_or_else(|| {
+                PyValueError::new_err(format!("the literal {text} is no value of {literal}"))
+            })?
+            .into(),
+    })
+}

@@ -1,0 +1,155 @@
+"""Copies GT4Py's typed statement tree into the tuples that the extension builds a routine from."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from gt4py.cartesian.gtc import common, gtir
+
+from itir import _native
+
+Node = tuple[Any, ...]
+
+# Every other native function has ITIR's name already.
+BUILTINS = {
+    "+": "plus",
+    "-": "minus",
+    "*": "multiplies",
+    "/": "divides",
+    ">": "greater",
+    "<": "less",
+    ">=": "greater_equal",
+    "<=": "less_equal",
+    "==": "eq",
+    "!=": "not_eq",
+    "and": "and_",
+    "or": "or_",
+    "min": "minimum",
+    "max": "maximum",
+    "pow": "power",
+    "round_away_from_zero": "round_away",
+}
+CASTS = ("int32", "int64", "float32", "float64")
+WHOLE_COLUMN = ((False, 0), (True, 0))
+
+
+def transcribe(stencil: gtir.Stencil, while_limit: int | None) -> _native.Module:
+    """The program of a stencil. It takes ``stencil.params``, then the three sizes of the domain."""
+    temporaries = {t.name: t for loop in stencil.vertical_loops for t in loop.temporaries}
+    return _native.purify_cartesian(
+        stencil.name,
+        [declaration(parameter) for parameter in stencil.params],
+        [declaration(temporary) for temporary in temporaries.values()],
+        computations(stencil.vertical_loops),
+        while_limit,
+    )
+
+
+def dtype(node: Any) -> str:
+    return str(node.dtype.name.lower())
+
+
+def declaration(node: gtir.Decl) -> tuple[str, str, str | None, list[int]]:
+    if not isinstance(node, gtir.FieldDecl):
+        return str(node.name), dtype(node), None, []
+    axes = "".join(axis for axis, present in zip("IJK", node.dimensions, strict=True) if present)
+    return str(node.name), dtype(node), axes, [int(length) for length in node.data_dims]
+
+
+def computations(loops: Iterable[gtir.VerticalLoop]) -> list[Node]:
+    """GT4Py has a loop for each interval. Those that continue each other are one computation."""
+    nodes: list[Node] = []
+    for loop in loops:
+        order, (interval, body) = loop.loop_order.value, section(loop)
+        near, far = (1, 0) if order == "backward" else (0, 1)
+        if nodes and nodes[-1][0] == order and nodes[-1][1][-1][0][far] == interval[near]:
+            nodes[-1][1].append((interval, body))
+        elif interval[0] < interval[1]:
+            nodes.append((order, [(interval, body)]))
+    return nodes
+
+
+def section(loop: gtir.VerticalLoop) -> Node:
+    """An interval and its statements. A bound that only running can tell becomes a condition."""
+    ends, body = list(WHOLE_COLUMN), block(loop.body)
+    for end, test in enumerate(("greater_equal", "less")):
+        limit = (loop.interval.start, loop.interval.end)[end]
+        if isinstance(limit, common.RuntimeAxisBound):
+            level = ("cast", "int64", [expression(limit.offset)])
+            body = [("if", ("apply", test, [("position", "K", []), level]), body, [])]
+        else:
+            ends[end] = bound(limit)
+    return tuple(ends), body
+
+
+def bound(node: Any) -> Any:
+    return node and (node.level == common.LevelMarker.END, int(node.offset))
+
+
+def block(body: Iterable[gtir.Stmt]) -> list[Node]:
+    return [statement(node) for node in body]
+
+
+def statement(node: gtir.Stmt) -> Node:
+    match node:
+        case gtir.ParAssignStmt(left=left, right=right):
+            return "assign", expression(left), ("cast", dtype(left), [expression(right)])
+        case gtir.FieldIfStmt() | gtir.ScalarIfStmt():
+            otherwise = node.false_branch.body if node.false_branch else []
+            return "if", expression(node.cond), block(node.true_branch.body), block(otherwise)
+        case gtir.While():
+            return "while", expression(node.cond), block(node.body)
+        case gtir.HorizontalRestriction():
+            ranges = [(bound(side.start), bound(side.end)) for side in node.mask.intervals]
+            return "region", *ranges, block(node.body)
+    raise NotImplementedError(f"the itir backend does not know GT4Py's {type(node).__name__}")
+
+
+def expression(node: Any) -> Node:
+    match node:
+        case int():
+            return "int64", str(node), []
+        case gtir.Literal(value=common.BuiltInLiteral() as word):
+            return dtype(node), word.value, []
+        case gtir.Literal():
+            return dtype(node), node.value, []
+        case gtir.ScalarAccess() | common.ScalarAccess():
+            return "name", str(node.name), []
+        case gtir.FieldAccess() | common.FieldAccess():
+            return access(node)
+        case gtir.IteratorAccess():
+            return "cast", dtype(node), [("position", node.name.value, [])]
+        case gtir.Cast():
+            return "cast", dtype(node), [expression(node.expr)]
+        case gtir.UnaryOp(op=common.UnaryOperator.POS):
+            return expression(node.expr)
+        case gtir.UnaryOp():
+            return apply("not_" if node.op == common.UnaryOperator.NOT else "neg", node.expr)
+        case gtir.BinaryOp():
+            return apply(node.op.value, node.left, node.right)
+        case gtir.TernaryOp():
+            return "select", "", expressions(node.cond, node.true_expr, node.false_expr)
+        case gtir.NativeFuncCall() if node.func.value in CASTS:
+            return "cast", node.func.value, expressions(*node.args)
+        case gtir.NativeFuncCall():
+            return apply(node.func.value, *node.args)
+    raise NotImplementedError(f"the itir backend does not know GT4Py's {type(node).__name__}")
+
+
+def expressions(*nodes: Any) -> list[Node]:
+    return [expression(node) for node in nodes]
+
+
+def apply(operation: str, *operands: Any) -> Node:
+    return "apply", BUILTINS.get(operation, operation), expressions(*operands)
+
+
+def access(node: Any) -> Node:
+    field: Node = ("name", str(node.name), [])
+    match node.offset:
+        case common.AbsoluteKIndex(k=level):
+            field = ("level", "", [field, expression(level)])
+        case common.VariableKOffset(k=distance):
+            field = ("index", "", [field, *expressions(0, 0, distance)])
+        case common.CartesianOffset(i=i, j=j, k=k) if i or j or k:
+            field = ("index", "", [field, *expressions(i, j, k)])
+    return ("element", "", [field, *expressions(*node.data_index)]) if node.data_index else field
