@@ -1,0 +1,114 @@
+"""Runs random stencils, and compares the results with those of a peer.
+
+    python conformance/generated_stencils.py language|cartesian [--seeds 0 1000] [--interpret]
+
+`language` compares the stencil language with statement-by-statement execution on NumPy arrays, and
+`cartesian` compares ``backend="itir"`` with GT4Py's ``numpy`` backend.
+"""
+
+import argparse
+import collections
+import importlib
+import os
+import runpy
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import itir
+from statements import Machine
+from stencil_generator import Generator
+
+HALO = 7
+IMPORTS = "import numpy as np\nfrom gt4py.cartesian.gtscript import *\n"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("frontend", choices=["language", "cartesian"])
+    parser.add_argument("--seeds", nargs=2, type=int, default=[0, 100], metavar=("START", "STOP"))
+    parser.add_argument("--interpret", action="store_true", help="use the reference interpreter")
+    options = parser.parse_args()
+    compare = language if options.frontend == "language" else cartesian
+    outcomes = collections.Counter[str]()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["GT_CACHE_ROOT"] = scratch
+        for seed in range(*options.seeds):
+            try:
+                outcomes[compare(seed, Path(scratch), options.interpret)] += 1
+            except (AssertionError, itir.Error) as error:
+                outcomes["failed"] += 1
+                print(f"Seed {seed}: {error}", flush=True)
+    print(dict(outcomes))
+    return min(outcomes["failed"], 1)
+
+
+def arguments(seed: int) -> tuple[tuple[int, ...], dict[str, Any]]:
+    """A domain, and arguments with a halo around it."""
+    random = np.random.default_rng(seed)
+    domain = tuple(int(size) for size in random.integers([3, 3, 4], [5, 5, 7]))
+    shape = [size + 2 * HALO for size in domain]
+    shapes = dict.fromkeys("abxy", shape) | {"w": shape[2:], "p": shape[:2]}
+    values: dict[str, Any] = {n: random.integers(-4, 5, s).astype(float) for n, s in shapes.items()}
+    values["n"] = random.integers(-1, 2, shape, dtype=np.int32)
+    return domain, values | {"s": np.float64(seed % 3)}
+
+
+def check(source: str, found: dict[str, Any], expected: dict[str, Any]) -> str:
+    for name in "xyp":
+        wrong = np.argwhere(found[name] != expected[name]) - HALO
+        assert not len(wrong), f"`{name}` differs at {len(wrong)} points from {wrong[0]}\n{source}"
+    return "agreed"
+
+
+def language(seed: int, scratch: Path, interpret: bool) -> str:
+    source, (domain, values) = Generator(seed, gtscript=False).source(), arguments(seed)
+    path = scratch / f"language_{seed}.py"
+    path.write_text(source)
+    try:
+        model = itir.load(path, backend="interpreter" if interpret else "cpu").model
+    except itir.Error as error:
+        if "wider halo with every level" not in str(error):
+            raise
+        return "refused: its halo has no end"
+    expected = Machine(source, domain, HALO).run(values)
+    if any(np.isnan(array).any() for array in expected.values()):
+        return "skipped: it reads beyond the halo"
+    model(**values, domain=domain, origin=(HALO,) * 3)
+    return check(source, values, expected)
+
+
+def cartesian(seed: int, scratch: Path, interpret: bool) -> str:
+    from gt4py.cartesian import gtscript
+
+    importlib.import_module("itir.gt4py.cartesian")
+    source, (domain, expected) = Generator(seed, gtscript=True).source(), arguments(seed)
+    path = scratch / f"cartesian_{seed}.py"
+    path.write_text(IMPORTS + source)
+    model = runpy.run_path(str(path))["model"]
+    placement = {"domain": domain, "origin": (HALO,) * 3}
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            peer = gtscript.stencil("numpy", model, format_source=False)
+            peer(**expected, **placement)
+        except (ValueError, TypeError, SyntaxError):
+            return "skipped: GT4Py refuses it"
+        # Each array is cut to the extent that GT4Py reports, unless a run-time offset reads it.
+        _, found = arguments(seed)
+        views, origins = dict(found), {}
+        for name, info in peer.field_info.items():
+            halos = [info.boundary["IJK".index(axis)] for axis in info.axes]
+            halos[2:] = [(HALO, HALO)] * len(halos[2:])
+            sizes = [domain["IJK".index(axis)] for axis in info.axes]
+            cuts = [slice(HALO - h[0], HALO + n + h[1]) for h, n in zip(halos, sizes, strict=True)]
+            views[name], origins[name] = found[name][tuple(cuts)], tuple(h[0] for h in halos)
+        gtscript.stencil("itir", model, interpret=interpret)(**views, domain=domain, origin=origins)
+    return check(source, found, expected)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,194 @@
+"""Runs a generated stencil one statement after another, on whole NumPy arrays.
+
+The arrays have a wide halo, and whatever is read from beyond it is NaN.
+"""
+
+import ast
+import dataclasses
+import operator
+from typing import Any
+
+import numpy as np
+
+OPERATORS = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Gt: operator.gt,
+    ast.Lt: operator.lt,
+}
+Array = Any
+Offset = tuple[Any, Any, Any]
+
+
+@dataclasses.dataclass
+class Variable:
+    values: Array
+    # The points that assignments may change: for an argument, the columns of the domain.
+    writable: Array = True
+    is_argument: bool = False
+    has_levels: bool = True
+    # What other points see of it during a `while`.
+    frozen: Array = None
+
+
+@dataclasses.dataclass
+class Frame:
+    names: dict[str, Any]
+    # The points at which each statement runs, for the caller's variables and for its own.
+    outer: Array
+    own: set[str]
+    result: Array = np.nan
+    running: Array = True
+
+
+class Machine:
+    def __init__(self, source: str, domain: tuple[int, ...], halo: int) -> None:
+        module = ast.parse(source)
+        self.functions = {f.name: f for f in module.body if isinstance(f, ast.FunctionDef)}
+        self.domain, self.halo = domain, halo
+        self.index = np.meshgrid(*(np.arange(-halo, n + halo) for n in domain), indexing="ij")
+        self.level: int | None = None
+
+    def run(self, arguments: dict[str, Any]) -> dict[str, Array]:
+        """The arrays as the function `model` leaves them. Those of lower rank are `w` and `p`."""
+        columns = self.between(0, 0, None, closed=True) & self.between(1, 0, None, closed=True)
+        names = {}
+        for name, value in arguments.items():
+            values = self.everywhere(value[..., None] if name == "p" else value)
+            names[name] = Variable(values, columns, is_argument=True, has_levels=name != "p")
+        self.block(self.functions["model"].body, Frame(names, True, set()), True)
+        return {"x": names["x"].values, "y": names["y"].values, "p": names["p"].values[..., 0]}
+
+    def everywhere(self, value: Any) -> Array:
+        return np.broadcast_to(value, self.index[0].shape).astype(float)
+
+    def between(self, axis: int, start: int | None, stop: int | None, closed: bool) -> Array:
+        size, index = self.domain[axis], self.index[axis]
+        after = True if start is None else index >= start + size * (start < 0)
+        if stop is None:
+            return after & (index < size if closed else True)
+        return after & (index < stop + size * (stop < 0))
+
+    def block(self, body: list[ast.stmt], frame: Frame, mask: Array) -> None:
+        for statement in body:
+            self.statement(statement, frame, mask)
+
+    def statement(self, node: Any, frame: Frame, mask: Array) -> None:
+        match node:
+            case ast.Assign(targets=[target], value=value):
+                self.assign(target, self.value(value, frame, mask), frame, mask)
+            case ast.AugAssign(target=target, op=op, value=value):
+                new = self.value(ast.BinOp(target, op, value), frame, mask)
+                self.assign(target, new, frame, mask)
+            case ast.If():
+                holds = self.value(node.test, frame, mask)
+                self.block(node.body, frame, mask & holds)
+                self.block(node.orelse, frame, mask & np.logical_not(holds))
+            case ast.While():
+                self.loop(node, frame, mask)
+            case ast.Return():
+                returns = mask & frame.running
+                frame.result = np.where(returns, self.value(node.value, frame, mask), frame.result)
+                frame.running = frame.running & np.logical_not(returns)
+            case ast.With(items=[ast.withitem(ast.Call(args=[ast.Name(order)])), *interval]):
+                self.computation(order, [node] if interval else node.body, frame)
+            case ast.With(items=[item]):
+                self.block(node.body, frame, mask & self.region(item.context_expr))
+
+    def computation(self, order: str, sections: list[Any], frame: Frame) -> None:
+        for section in sections:
+            bounds = [ast.literal_eval(bound) for bound in section.items[-1].context_expr.args]
+            start, stop = (0, None) if bounds == [...] else bounds
+            if order == "PARALLEL":
+                self.block(section.body, frame, self.between(2, start or None, stop, closed=False))
+                continue
+            for self.level in range(self.domain[2])[start:stop][:: 1 if order == "FORWARD" else -1]:
+                self.block(section.body, frame, self.index[2] == self.level)
+            self.level = None
+
+    def region(self, node: Any) -> Array:
+        if isinstance(node, ast.BinOp):
+            return self.region(node.left) | self.region(node.right)
+        inside = True
+        for axis, side in enumerate(node.slice.elts):
+            if isinstance(side, ast.Slice):
+                start, stop = (end and ast.literal_eval(end) for end in (side.lower, side.upper))
+                inside = inside & self.between(axis, start, stop, closed=False)
+            else:
+                inside = inside & (self.index[axis] == ast.literal_eval(side) % self.domain[axis])
+        return inside
+
+    def loop(self, node: ast.While, frame: Frame, mask: Array) -> None:
+        moves = any(
+            isinstance(inner, ast.Subscript) and isinstance(inner.ctx, ast.Store)
+            for inner in ast.walk(node)
+        )
+        thawed = [v for v in frame.names.values() if v.frozen is None and not moves]
+        for variable in thawed:
+            variable.frozen = variable.values
+        while np.any(mask := mask & self.value(node.test, frame, mask)):
+            self.block(node.body, frame, mask)
+        for variable in thawed:
+            variable.frozen = None
+
+    def assign(self, target: Any, value: Array, frame: Frame, mask: Array) -> None:
+        name = target.id if isinstance(target, ast.Name) else target.value.id
+        if name not in frame.names:
+            frame.own.add(name)
+        variable = frame.names.setdefault(name, Variable(self.everywhere(0)))
+        if name not in frame.own:
+            mask = mask & frame.outer & frame.running & variable.writable
+        if variable.is_argument:
+            mask = mask & self.between(2, 0, None, closed=True)
+        mask, value = np.broadcast_to(mask, variable.values.shape), self.everywhere(value)
+        if not variable.has_levels:
+            plane = np.s_[:, :, self.halo + (self.level or 0), None]
+            variable.values = np.where(mask[plane], value[plane], variable.values)
+            return
+        distance = 0 if isinstance(target, ast.Name) else self.offset(target, frame)[2]
+        i, j, k = np.nonzero(mask)
+        variable.values = variable.values.copy()
+        variable.values[i, j, k + self.everywhere(distance)[mask].astype(int)] = value[mask]
+
+    def offset(self, node: ast.Subscript, frame: Frame) -> Offset:
+        if isinstance(node.slice, ast.Tuple):
+            i, j, k = (self.value(index, frame, True) for index in node.slice.elts)
+            return i, j, k
+        offset: Offset = frame.names[ast.unparse(node.slice)]
+        return offset
+
+    def value(self, node: Any, frame: Frame, mask: Array) -> Array:
+        def of(operand: ast.expr) -> Array:
+            return self.value(operand, frame, mask)
+
+        match node:
+            case ast.Name():
+                return frame.names[node.id].values
+            case ast.Subscript(value=ast.Name(name)):
+                return self.read(frame.names[name], self.offset(node, frame))
+            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
+                return OPERATORS[type(op)](of(left), of(right))
+            case ast.IfExp():
+                return np.where(of(node.test), of(node.body), of(node.orelse))
+            case ast.Call(func=ast.Name("min")):
+                return np.minimum(*map(of, node.args))
+            case ast.Call(func=ast.Name(name), args=[field, other, offset]):
+                axis, _, distance = ast.unparse(offset).replace(" ", "", 1).partition(" ")
+                by = int(axis[1:] + distance or 0)
+                names = {
+                    "q": frame.names[ast.unparse(field)],
+                    "r": Variable(self.everywhere(of(other))),
+                    "d": tuple(by * (axis[0] == own) for own in "IJK"),
+                }
+                callee = Frame(names, mask, set())
+                self.block(self.functions[name].body, callee, True)
+                return callee.result
+        return ast.literal_eval(node)
+
+    def read(self, variable: Variable, offset: Offset) -> Array:
+        seen = variable.values if variable.frozen is None else variable.frozen
+        at = [index + self.halo + self.everywhere(by).astype(int) for index, by in zip(self.index, offset, strict=True)]
+        inside = np.all([(0 <= a) & (a < n) for a, n in zip(at, seen.shape, strict=True)], axis=0)
+        moved = np.where(inside, seen[tuple(np.where(inside, a, 0) for a in at)], np.nan)
+        return np.where((offset[0] == 0) & (offset[1] == 0) & (offset[2] == 0), variable.values, moved)
