@@ -6,7 +6,7 @@ from typing import Literal
 
 from itir import _native
 
-BackendName = Literal["cpu", "interpreter"]
+BackendName = Literal["cpu", "cuda", "interpreter"]
 Temporaries = Literal["auto", "none", "all"] | Sequence[str]
 
 

@@ -1,11 +1,11 @@
 //! The compiler's stages, each held to the interpreter.
 
-use itir_driver::{Options, Temporaries};
+use itir_driver::{Backend, Options, Temporaries};
 use itir_lowering::{extract_temporaries, fix_columns};
 
 use crate::Checked;
 use crate::case::{Case, rendered};
-use crate::outcome::Tolerance;
+use crate::outcome::{Outcome, Tolerance};
 
 /// A way to compile a program.
 #[derive(Clone, Debug)]
@@ -16,6 +16,7 @@ pub struct Variant {
     pub(crate) strict: bool,
     pub(crate) checked: bool,
     sanitized: bool,
+    pub(crate) backend: Backend,
 }
 
 impl Variant {
@@ -27,6 +28,7 @@ impl Variant {
             strict,
             checked,
             sanitized: false,
+            backend: Backend::Cpu,
         };
         vec![
             new("strict, auto", Temporaries::Auto, true, false),
@@ -42,6 +44,11 @@ impl Variant {
     /// undefined behaviour and at a leak, in place of a library to load.
     pub fn with_sanitizers(self, sanitized: bool) -> Variant {
         Variant { sanitized, ..self }
+    }
+
+    /// The same as CUDA, built by the command in `NVCC`.
+    pub fn on_gpu(self) -> Variant {
+        Variant { backend: Backend::Cuda, ..self }
     }
 }
 
@@ -80,13 +87,14 @@ impl Case {
         let typed = itir::text::parse("pass.itir", text).and_then(itir_infer::infer);
         let typed = typed.map_err(|errors| rendered(&errors, "pass.itir", text))?;
         let program = typed.entry(None).map_err(|error| error.to_string())?;
-        let options = Options::default().with_backend(itir_driver::Backend::Interpreter);
+        let options = Options::default().with_backend(Backend::Interpreter);
         self.call(&typed, program, &options)?.agrees(self.reference(false)?, Tolerance::None)
     }
 
     /// Compiles and calls the program.
     pub fn check_compiled(&self, variant: &Variant) -> Checked {
         let options = Options::default()
+            .with_backend(variant.backend)
             .with_temporaries(variant.temporaries.clone())
             .with_strict_fp(variant.strict)
             .with_checked(variant.checked);

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use itir::{Diagnostic, Program};
 use itir_infer::Typed;
+use itir_lowering::Target;
 
 use crate::console::{self, Outcome};
 use crate::files;
@@ -45,6 +46,10 @@ enum Emit {
     Cpp,
     /// The C header of its entry point
     Header,
+    /// Self-contained CUDA C++ (experimental)
+    Cuda,
+    /// The C header of its entry point
+    CudaHeader,
 }
 
 pub(crate) fn compile(Arguments { selection, emit, output, scheduling }: &Arguments) -> Outcome {
@@ -82,7 +87,15 @@ fn emitted(
             let extracted = itir_lowering::extract_temporaries(&inlined, &tuning.temporaries())?;
             itir::text::print(&extracted.to_module()?)
         }
-        Emit::Cpp => itir_codegen_cpp::source(&scheduling.schedule(typed, program)?),
-        Emit::Header => itir_codegen_cpp::header(&scheduling.schedule(typed, program)?),
+        Emit::Cpp => itir_codegen_cpp::source(&scheduling.schedule(typed, program, Target::Cpu)?),
+        Emit::Cuda => {
+            itir_codegen_cpp::source(&scheduling.schedule(typed, program, Target::Cuda)?)
+        }
+        Emit::CudaHeader => {
+            itir_codegen_cpp::header(&scheduling.schedule(typed, program, Target::Cuda)?)
+        }
+        Emit::Header => {
+            itir_codegen_cpp::header(&scheduling.schedule(typed, program, Target::Cpu)?)
+        }
     })
 }

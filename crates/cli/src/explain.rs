@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use itir_lowering::Target;
+
 use crate::console::{self, Outcome};
 use crate::files;
 use crate::source::Selection;
@@ -25,8 +27,8 @@ pub(crate) struct Arguments {
 
 pub(crate) fn explain(Arguments { selection, picture, scheduling }: &Arguments) -> Outcome {
     let typed = selection.typed()?;
-    let schedule =
-        selection.with_program(&typed, |program| scheduling.schedule(&typed, program))?;
+    let schedule = selection
+        .with_program(&typed, |program| scheduling.schedule(&typed, program, Target::Cpu))?;
     let explanation = schedule.explain();
     if let Some(path) = picture {
         files::write(path, &explanation.to_svg())?;

@@ -46,6 +46,8 @@ enum Backend {
     Cpu,
     /// The reference interpreter, which needs no compiler
     Interpreter,
+    /// CUDA C++, built with $NVCC and run on the first GPU (experimental)
+    Cuda,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Outcome {
@@ -54,6 +56,7 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
     let options = Options::default()
         .with_backend(match backend {
             Backend::Cpu => itir_driver::Backend::Cpu,
+            Backend::Cuda => itir_driver::Backend::Cuda,
             Backend::Interpreter => itir_driver::Backend::Interpreter,
         })
         .with_checked(tuning.checked)

@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 use itir::{Diagnostic, Program};
 use itir_infer::Typed;
-use itir_lowering::{Inlined, Schedule};
+use itir_lowering::{Inlined, Schedule, Target};
 
 #[derive(clap::Args)]
 pub(crate) struct Tuning {
@@ -54,7 +54,7 @@ pub(crate) struct Scheduling {
 
 #[derive(Clone, Copy, Default, ValueEnum)]
 enum Layout {
-    /// The fastest: levels, or else the last dimension, are contiguous
+    /// The fastest: levels, or else the last dimension, are contiguous; for CUDA, the first axis
     #[default]
     Preferred,
     /// The first axis is contiguous, as in Fortran
@@ -68,15 +68,20 @@ impl Scheduling {
         &self,
         typed: &Typed,
         program: &Program,
+        target: Target,
     ) -> Result<Schedule, Diagnostic> {
         let Scheduling { tuning, layout } = self;
         let inlined = tuning.inline(typed, program)?;
         let layout = match layout {
+            Layout::Preferred if target == Target::Cuda => {
+                itir_lowering::Layout::column_major(&inlined)
+            }
             Layout::Preferred => itir_lowering::Layout::preferred(&inlined),
             Layout::ColumnMajor => itir_lowering::Layout::column_major(&inlined),
             Layout::Any => itir_lowering::Layout::any(&inlined),
         };
         let options = itir_lowering::Options::default()
+            .with_target(target)
             .with_temporaries(tuning.temporaries())
             .with_strict_fp(tuning.strict_fp);
         itir_lowering::lower(&inlined, &options, &layout)

@@ -17,21 +17,13 @@ use crate::{header, names, nest};
 const PARALLEL_ELEMENTS: usize = 8192;
 
 pub(crate) fn source(loops: &Loops) -> String {
-    let mut printer = Printer {
-        loops,
-        scalars: Scalars::new(loops),
-        expressions: Expressions::default(),
-        counted: IndexMap::new(),
-    };
+    let mut printer = Printer::new(loops);
     let mut kernels = Code::default();
     loops
         .kernels()
         .enumerate()
         .for_each(|(number, kernel)| printer.kernel(&mut kernels, number, kernel));
-    // Walking the tasks once finds the scalars that they use, which the second walk computes.
-    printer.walks();
-    printer.counted = printer.scalars.assignments(&mut printer.expressions);
-    let walks = printer.walks();
+    let walks = printer.settled_walks();
 
     let mut code = Code::default();
     code.line(format!("// `{}`, compiled by itir.", comment(&loops.signature.name)));
@@ -55,26 +47,42 @@ enum Walk {
     Run,
 }
 
-struct Printer<'a> {
-    loops: &'a Loops,
-    scalars: Scalars<'a>,
-    expressions: Expressions,
+pub(crate) struct Printer<'a> {
+    pub(crate) loops: &'a Loops,
+    pub(crate) scalars: Scalars<'a>,
+    pub(crate) expressions: Expressions,
     counted: IndexMap<Option<CounterId>, Vec<String>>,
 }
 
-impl Printer<'_> {
+impl<'a> Printer<'a> {
+    pub(crate) fn new(loops: &'a Loops) -> Self {
+        Printer {
+            loops,
+            scalars: Scalars::new(loops),
+            expressions: Expressions::default(),
+            counted: IndexMap::new(),
+        }
+    }
+
+    /// What the runtime is specialised to.
+    pub(crate) fn constants(&self, code: &mut Code) {
+        let loops = self.loops;
+        let nests = loops.kernels().flat_map(|kernel| &kernel.nests);
+        let rank = loops.arrays.iter().map(|array| array.axes.len()).max().unwrap_or(0).max(2);
+        let details = nests.flat_map(|nest| &nest.faults).map(|(_, details)| details.len());
+        let details =
+            details.chain(loops.faults.iter().map(|site| site.pieces.len())).max().unwrap_or(0);
+        code.line(format!("constexpr bool strict = {};", loops.strict_fp));
+        code.line(format!("constexpr int max_rank = {rank}, fault_words = {};\n", details + 1));
+    }
+
     fn runtime(&self, code: &mut Code) {
         let loops = self.loops;
         let nests = || loops.kernels().flat_map(|kernel| &kernel.nests);
-        let rank = loops.arrays.iter().map(|array| array.axes.len()).max().unwrap_or(0).max(2);
-        let details = nests().flat_map(|nest| &nest.faults).map(|(_, details)| details.len());
-        let details =
-            details.chain(loops.faults.iter().map(|site| site.pieces.len())).max().unwrap_or(0);
         code.line(header::ABI);
         code.line(include_str!("runtime/head.hpp"));
         code.line("namespace {\n");
-        code.line(format!("constexpr bool strict = {};", loops.strict_fp));
-        code.line(format!("constexpr int max_rank = {rank}, fault_words = {};\n", details + 1));
+        self.constants(code);
         code.line(include_str!("runtime/scalar.hpp"));
         code.line(include_str!("runtime/array.hpp"));
         code.line(include_str!("runtime/vector.hpp"));
@@ -88,11 +96,13 @@ impl Printer<'_> {
             code.line(include_str!("runtime/vector_math.hpp"));
         }
         code.line(include_str!("runtime/checks.hpp"));
+        code.line(include_str!("runtime/reach.hpp"));
+        code.line(include_str!("runtime/slots.hpp"));
         code.line(include_str!("runtime/scratch.hpp"));
         self.expressions.definitions(code, loops.strict_fp);
     }
 
-    fn declarations(&self, code: &mut Code) {
+    pub(crate) fn declarations(&self, code: &mut Code) {
         let loops = self.loops;
         code.line("\n// The program.\n");
         code.open("enum");
@@ -194,6 +204,14 @@ impl Printer<'_> {
         code.line("ITIR_PRAGMA(omp barrier)");
         code.close();
         code.line("");
+    }
+
+    /// The functions `check` and `run`, once all kernels are printed.
+    pub(crate) fn settled_walks(&mut self) -> Code {
+        // Walking the tasks once finds the scalars that they use, which the second walk computes.
+        self.walks();
+        self.counted = self.scalars.assignments(&mut self.expressions);
+        self.walks()
     }
 
     fn walks(&mut self) -> Code {
@@ -322,6 +340,11 @@ impl Printer<'_> {
         code.line(format!("constexpr bool disjoint = {};", self.loops.disjoint));
         code.line(format!("constexpr Index parallel_elements = {PARALLEL_ELEMENTS};"));
         include_str!("runtime/entry.hpp").lines().for_each(|line| code.line(line));
+        self.report(code);
+    }
+
+    /// Ends the entry point, with the message for its `fault`.
+    pub(crate) fn report(&self, code: &mut Code) {
         for (number, site) in (1..).zip(&self.loops.faults) {
             let pieces: Vec<String> =
                 site.pieces.iter().map(|piece| piece.replace('%', "%%")).collect();

@@ -1,6 +1,7 @@
 //! The C declaration of a program, with its arguments described.
 
 use itir::arguments::ParameterKind;
+use itir_lowering::Target;
 use itir_lowering::loops::{Loops, Memory};
 
 use crate::names;
@@ -20,8 +21,9 @@ pub(crate) fn header(loops: &Loops) -> String {
 }
 
 pub(crate) fn prototype(loops: &Loops) -> String {
+    let stream = if loops.target == Target::Cuda { ", void* stream" } else { "" };
     format!(
-        "int32_t {}(const itir_argument* arguments, char* message, size_t capacity)",
+        "int32_t {}(const itir_argument* arguments, char* message, size_t capacity{stream})",
         names::entry(loops)
     )
 }
@@ -51,6 +53,10 @@ pub(crate) fn describe(loops: &Loops, code: &mut Code) {
             comment(&parameter.name),
             comment(&list(facts))
         ));
+    }
+    if loops.target == Target::Cuda {
+        code.line("\n   Arrays lie on the current GPU, and scalars on the host. The work goes into `stream`, a");
+        code.line("   cudaStream_t, and may still be under way when this returns.");
     }
     code.line("\n   Returns 0, or the number of an error code, such as 403 for E0403. Then `message` says what");
     code.line("   is wrong, in at most `capacity` bytes with its terminator. It may be null. */");

@@ -16,6 +16,7 @@
 #![forbid(unsafe_code)]
 
 mod call;
+mod cuda;
 mod expression;
 mod header;
 mod names;
@@ -23,11 +24,15 @@ mod nest;
 mod scalars;
 mod text;
 
-use itir_lowering::Schedule;
+use itir_lowering::{Schedule, Target};
 
-/// The C++ source. It needs the standard C library, and OpenMP for threads.
+/// The C++ source. It needs the standard C library, and OpenMP for threads. For
+/// [`Target::Cuda`] it is CUDA C++, and its entry point also takes a stream.
 pub fn source(schedule: &Schedule) -> String {
-    call::source(schedule.loops())
+    match schedule.loops() {
+        loops if loops.target == Target::Cuda => cuda::source(loops),
+        loops => call::source(loops),
+    }
 }
 
 /// A C header that declares the entry point and describes its arguments.
@@ -41,8 +46,12 @@ pub fn entry_name(schedule: &Schedule) -> String {
     names::entry(schedule.loops())
 }
 
-/// The options for g++ or clang++ to build the source for this machine.
+/// The options for g++ or clang++ to build the source for this machine. For [`Target::Cuda`] they
+/// are for nvcc, and lack the GPU's architecture.
 pub fn flags(schedule: &Schedule) -> Vec<&'static str> {
+    if schedule.loops().target == Target::Cuda {
+        return cuda::flags(schedule.loops());
+    }
     let contract =
         if schedule.loops().strict_fp { "-ffp-contract=off" } else { "-ffp-contract=fast" };
     vec![

@@ -2,7 +2,8 @@
 //! or name of the runtime does, so it neither collides nor needs escaping.
 
 use itir::Dtype;
-use itir_lowering::loops::{ArrayId, Loops};
+use itir_lowering::graph::DimId;
+use itir_lowering::loops::{ArrayId, Element, Loops, Nest, Op, ValueId};
 
 pub(crate) fn entry(loops: &Loops) -> String {
     let name: String = loops
@@ -12,13 +13,27 @@ pub(crate) fn entry(loops: &Loops) -> String {
         .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
         .collect();
     // The interface has these two types.
-    let taken = ["axis", "argument", "spare_scratch"].contains(&name.as_str());
+    let taken = ["axis", "argument", "spare_scratch", "device_pools"].contains(&name.as_str());
     format!("itir_{name}{}", if taken { "_" } else { "" })
 }
 
 /// The constant that holds an array's place among all arrays.
 pub(crate) fn array(loops: &Loops, array: ArrayId) -> String {
     tagged(&loops[array].name, 'a', loops.position(array))
+}
+
+/// The variable that holds a value.
+pub(crate) fn value(loops: &Loops, nest: &Nest, value: ValueId) -> String {
+    let name = match &nest[value].op {
+        Op::Load(Element { array, .. }) => Some(&loops[*array].name),
+        _ => nest[value].name.as_ref(),
+    };
+    tagged(name.map_or("", |name| name), 'v', value.index())
+}
+
+/// The index of the loop over a dimension with the tag `i`, or its range with `r`.
+pub(crate) fn loop_name(loops: &Loops, dim: DimId, tag: char) -> String {
+    tagged(&loops.dimensions[dim.index()].name, tag, dim.index())
 }
 
 pub(crate) fn tagged(name: &str, tag: char, number: usize) -> String {

@@ -6,7 +6,7 @@ mod memory;
 use indexmap::{IndexMap, IndexSet};
 use itir::limits::deep;
 use itir::{Dtype, Span};
-use itir_lowering::loops::{Element, Instruction, Kernel, Loops, Nest, Op, Pattern, ValueId};
+use itir_lowering::loops::{Instruction, Kernel, Loops, Nest, Op, Pattern, ValueId};
 use itir_lowering::program::Range;
 
 use crate::expression::{self, Expressions, Operand, cpp_type};
@@ -41,7 +41,7 @@ pub(crate) fn function(
         prefetched: IndexSet::new(),
     };
     let mut code = Code::default();
-    printer.describe(&mut code);
+    code.line(summary(loops, nest));
     code.open(format!(
         "ITIR_OUTLINE void {name}([[maybe_unused]] const Call& call, [[maybe_unused]] const Range* block)"
     ));
@@ -59,6 +59,15 @@ pub(crate) fn function(
     code.close_all();
     code.line("");
     code
+}
+
+/// A comment on what a nest stores.
+pub(crate) fn summary(loops: &Loops, nest: &Nest) -> String {
+    let stored: IndexSet<&str> =
+        nest.stores.iter().map(|(element, _)| loops[element.array].name.as_str()).collect();
+    let place = nest.span.map(|span| format!(" ({})", place(loops, span))).unwrap_or_default();
+    let verb = if nest.scan.is_some() { "Scans into" } else { "Computes" };
+    format!("// {verb} {}{}.", comment(&list(stored)), comment(&place))
 }
 
 /// A span's file, without its folder, and line.
@@ -95,22 +104,6 @@ struct Printer<'a, 's> {
 }
 
 impl Printer<'_, '_> {
-    fn describe(&self, code: &mut Code) {
-        let stored: IndexSet<&str> = self
-            .nest
-            .stores
-            .iter()
-            .map(|(element, _)| self.loops[element.array].name.as_str())
-            .collect();
-        let place = self
-            .nest
-            .span
-            .map(|span| format!(" ({})", place(self.loops, span)))
-            .unwrap_or_default();
-        let verb = if self.nest.scan.is_some() { "Scans into" } else { "Computes" };
-        code.line(format!("// {verb} {}{}.", comment(&list(stored)), comment(&place)));
-    }
-
     /// The members of a scan's state that a later level reads.
     fn carried(&self) -> Vec<usize> {
         let member = |value: ValueId| match self.nest[value].op {
@@ -288,11 +281,7 @@ impl Printer<'_, '_> {
     }
 
     fn name(&self, value: ValueId) -> String {
-        let name = match &self.nest[value].op {
-            Op::Load(Element { array, .. }) => Some(&self.loops[*array].name),
-            _ => self.nest[value].name.as_ref(),
-        };
-        names::tagged(name.map_or("", |name| name), 'v', value.index())
+        names::value(self.loops, self.nest, value)
     }
 
     fn new_mask(&mut self) -> String {
@@ -301,7 +290,7 @@ impl Printer<'_, '_> {
     }
 
     fn loop_name(&self, dim: itir_lowering::graph::DimId, tag: char) -> String {
-        names::tagged(&self.loops.dimensions[dim.index()].name, tag, dim.index())
+        names::loop_name(self.loops, dim, tag)
     }
 
     fn index_name(&self, range: &Range) -> String {

@@ -149,7 +149,7 @@ impl<'a> Scalars<'a> {
         }
     }
 
-    fn name(&self, node: NodeId) -> String {
+    pub(crate) fn name(&self, node: NodeId) -> String {
         let name = match self.loops.graph[node] {
             Node::Parameter(argument) => Some(&self.loops.signature.parameters[argument].name),
             _ => self.loops.graph.origin(node).names.first(),

@@ -76,3 +76,22 @@ pub(crate) fn comment(text: &str) -> String {
 pub(crate) fn list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     items.into_iter().map(|item| item.as_ref().to_owned()).collect::<Vec<_>>().join(", ")
 }
+
+/// An index plus a constant.
+pub(crate) fn plus(base: &str, offset: i64) -> String {
+    match offset {
+        0 => base.to_owned(),
+        ..0 => format!("{base} - {}", -offset),
+        _ => format!("{base} + {offset}"),
+    }
+}
+
+/// The head of a loop over a range.
+pub(crate) fn counting(index: &str, range: &str, forward: bool) -> String {
+    match forward {
+        true => format!("for (Index {index} = {range}.start; {index} < {range}.stop; ++{index})"),
+        false => {
+            format!("for (Index {index} = {range}.stop - 1; {index} >= {range}.start; --{index})")
+        }
+    }
+}

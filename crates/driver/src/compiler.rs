@@ -18,13 +18,19 @@ use crate::cache::Key;
 pub(crate) struct Compiler {
     program: PathBuf,
     arguments: Vec<OsString>,
+    /// Whether it is nvcc, and its input CUDA C++.
+    cuda: bool,
 }
 
 impl Compiler {
     /// The command in `cxx`, or else the first usual compiler on the path.
     pub(crate) fn find(cxx: Option<&OsStr>) -> Result<Self, Diagnostic> {
         let plain = |name: &OsStr| {
-            which::which(name).ok().map(|program| Compiler { program, arguments: Vec::new() })
+            which::which(name).ok().map(|program| Compiler {
+                program,
+                arguments: Vec::new(),
+                cuda: false,
+            })
         };
         let with_arguments = |command: &OsStr| {
             let mut words = shlex::bytes::split(command.as_bytes())?.into_iter();
@@ -40,6 +46,23 @@ impl Compiler {
                 .find_map(|name| plain(name.as_ref()))
                 .ok_or_else(|| missing("there is no C++ compiler on the path".into())),
         }
+    }
+
+    /// The command in `nvcc`, or else the one of that name on the path.
+    pub(crate) fn find_cuda(nvcc: Option<&OsStr>) -> Result<Self, Diagnostic> {
+        let nvcc = nvcc.filter(|nvcc| !nvcc.is_empty());
+        let found = Compiler::find(nvcc.or(Some("nvcc".as_ref()))).map_err(|_| {
+            let message = match nvcc {
+                Some(nvcc) => {
+                    format!("`NVCC` is `{}`, and there is no such program", nvcc.display())
+                }
+                None => "the cuda backend needs nvcc, and there is none on the path".into(),
+            };
+            Diagnostic::new("E0505", message).with_help(
+                "install the CUDA toolkit and name its nvcc in `NVCC`, or use the cpu backend",
+            )
+        })?;
+        Ok(Compiler { cuda: true, ..found })
     }
 
     /// Identifies the library that [`Compiler::build`] would make, without starting a process.
@@ -70,14 +93,19 @@ impl Compiler {
         flags: &[&str],
         folder: &Path,
     ) -> Result<PathBuf, Diagnostic> {
-        let (input, library) = (folder.join("kernel.cpp"), folder.join("kernel.so"));
+        let (name, shared) = match self.cuda {
+            false => ("kernel.cpp", &["-fPIC", "-pipe"][..]),
+            true => ("kernel.cu", &["-Xcompiler=-fPIC"][..]),
+        };
+        let (input, library) = (folder.join(name), folder.join("kernel.so"));
         fs::write(&input, source).map_err(|error| {
             Diagnostic::new("E0502", format!("cannot write `{}`: {error}", input.display()))
         })?;
         let program = self.program.display();
         let output = Command::new(&self.program)
             .args(&self.arguments)
-            .args(["-shared", "-fPIC", "-pipe", "-o"])
+            .args(shared)
+            .args(["-shared", "-o"])
             .args([&library, &input])
             .args(flags)
             .stdin(Stdio::null())

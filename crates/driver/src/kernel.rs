@@ -1,11 +1,12 @@
-//! A program that is ready to be called, on either backend.
+//! A program that is ready to be called, on any backend.
 
 use itir::arguments::{Argument, Signature, View};
 use itir::{Diagnostic, Program};
 use itir_infer::Typed;
 
+use crate::native::Native;
 use crate::variants::Variants;
-use crate::{Backend, Options, interpreter_options};
+use crate::{Backend, Options, Stream, cuda, interpreter_options};
 
 /// A program that can be called, from several threads at once.
 #[derive(Debug)]
@@ -35,7 +36,7 @@ impl Kernel {
                 itir_eval::written(typed, program),
                 Engine::Interpreted { typed: typed.clone(), program: program.clone(), checked },
             ),
-            Backend::Cpu => {
+            Backend::Cpu | Backend::Cuda => {
                 let inline =
                     if checked { itir_lowering::inline_checked } else { itir_lowering::inline };
                 let inlined = inline(typed, program)?;
@@ -68,14 +69,42 @@ impl Kernel {
     }
 
     /// Runs the program. The first call with each layout of the arrays compiles for that layout.
+    /// [`Backend::Cuda`] copies the arrays to the GPU and back; [`Kernel::launch`] need not.
     ///
     /// # Errors
     ///
     /// As [`Kernel::prepare`], or if an argument does not fit, and then no array has changed.
     /// An error that only running can find says that outputs may be partly written.
     pub fn call(&self, arguments: &[Argument<'_>]) -> Result<(), Diagnostic> {
-        self.signature.check(arguments)?;
-        self.check_memory(arguments)?;
+        self.check(arguments, false)?;
+        // SAFETY: no array is on a GPU, and the default stream always exists.
+        unsafe { self.run(arguments, Stream::DEFAULT) }
+    }
+
+    /// As [`Kernel::call`], but with [`Backend::Cuda`] arrays may be [on the GPU](View::on_device),
+    /// and the work goes into `stream`. If all are, it may still be under way when this returns.
+    ///
+    /// # Errors
+    ///
+    /// As [`Kernel::call`].
+    ///
+    /// # Safety
+    ///
+    /// The stream exists, and each array on the GPU stays allocated until the stream is done with it.
+    pub unsafe fn launch(
+        &self,
+        arguments: &[Argument<'_>],
+        stream: Stream,
+    ) -> Result<(), Diagnostic> {
+        self.check(arguments, matches!(&self.engine, Engine::Compiled(variants) if variants.cuda))?;
+        // SAFETY: the caller vouches for the stream and the arrays.
+        unsafe { self.run(arguments, stream) }
+    }
+
+    /// # Safety
+    ///
+    /// As [`Kernel::launch`], and the arguments have passed [`Kernel::check`].
+    unsafe fn run(&self, arguments: &[Argument<'_>], stream: Stream) -> Result<(), Diagnostic> {
         match &self.engine {
             Engine::Interpreted { typed, program, checked } => itir_eval::run(
                 typed,
@@ -85,17 +114,27 @@ impl Kernel {
             ),
             Engine::Compiled(variants) => {
                 let native = variants.fitting(arguments)?;
-                // SAFETY: the arguments have passed both checks above.
-                unsafe { native.call(arguments) }
+                // SAFETY: the arguments are checked, and copies keep their layout and overlaps.
+                let call = |arguments: &[Argument<'_>]| unsafe { native.call(arguments, stream) };
+                match native {
+                    Native::Cpu(_) => call(arguments),
+                    // SAFETY: the stream exists.
+                    Native::Cuda(_) => unsafe {
+                        cuda::mirrored(arguments, &self.written, stream, call)
+                    },
+                }
             }
         }
     }
 
-    fn check_memory(&self, arguments: &[Argument<'_>]) -> Result<(), Diagnostic> {
+    fn check(&self, arguments: &[Argument<'_>], devices: bool) -> Result<(), Diagnostic> {
+        self.signature.check(arguments)?;
         for (index, argument) in arguments.iter().enumerate() {
             let Argument::Array(view) = argument else { continue };
             let fault = if !view.is_writable() && self.written.contains(&index) {
                 "is read-only, and the program writes to it".into()
+            } else if view.is_on_device() && !devices {
+                "is on a GPU, which takes a launch with the cuda backend".into()
             } else if !is_aligned(view) {
                 format!("is not aligned to the {} bytes of its elements", view.dtype().bytes())
             } else {

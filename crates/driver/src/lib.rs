@@ -17,6 +17,7 @@
 
 mod cache;
 mod compiler;
+mod cuda;
 mod kernel;
 mod load;
 mod maths;
@@ -26,6 +27,7 @@ mod session;
 mod variants;
 
 pub use cache::{Cache, CacheEntry};
+pub use cuda::Stream;
 pub use kernel::Kernel;
 pub use load::{Language, SourceFile};
 pub use maths::interpreter_options;

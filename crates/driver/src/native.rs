@@ -5,19 +5,25 @@ use std::path::Path;
 
 use itir::Diagnostic;
 use itir::arguments::Argument;
+use itir_codegen_cpp::{entry_name, flags, source};
+use itir_lowering::Schedule;
 use libloading::Library;
 use smallvec::SmallVec;
 
 use crate::Cache;
 use crate::compiler::Compiler;
+use crate::cuda::{Stream, Toolkit};
 
 /// The entry point of a library that stays loaded.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Native(unsafe extern "C" fn(*const RawArgument, *mut c_char, usize) -> i32);
+pub(crate) enum Native {
+    Cpu(unsafe extern "C" fn(*const RawArgument, *mut c_char, usize) -> i32),
+    Cuda(unsafe extern "C" fn(*const RawArgument, *mut c_char, usize, Stream) -> i32),
+}
 
 /// `itir_axis`
 #[repr(C)]
-struct RawAxis {
+pub(crate) struct RawAxis {
     start: i64,
     stop: i64,
     stride: i64,
@@ -25,34 +31,55 @@ struct RawAxis {
 
 /// `itir_argument`
 #[repr(C)]
-struct RawArgument {
+pub(crate) struct RawArgument {
     data: *mut c_void,
     axes: *const RawAxis,
 }
 
-impl Native {
-    /// The function `name` of generated `source`, from the cache or newly compiled.
-    pub(crate) fn build(name: &str, source: &str, flags: &[&str]) -> Result<Self, Diagnostic> {
-        let compiler = Compiler::find(std::env::var_os("CXX").as_deref())?;
-        Cache::from_environment().fetch(
-            name,
-            &compiler.key(source, flags),
-            |scratch| compiler.build(source, flags, scratch),
-            |library| Native::load(library, name),
-        )
-    }
-
-    fn load(path: &Path, name: &str) -> Result<Self, Diagnostic> {
-        let failed = |error: libloading::Error| {
-            let cause = std::error::Error::source(&error).unwrap_or(&error);
-            Diagnostic::new("E0504", format!("cannot load the compiled kernel: {cause}"))
-        };
-        // SAFETY: the library was compiled from our own source, where `name` has this type.
+/// The symbol `name` of our own `source`, from the cache or newly compiled. It stays loaded.
+///
+/// # Safety
+///
+/// The symbol's address is a `T`.
+pub(crate) unsafe fn symbol<T: Copy>(
+    compiler: &Compiler,
+    name: &str,
+    source: &str,
+    flags: &[&str],
+) -> Result<T, Diagnostic> {
+    let failed = |error: libloading::Error| {
+        let cause = std::error::Error::source(&error).unwrap_or(&error);
+        Diagnostic::new("E0504", format!("cannot load the compiled kernel: {cause}"))
+    };
+    let load = |path: &Path| {
+        // SAFETY: the library was compiled from our own source, and the caller knows its types.
         let library = unsafe { Library::new(path) }.map_err(failed)?;
-        let entry = *unsafe { library.get(name) }.map_err(failed)?;
+        let entry = *unsafe { library.get::<T>(name) }.map_err(failed)?;
         // Unloading the last kernel would unload OpenMP under its own idle threads.
         std::mem::forget(library);
-        Ok(Native(entry))
+        Ok(entry)
+    };
+    let build = |scratch: &Path| compiler.build(source, flags, scratch);
+    Cache::from_environment().fetch(name, &compiler.key(source, flags), build, load)
+}
+
+impl Native {
+    /// The entry point of a schedule for the CPU.
+    pub(crate) fn for_cpu(schedule: &Schedule) -> Result<Self, Diagnostic> {
+        let compiler = Compiler::find(std::env::var_os("CXX").as_deref())?;
+        // SAFETY: this is the type of a CPU's entry point.
+        unsafe { symbol(&compiler, &entry_name(schedule), &source(schedule), &flags(schedule)) }
+            .map(Native::Cpu)
+    }
+
+    /// The entry point of a schedule for the current GPU.
+    pub(crate) fn for_cuda(schedule: &Schedule) -> Result<Self, Diagnostic> {
+        let toolkit = Toolkit::get()?;
+        let architecture = toolkit.architecture()?;
+        let flags = [&flags(schedule)[..], &[&architecture]].concat();
+        // SAFETY: this is the type of a GPU's entry point.
+        unsafe { symbol(&toolkit.nvcc, &entry_name(schedule), &source(schedule), &flags) }
+            .map(Native::Cuda)
     }
 
     /// Runs the kernel, which checks extents and strides itself.
@@ -60,8 +87,13 @@ impl Native {
     /// # Safety
     ///
     /// The arguments fit the signature that the kernel was generated for, all arrays are aligned,
-    /// and those that it writes are writable.
-    pub(crate) unsafe fn call(self, arguments: &[Argument<'_>]) -> Result<(), Diagnostic> {
+    /// and those that it writes are writable. Arrays lie where the kernel runs, and on a GPU they
+    /// outlive its work in `stream`, which exists.
+    pub(crate) unsafe fn call(
+        self,
+        arguments: &[Argument<'_>],
+        stream: Stream,
+    ) -> Result<(), Diagnostic> {
         let mut scalars: SmallVec<[u64; 64]> = SmallVec::new();
         let mut axes: SmallVec<[RawAxis; 128]> = SmallVec::new();
         for argument in arguments {
@@ -88,8 +120,14 @@ impl Native {
             }
         }
         let mut message = [0u8; 1024];
+        let (text, capacity) = (message.as_mut_ptr().cast(), message.len());
         // SAFETY: every element of a view lies inside its memory, and the caller vouches for the rest.
-        let status = unsafe { self.0(raw.as_ptr(), message.as_mut_ptr().cast(), message.len()) };
+        let status = unsafe {
+            match self {
+                Native::Cpu(entry) => entry(raw.as_ptr(), text, capacity),
+                Native::Cuda(entry) => entry(raw.as_ptr(), text, capacity, stream),
+            }
+        };
         if status == 0 {
             return Ok(());
         }
@@ -100,5 +138,5 @@ impl Native {
 }
 
 /// The errors that a kernel can return, each as its number.
-const CODES: [&str; 9] =
-    ["E0400", "E0401", "E0402", "E0403", "E0404", "E0405", "E0406", "E0407", "E0408"];
+const CODES: [&str; 10] =
+    ["E0400", "E0401", "E0402", "E0403", "E0404", "E0405", "E0406", "E0407", "E0408", "E0409"];

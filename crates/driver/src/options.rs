@@ -11,6 +11,8 @@ pub enum Backend {
     Cpu,
     /// The reference interpreter, which is slow and needs no compiler.
     Interpreter,
+    /// CUDA C++, built by nvcc for the current GPU. This is experimental.
+    Cuda,
 }
 
 /// How to make a [`Kernel`](crate::Kernel). The default is the fastest.

@@ -5,29 +5,33 @@ use std::sync::{PoisonError, RwLock};
 use itir::Diagnostic;
 use itir::arguments::Argument;
 pub use itir_lowering::Temporaries;
-use itir_lowering::{Inlined, Layout};
+use itir_lowering::{Inlined, Layout, Target};
 use rustc_hash::FxHashMap;
 
-use crate::Options;
 use crate::native::Native;
+use crate::{Backend, Options};
 
 #[derive(Debug)]
 pub(crate) struct Variants {
     inlined: Inlined,
     options: itir_lowering::Options,
+    pub(crate) cuda: bool,
     built: RwLock<FxHashMap<Layout, Native>>,
 }
 
 impl Variants {
     pub(crate) fn new(inlined: Inlined, options: &Options) -> Self {
+        let cuda = options.backend == Backend::Cuda;
         let options = itir_lowering::Options::default()
+            .with_target(if cuda { Target::Cuda } else { Target::Cpu })
             .with_strict_fp(options.strict_fp)
             .with_temporaries(options.temporaries.clone());
-        Variants { inlined, options, built: RwLock::default() }
+        Variants { inlined, options, cuda, built: RwLock::default() }
     }
 
     pub(crate) fn preferred(&self) -> Result<Native, Diagnostic> {
-        self.get(Layout::preferred(&self.inlined))
+        let preferred = if self.cuda { Layout::column_major } else { Layout::preferred };
+        self.get(preferred(&self.inlined))
     }
 
     pub(crate) fn fitting(&self, arguments: &[Argument<'_>]) -> Result<Native, Diagnostic> {
@@ -41,11 +45,8 @@ impl Variants {
             return Ok(native);
         }
         let schedule = itir_lowering::lower(&self.inlined, &self.options, &layout)?;
-        let native = Native::build(
-            &itir_codegen_cpp::entry_name(&schedule),
-            &itir_codegen_cpp::source(&schedule),
-            &itir_codegen_cpp::flags(&schedule),
-        )?;
+        let native =
+            if self.cuda { Native::for_cuda(&schedule)? } else { Native::for_cpu(&schedule)? };
         self.built.write().unwrap_or_else(PoisonError::into_inner).insert(layout, native);
         Ok(native)
     }

@@ -74,7 +74,7 @@ impl Layout {
         let mut layout = Layout::preferred(program);
         let views: Vec<(usize, &View<'_>, std::ops::Range<usize>)> = (arguments.iter().enumerate())
             .filter_map(|(index, argument)| match argument {
-                Argument::Array(view) => Some((index, view, addresses(view))),
+                Argument::Array(view) => Some((index, view, view.addresses())),
                 _ => None,
             })
             .collect();
@@ -207,10 +207,4 @@ impl LoopOrder {
     pub(crate) fn innermost(&self, dims: DimSet) -> Option<DimId> {
         self.dims.iter().copied().rfind(|&dim| dims.contains(dim))
     }
-}
-
-fn addresses(view: &View<'_>) -> std::ops::Range<usize> {
-    let bytes = View::footprint(view.dtype(), view.axes()).unwrap_or_default();
-    let first = view.as_ptr().addr();
-    first.wrapping_add_signed(bytes.start)..first.wrapping_add_signed(bytes.end)
 }

@@ -5,22 +5,36 @@ use std::cell::Cell;
 use itir::arguments::{Argument, Axis, Parameter, ParameterKind, View};
 use itir::{Diagnostic, Dtype, Name, Scalar};
 use numpy::npyffi::NPY_ARRAY_WRITEABLE;
-use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyString, PyTuple};
 use smallvec::SmallVec;
 
 use crate::error::{Failure, Outcome};
-use crate::{Object, member};
+use crate::{Object, cuda, member};
 
 /// An argument that may be used without the interpreter's lock. It keeps its array alive.
 pub(crate) enum Held {
     Scalar(Scalar),
-    Array { _owner: Py<PyAny>, first: usize, dtype: Dtype, axes: Axes, writable: bool },
+    Array {
+        _owner: Py<PyAny>,
+        first: usize,
+        dtype: Dtype,
+        axes: Axes,
+        writable: bool,
+        place: Place,
+    },
 }
 
-type Axes = SmallVec<[Axis; 4]>;
+/// Where an array lies. One on a GPU may name the stream that it is used on.
+#[derive(Clone, Copy)]
+pub(crate) enum Place {
+    Host,
+    Device(Option<itir_driver::Stream>),
+}
+
+pub(crate) type Axes = SmallVec<[Axis; 4]>;
 
 /// A NumPy array whose indices need not start at zero.
 #[pyclass(frozen, get_all, module = "itir")]
@@ -53,10 +67,18 @@ impl Held {
             }
             Held::array(parameter, array, axes(array, start.iter().copied()))
         } else if let Some(array) = value.getattr_opt(intern!(value.py(), "ndarray"))? {
-            let array = array.cast::<PyUntypedArray>().map_err(|_| misfit(parameter, &array))?;
-            Held::array(parameter, array, domain_axes(parameter, array, &member!(value, "domain"))?)
+            let domain = member!(value, "domain");
+            let indices = |axes| domain_axes(parameter, axes, &domain);
+            match array.cast::<PyUntypedArray>() {
+                Ok(array) => {
+                    Held::array(parameter, array, indices(axes(array, std::iter::repeat(0)))?)
+                }
+                Err(_) => {
+                    cuda::hold(parameter, &array, indices)?.ok_or_else(|| misfit(parameter, &array))
+                }
+            }
         } else {
-            Held::constant(parameter, value)
+            cuda::hold(parameter, value, Ok)?.map_or_else(|| Held::constant(parameter, value), Ok)
         }
     }
 
@@ -80,7 +102,7 @@ impl Held {
         array: &Bound<'_, PyUntypedArray>,
         axes: Axes,
     ) -> Outcome<Self> {
-        let dtype = dtype(array)
+        let dtype = dtype(&array.dtype())
             .ok_or_else(|| wrong(parameter, &format!("is an array of {}", array.dtype())))?;
         // SAFETY: the object is a live NumPy array, and we hold the interpreter's lock.
         let raw = unsafe { &(*array.as_array_ptr()).fields };
@@ -90,20 +112,27 @@ impl Held {
             dtype,
             axes,
             writable: raw.flags & NPY_ARRAY_WRITEABLE != 0,
+            place: Place::Host,
         })
     }
 
     pub(crate) fn argument(&self) -> Result<Argument<'_>, Diagnostic> {
-        let (first, dtype, axes, writable) = match self {
+        let (first, dtype, axes, writable, place) = match self {
             Held::Scalar(value) => return Ok(Argument::Scalar(*value)),
-            Held::Array { first, dtype, axes, writable, .. } => (*first, *dtype, axes, *writable),
+            Held::Array { first, dtype, axes, writable, place, .. } => {
+                (*first, *dtype, axes, *writable, place)
+            }
         };
-        let bytes = View::footprint(dtype, axes).unwrap_or_default();
-        let lowest =
-            std::ptr::with_exposed_provenance::<Cell<u8>>(first).wrapping_offset(bytes.start);
-        // SAFETY: NumPy keeps all elements of an array in one allocation while the array lives.
-        let memory = unsafe { std::slice::from_raw_parts(lowest, bytes.len()) };
-        let view = View::new(memory, bytes.start.unsigned_abs(), dtype, axes)?;
+        let view = if let Place::Device(_) = place {
+            View::on_device(first, dtype, axes)?
+        } else {
+            let bytes = View::footprint(dtype, axes).unwrap_or_default();
+            let lowest =
+                std::ptr::with_exposed_provenance::<Cell<u8>>(first).wrapping_offset(bytes.start);
+            // SAFETY: NumPy keeps all elements of an array in one allocation while the array lives.
+            let memory = unsafe { std::slice::from_raw_parts(lowest, bytes.len()) };
+            View::new(memory, bytes.start.unsigned_abs(), dtype, axes)?
+        };
         Ok(Argument::Array(if writable { view } else { view.read_only() }))
     }
 }
@@ -114,11 +143,7 @@ fn axes(array: &Bound<'_, PyUntypedArray>, starts: impl Iterator<Item = i32>) ->
 }
 
 /// The axes of a GT4Py field. Under `python -O` nobody else checks its dimensions.
-fn domain_axes(
-    parameter: &Parameter,
-    array: &Bound<'_, PyUntypedArray>,
-    domain: &Object<'_>,
-) -> Outcome<Axes> {
+fn domain_axes(parameter: &Parameter, mut axes: Axes, domain: &Object<'_>) -> Outcome<Axes> {
     let dims = member!(domain, "dims").cast_into::<PyTuple>().map_err(PyErr::from)?;
     let fits = match &parameter.kind {
         ParameterKind::Field(_, names) => are_named(&dims, names.iter())?,
@@ -131,7 +156,6 @@ fn domain_axes(
         return Err(wrong(parameter, &format!("is a field over [{names}]")));
     }
     let ranges = member!(domain, "ranges");
-    let mut axes = axes(array, std::iter::repeat(0));
     for (axis, range) in axes.iter_mut().zip(ranges.cast::<PyTuple>().map_err(PyErr::from)?) {
         let start = member!(range, "start").extract();
         *axis = if axis.length() == 1 {
@@ -158,8 +182,7 @@ fn are_named<'a>(
     Ok(same)
 }
 
-fn dtype(array: &Bound<'_, PyUntypedArray>) -> Option<Dtype> {
-    let descriptor = array.dtype();
+pub(crate) fn dtype(descriptor: &Bound<'_, PyArrayDescr>) -> Option<Dtype> {
     let kind = |dtype: Dtype| match dtype {
         Dtype::Bool => b'b',
         _ if dtype.is_float() => b'f',
@@ -205,7 +228,7 @@ pub(crate) fn describe(value: &Object<'_>) -> String {
     }
 }
 
-fn wrong(Parameter { name, kind, span, .. }: &Parameter, fact: &str) -> Failure {
+pub(crate) fn wrong(Parameter { name, kind, span, .. }: &Parameter, fact: &str) -> Failure {
     let message = format!("`{name}` must be {kind}, but {fact}");
     Diagnostic::new("E0402", message).with_label(*span, "declared here").into()
 }

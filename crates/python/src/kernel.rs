@@ -11,15 +11,16 @@ use pyo3::exceptions::{PyKeyError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::Object;
 use crate::arguments::{Held, describe};
 use crate::error::{Outcome, boundary};
+use crate::{Object, cuda};
 
 /// A program that takes a value for each parameter, and its neighbour tables by name.
 #[pyclass(frozen, module = "itir._native")]
 pub(crate) struct Kernel {
     kernel: itir_driver::Kernel,
     typed: Typed,
+    on_gpu: bool,
     parameters: Vec<(Symbol, Nesting)>,
 }
 
@@ -29,6 +30,7 @@ impl Kernel {
         Ok(Kernel {
             kernel: itir_driver::Kernel::new(typed, program, &options.0)?,
             typed: typed.clone(),
+            on_gpu: options.1 == Backend::Cuda,
             parameters: program.parameters.iter().map(parameter).collect(),
         })
     }
@@ -97,11 +99,18 @@ impl Kernel {
     fn call(&self, values: &Bound<'_, PyTuple>, tables: &Object<'_>) -> PyResult<f64> {
         boundary(self.typed.module().sources(), || {
             let held = self.hold(values, tables)?;
+            let parameters = &self.kernel.signature().parameters;
+            let stream = self.on_gpu.then(|| cuda::stream(parameters, &held)).transpose()?;
             values.py().detach(|| {
                 let arguments: Vec<Argument> =
                     held.iter().map(Held::argument).collect::<Result<_, _>>()?;
                 let start = Instant::now();
-                self.kernel.call(&arguments)?;
+                match stream {
+                    None => self.kernel.call(&arguments)?,
+                    // SAFETY: by `__cuda_array_interface__`, the stream exists, and an array's owner
+                    // frees it in the stream's order.
+                    Some(stream) => unsafe { self.kernel.launch(&arguments, stream)? },
+                }
                 Ok(start.elapsed().as_secs_f64())
             })
         })
@@ -110,7 +119,7 @@ impl Kernel {
 
 /// The driver's options, from their spelling in Python.
 #[pyclass(frozen, module = "itir._native")]
-pub(crate) struct Options(itir_driver::Options);
+pub(crate) struct Options(itir_driver::Options, Backend);
 
 #[derive(FromPyObject)]
 enum Policy {
@@ -124,8 +133,9 @@ impl Options {
     fn new(backend: &str, checked: bool, strict_fp: bool, temporaries: Policy) -> PyResult<Self> {
         let backend = match backend {
             "cpu" => Backend::Cpu,
+            "cuda" => Backend::Cuda,
             "interpreter" => Backend::Interpreter,
-            _ => return Err(refusal("backend", backend, "'cpu' or 'interpreter'")),
+            _ => return Err(refusal("backend", backend, "'cpu', 'cuda' or 'interpreter'")),
         };
         let temporaries = match temporaries {
             Policy::Names(names) => Temporaries::Named(names.iter().map(Name::new).collect()),
@@ -137,7 +147,7 @@ impl Options {
             },
         };
         let options = itir_driver::Options::default().with_backend(backend).with_checked(checked);
-        Ok(Options(options.with_strict_fp(strict_fp).with_temporaries(temporaries)))
+        Ok(Options(options.with_strict_fp(strict_fp).with_temporaries(temporaries), backend))
     }
 }
 

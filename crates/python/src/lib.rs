@@ -8,6 +8,7 @@
 
 mod arguments;
 mod cartesian;
+mod cuda;
 mod error;
 mod halos;
 mod kernel;
@@ -20,8 +21,8 @@ mod _native {
     #[pymodule_export]
     use crate::{
         arguments::Field,
-        halos::halos,
         cartesian::purify_cartesian,
+        halos::halos,
         kernel::{Kernel, Options},
         library::{Library, Specialised},
         module::Module,

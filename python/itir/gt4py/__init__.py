@@ -3,10 +3,13 @@
 from itir.gt4py._backend import make_backend
 from itir.gt4py._transcribe import to_text
 
-__all__ = ["cpu", "interpreter", "make_backend", "to_text"]
+__all__ = ["cpu", "cuda", "interpreter", "make_backend", "to_text"]
 
 cpu = make_backend()
 """Compiles to C++ with OpenMP."""
+
+cuda = make_backend(backend="cuda")
+"""Compiles to CUDA C++, and runs on CuPy arrays in the current stream. It is experimental."""
 
 interpreter = make_backend(backend="interpreter")
 """The reference interpreter, which is slow and needs no compiler."""

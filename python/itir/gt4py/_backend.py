@@ -1,10 +1,13 @@
 """The steps that GT4Py takes through a backend: execute, load, call."""
 
 import dataclasses
+import importlib
+import time
 from collections.abc import Mapping
 from typing import Any
 
 from gt4py.next.backend import Backend
+from gt4py.next.custom_layout_allocators import StandardGPUFieldBufferAllocator
 from gt4py.next.instrumentation import metrics
 
 from itir import _native
@@ -24,14 +27,15 @@ def make_backend(
     """A backend for ``gt4py.next``, which is also an allocator.
 
     Args:
-        backend: ``"cpu"`` compiles to C++, and ``"interpreter"`` needs no compiler.
+        backend: ``"cpu"`` compiles to C++, ``"cuda"`` for a GPU, and ``"interpreter"`` not at all.
         checked: Report a read outside an array or at a missing neighbour that reaches an output.
         strict_fp: Give the interpreter's floats bit for bit.
         temporaries: The intermediate fields to store: ``"auto"``, ``"none"``, ``"all"``, or the
             results of the field operators in a list of names.
     """
     options = Options(backend, checked, strict_fp, temporaries)
-    return Backend(f"itir_{backend}", _Executor(options), Allocator(), FRONTEND)
+    allocator: Any = StandardGPUFieldBufferAllocator() if backend == "cuda" else Allocator()
+    return Backend(f"itir_{backend}", _Executor(options), allocator, FRONTEND)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,6 +66,18 @@ class _Program:
         return self
 
     def __call__(self, *args: Any, offset_provider: Mapping[str, Any], out: Any = None) -> None:
-        seconds = self._kernel.call(args if out is None else (*args, out), offset_provider)
+        values = args if out is None else (*args, out)
         if metrics.is_level_enabled(metrics.PERFORMANCE) and metrics.is_current_source_key_set():
+            self._wait()
+            seconds = self._kernel.call(values, offset_provider) + self._wait()
             metrics.add_sample_to_current_source(metrics.COMPUTE_METRIC, seconds)
+        else:
+            self._kernel.call(values, offset_provider)
+
+    def _wait(self) -> float:
+        """Lets the GPU, if any, finish the current stream. Returns the seconds that it took."""
+        if self._origin[1].backend != "cuda":
+            return 0.0
+        start = time.perf_counter()
+        importlib.import_module("cupy").cuda.get_current_stream().synchronize()
+        return time.perf_counter() - start

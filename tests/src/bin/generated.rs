@@ -28,6 +28,9 @@ struct Arguments {
     /// Stop after this many seconds
     #[arg(long, default_value_t = u64::MAX, hide_default_value = true)]
     seconds: u64,
+    /// Compile as CUDA, with the command in NVCC
+    #[arg(long)]
+    cuda: bool,
     /// Where to write each failure, shrunk, as a file test
     #[arg(long, default_value = "target/generated")]
     out: PathBuf,
@@ -56,6 +59,7 @@ fn main() -> std::io::Result<ExitCode> {
         let variants: Vec<Variant> = turn
             .take(arguments.variants)
             .map(|variant| variant.with_sanitizers(arguments.sanitize))
+            .map(|v| if arguments.cuda { v.on_gpu() } else { v })
             .collect();
         match check(&generated, &variants) {
             Ok(remarks) => report.add(&generated, remarks),

@@ -9,6 +9,7 @@ use itir_lowering::program::Range;
 
 use super::Printer;
 use crate::expression::cpp_type;
+use crate::text::counting;
 use crate::text::{Code, list};
 
 /// The columns that a scan without panels steps together. Their carries lie on the stack.
@@ -191,15 +192,5 @@ impl Printer<'_, '_> {
 
     pub(super) fn has_whole_vectors(&self) -> bool {
         self.nest.lanes.is_some() && !self.transposes && self.nest.values.len() <= LARGEST_TWINNED
-    }
-}
-
-/// The head of a loop over a range.
-fn counting(index: &str, range: &str, forward: bool) -> String {
-    match forward {
-        true => format!("for (Index {index} = {range}.start; {index} < {range}.stop; ++{index})"),
-        false => {
-            format!("for (Index {index} = {range}.stop - 1; {index} >= {range}.start; --{index})")
-        }
     }
 }

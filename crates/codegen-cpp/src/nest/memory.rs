@@ -6,7 +6,7 @@ use itir_lowering::loops::{ArrayId, Base, Coordinate, Element, Pattern};
 use super::Printer;
 use crate::expression::{self, Operand};
 use crate::names::{self, element_type};
-use crate::text::{Code, list};
+use crate::text::{Code, list, plus};
 
 impl Printer<'_, '_> {
     pub(super) fn load(&mut self, element: &Element, mask: &str) -> String {
@@ -48,10 +48,9 @@ impl Printer<'_, '_> {
                             self.indices(element.index[axis])
                         )
                     }
-                    _ => format!(
-                        "gather<{kind}, W>({row}, {mask}{})",
-                        self.along(element, &varying)
-                    ),
+                    _ => {
+                        format!("gather<{kind}, W>({row}, {mask}{})", self.along(element, &varying))
+                    }
                 };
                 if is_table && !element.unsure.is_empty() {
                     format!("select({mask}, {read}, splat<W>({kind}(-1)))")
@@ -314,13 +313,5 @@ impl Printer<'_, '_> {
         };
         let name = self.hoisted.entry(text).or_insert_with_key(declare).clone();
         self.reference(name, kind, level)
-    }
-}
-
-fn plus(base: &str, offset: i64) -> String {
-    match offset {
-        0 => base.to_owned(),
-        ..0 => format!("{base} - {}", -offset),
-        _ => format!("{base} + {offset}"),
     }
 }

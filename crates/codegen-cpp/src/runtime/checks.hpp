@@ -98,36 +98,6 @@ ITIR_COLD Index bind(Arrays arrays, const itir_argument* arguments, bool disjoin
     return report.status == 0 ? largest : -1;
 }
 
-// The least range that holds the neighbours of some rows of a table, in some of its columns.
-template <class Entry> ITIR_OUTLINE Range reach(const Array& table, Range rows, Range slots, bool skip) {
-    rows = meet(rows, table.range[0]);
-    if (is_empty(rows)) return {0, 0};
-    // Rows that follow each other are one long run; otherwise each column is a run.
-    Index runs = slots.stop - slots.start, length = rows.stop - rows.start, step = table.stride[0];
-    if (table.stride[1] == sizeof(Entry) && step == runs * table.stride[1]) {
-        length *= runs;
-        runs = 1;
-        step = sizeof(Entry);
-    }
-    constexpr int W = vector_bytes / sizeof(Entry);
-    const Entry missing = skip ? -1 : INT32_MAX;
-    auto lows = splat<W>(Entry(INT32_MAX)), highs = splat<W>(Entry(INT32_MIN));
-    for (Index run = 0; run < runs; ++run) {
-        const Address first = table.origin + offset(table, 0, rows.start) + offset(table, 1, slots.start + run);
-        for (Index n = 0; n < length; n += W) {
-            const Mask lanes = within<W>({0, length}, n);
-            const auto entries = step == sizeof(Entry) && n + W <= length ? load<Entry, W>(Whole<true>{}, first + n * step, lanes)
-                : load_lanes<Entry, W>(first + n * step, lanes, Along{iota<W>(0), step});
-            const Mask present = lanes & (compare<not_equal>(entries, splat<W>(missing)) | splat<W>(!skip));
-            lows = select(present, entries < lows ? entries : lows, lows);
-            highs = select(present, entries > highs ? entries : highs, highs);
-        }
-    }
-    Index low = INT32_MAX, high = INT32_MIN;
-    for (int lane = 0; lane < W; ++lane) low = least(low, lows[lane]), high = greatest(high, highs[lane]);
-    return low > high ? Range{0, 0} : Range{greatest(low, INT32_MIN), least(high, INT32_MAX) + 1};
-}
-
 // A step through the columns `slots` of a table. Of the neighbours, those in `kept` go on.
 struct Hop {
     int table;
@@ -168,7 +138,7 @@ ITIR_COLD void require(Arrays arrays, Report& report, const Need* needs, int cou
     const Range wanted = depth == 0 ? rows : hops[depth - 1].kept;
     for (const Need* need = needs; need != needs + count && report.status == 0; ++need) {
         const Range range = arrays.array[need->array].range[need->axis];
-        if (is_empty(wanted) || (range.start <= wanted.start && wanted.stop <= range.stop)) continue;
+        if (covers(range, wanted)) continue;
         if (depth == 0) {
             const Description& field = arrays.description[need->array];
             report.fail(403, "`%s` holds %s [%lld, %lld), but the program %s [%lld, %lld)", field.name, field.axes[need->axis],

@@ -41,6 +41,7 @@ pub struct View<'a> {
     dtype: Dtype,
     axes: SmallVec<[Axis; 4]>,
     writable: bool,
+    on_device: bool,
 }
 
 impl<'a> View<'a> {
@@ -55,10 +56,7 @@ impl<'a> View<'a> {
         dtype: Dtype,
         axes: &[Axis],
     ) -> Result<Self, Diagnostic> {
-        let indices = i64::from(i32::MIN)..=i64::from(i32::MAX);
-        if !axes.iter().all(|axis| indices.contains(&axis.start) && indices.contains(&axis.stop)) {
-            return Err(Diagnostic::new("E0400", "the indices of an array must fit in int32"));
-        }
+        check_indices(axes)?;
         let inside = View::footprint(dtype, axes).is_some_and(|bytes| {
             let shifted =
                 |offset| first.checked_add_signed(offset).is_some_and(|at| at <= memory.len());
@@ -67,7 +65,25 @@ impl<'a> View<'a> {
         if !inside {
             return Err(Diagnostic::new("E0400", "an array reaches outside its memory"));
         }
-        Ok(View { memory, first, dtype, axes: axes.into(), writable: true })
+        Ok(View { memory, first, dtype, axes: axes.into(), writable: true, on_device: false })
+    }
+
+    /// An array on a GPU, whose element at the start of all axes has this address. The host can
+    /// neither get nor set its elements.
+    ///
+    /// # Errors
+    ///
+    /// If an index is no `int32`.
+    pub fn on_device(address: usize, dtype: Dtype, axes: &[Axis]) -> Result<Self, Diagnostic> {
+        check_indices(axes)?;
+        let memory: &[Cell<u8>] = &[];
+        let first = address.wrapping_sub(memory.as_ptr().addr());
+        Ok(View { memory, first, dtype, axes: axes.into(), writable: true, on_device: true })
+    }
+
+    /// Whether it lies on a GPU.
+    pub fn is_on_device(&self) -> bool {
+        self.on_device
     }
 
     /// The bytes that an array spans, counted from its first element; `None` on overflow.
@@ -106,6 +122,13 @@ impl<'a> View<'a> {
         self.memory.as_ptr().cast::<u8>().cast_mut().wrapping_add(self.first)
     }
 
+    /// The addresses that it spans.
+    pub fn addresses(&self) -> Range<usize> {
+        let bytes = View::footprint(self.dtype, &self.axes).unwrap_or_default();
+        let first = self.as_ptr().expose_provenance();
+        first.wrapping_add_signed(bytes.start)..first.wrapping_add_signed(bytes.end)
+    }
+
     /// The element at `index`; `None` outside the array.
     pub fn get(&self, index: &[i64]) -> Option<Scalar> {
         let bits = self
@@ -131,8 +154,16 @@ impl<'a> View<'a> {
         let offsets =
             self.axes.iter().zip(index).map(|(axis, i)| (i - axis.start) as isize * axis.stride);
         let at = self.first.wrapping_add_signed(offsets.sum());
-        Some(&self.memory[at..at + self.dtype.bytes()])
+        self.memory.get(at..)?.get(..self.dtype.bytes())
     }
+}
+
+fn check_indices(axes: &[Axis]) -> Result<(), Diagnostic> {
+    let indices = i64::from(i32::MIN)..=i64::from(i32::MAX);
+    if !axes.iter().all(|axis| indices.contains(&axis.start) && indices.contains(&axis.stop)) {
+        return Err(Diagnostic::new("E0400", "the indices of an array must fit in int32"));
+    }
+    Ok(())
 }
 
 /// An array that owns its elements, with the last axis contiguous.
@@ -202,7 +233,14 @@ impl Array {
     pub fn view(&self) -> View<'_> {
         let first = self.memory.as_ptr().addr().wrapping_neg() % Array::ALIGNMENT;
         let axes = self.axes.as_slice().into();
-        View { memory: &self.memory, first, dtype: self.dtype, axes, writable: true }
+        View {
+            memory: &self.memory,
+            first,
+            dtype: self.dtype,
+            axes,
+            writable: true,
+            on_device: false,
+        }
     }
 
     fn flat(&self) -> View<'_> {

@@ -39,7 +39,8 @@ pub(super) fn kernel(
         false => Block::Columns,
     };
     // Only reads from other columns make it worth keeping several rows of them in cache.
-    let tiled = stages.iter().any(|(_, stage)| stage.reads.values().any(|&reach| reach == Reach::Far));
+    let tiled =
+        stages.iter().any(|(_, stage)| stage.reads.values().any(|&reach| reach == Reach::Far));
     let length = |index: usize| block_length(dims.len() - 1 - index, dims.len() > 1 && tiled, kind);
     let blocks = dims
         .iter()

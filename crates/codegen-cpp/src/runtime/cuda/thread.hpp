@@ -1,0 +1,37 @@
+// What a thread does: find its place, load and store.
+
+// The first level and point of a launch. Blocks count strips of levels along x, so that those
+// which share table entries and coefficients run together; then points along y and z.
+struct Corner {
+    Index level, x, y;
+};
+
+ITIR_DEVICE Index point_x(Corner corner, int threads) { return corner.x + (blockIdx.y * threads + threadIdx.x); }
+ITIR_DEVICE Index point_y(Corner corner, int threads) { return corner.y + (blockIdx.z * threads + threadIdx.y); }
+ITIR_DEVICE bool is_first_strip() { return blockIdx.x == 0; }
+
+ITIR_DEVICE Range own_strip(Corner corner, int levels) {
+    const Index start = corner.level + Index(blockIdx.x) * levels;
+    return {start, start + levels};
+}
+
+// Unlike `holds`, it allows a reversed range.
+ITIR_DEVICE bool contains(Range range, Index index) { return range.start <= index && index < range.stop; }
+
+template <class T> ITIR_DEVICE T* global(Address address) {
+    T* const pointer = reinterpret_cast<T*>(address);
+    __builtin_assume(__isGlobal(pointer));
+    return pointer;
+}
+
+template <class T> ITIR_DEVICE T load(Address address) { return *global<T>(address); }
+template <class T> ITIR_DEVICE void store(Address address, T value) { *global<T>(address) = value; }
+
+// From memory that the kernel does not write, so that the load may move ahead of stores.
+template <class T> ITIR_DEVICE T load_constant(Address address) { return __ldg(reinterpret_cast<const T*>(address)); }
+
+// Keeps the first error that any thread meets.
+ITIR_DEVICE void note_fault(Fault* first, Fault fault) {
+    if (fault.words[0] == 0 || atomicCAS(first->words, 0, fault.words[0]) != 0) return;
+    for (int word = 1; word < fault_words; ++word) first->words[word] = fault.words[word];
+}
