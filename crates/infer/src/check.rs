@@ -9,6 +9,7 @@ mod deferred;
 mod errors;
 mod expr;
 mod fields;
+mod hints;
 mod mismatch;
 mod scheme;
 mod signatures;

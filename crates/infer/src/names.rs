@@ -1,14 +1,14 @@
 //! What can be told from names alone: the order of definitions, and unknown or repeated names.
 
-use im::OrdSet;
+mod unknown;
+
 use itir::{
-    Binding, Builtin, Definition, Diagnostic, DimensionKind, Expr, ExprId, Module, Name,
-    OffsetMeaning, Program, Resolution, Span, Statement, StatementKind, SymbolId,
+    Binding, Definition, Diagnostic, DimensionKind, Expr, ExprId, Module, Name, OffsetMeaning,
+    Program, Resolution, Span, Statement, StatementKind, SymbolId,
 };
 use rustc_hash::FxHashMap;
 
-/// The most unknown names to seek a near name for, as each search goes through a whole scope.
-pub(crate) const SUGGESTIONS: usize = 50;
+pub(crate) use unknown::{SUGGESTIONS, nearest, unknown};
 
 /// `roots` and all the expressions in them, in preorder.
 pub(crate) fn subexpressions(
@@ -202,73 +202,6 @@ fn inconsistencies(module: &Module) -> impl Iterator<Item = String> {
         Some(format!("`{}` scans along {axis}, which is a local dimension", program.name))
     });
     offsets.chain(axes)
-}
-
-/// An error for each unknown name, with the nearest name in its scope.
-pub(crate) fn unknown(
-    module: &Module,
-    resolution: &Resolution,
-    spans: &[Option<Span>],
-) -> Vec<Diagnostic> {
-    let builtins: Scope = Builtin::all().map(Builtin::name).collect();
-    let global = with(module, &builtins, module.definitions.iter().map(|d| d.symbol));
-    let outermost = module.definitions.iter().map(|d| d.value).chain(module.expression);
-    let mut stack: Vec<(ExprId, Scope)> = outermost.map(|id| (id, global.clone())).collect();
-    for program in &module.programs {
-        let defined = with(module, &global, program.definitions.iter().map(|d| d.symbol));
-        stack.extend(program.definitions.iter().map(|d| (d.value, defined.clone())));
-        let temporaries = program.temporaries.iter().map(|temporary| temporary.symbol);
-        let all = with(module, &defined, temporaries.chain(program.parameters.iter().copied()));
-        stack.extend(roots(program).into_iter().map(|(id, _)| (id, all.clone())));
-    }
-    stack.reverse();
-    let mut errors = Vec::new();
-    while let Some((id, scope)) = stack.pop() {
-        match &module[id] {
-            Expr::Ref(name) if resolution.binding(id).is_none() => {
-                let mut error = Diagnostic::new("E0202", format!("`{name}` is not defined"));
-                error = error.with_label(spans[id.index()], "");
-                let near =
-                    (errors.len() < SUGGESTIONS).then(|| nearest(name, scope.iter().copied()));
-                error.help = near.flatten().map(|near| format!("did you mean `{near}`?"));
-                errors.push(error);
-            }
-            Expr::Lambda(parameters, body) => {
-                stack.push((*body, with(module, &scope, parameters.iter().copied())))
-            }
-            expr => stack.extend(operands(expr).rev().map(|id| (id, scope.clone()))),
-        }
-    }
-    errors
-}
-
-/// The names that an expression sees.
-type Scope<'m> = OrdSet<&'m str>;
-
-fn with<'m>(
-    module: &'m Module,
-    scope: &Scope<'m>,
-    symbols: impl Iterator<Item = SymbolId>,
-) -> Scope<'m> {
-    let mut scope = scope.clone();
-    scope.extend(symbols.map(|symbol| module[symbol].name.as_str()));
-    scope
-}
-
-/// The candidate that `name` is most likely a slip for, if any is close.
-pub(crate) fn nearest<'a>(
-    name: &str,
-    candidates: impl Iterator<Item = &'a str>,
-) -> Option<&'a str> {
-    const LONGEST: usize = 100;
-    let (length, slips) = (name.chars().count(), name.chars().count().div_ceil(4));
-    let close = candidates.filter(|other| {
-        (2..LONGEST).contains(&length) && other.chars().count().abs_diff(length) <= slips
-    });
-    let scored = close
-        .filter(|&other| other != name)
-        .map(|other| (strsim::osa_distance(name, other), other));
-    scored.min().filter(|&(distance, _)| distance <= slips).map(|(_, other)| other)
 }
 
 /// For each expression its span, or else the nearest one around it.

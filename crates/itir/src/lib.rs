@@ -1,4 +1,13 @@
 //! The Iterator IR (ITIR) of GT4Py: its nodes, builtins, source positions and arguments.
+//!
+//! A [`Module`] comes from [`text`], from [`json`] or from the [`build`]er, and goes back to either
+//! format without loss.
+//!
+//! ```
+//! let module = itir::text::parse("slope.itir", r"\(it) -> *<<K'o, 1'o>>(it) - *it").unwrap();
+//! assert_eq!(itir::text::print(&module), "λ(it) → ·⟪Kₒ, 1ₒ⟫(it) - ·it\n");
+//! assert_eq!(itir::json::read("slope.json", &itir::json::write(&module)), Ok(module));
+//! ```
 
 #![forbid(unsafe_code)]
 

@@ -136,13 +136,15 @@ impl Checker<'_> {
         }
     }
 
+    /// Adds a place where a type comes from. That a builtin has its own type needs no telling.
     pub(super) fn label(
         &mut self,
         error: Diagnostic,
         origin: Origin,
         message: String,
     ) -> Diagnostic {
-        names::with_new_label(error, self.span(origin), message)
+        let is_builtin = matches!(origin, Origin::Expr(id) if self.builtin(id).is_some());
+        names::with_new_label(error, self.span(origin).filter(|_| !is_builtin), message)
     }
 
     fn show(&mut self, ty: Type) -> String {
@@ -151,9 +153,7 @@ impl Checker<'_> {
 
     pub(super) fn role(&self, role: Role) -> String {
         match role {
-            Role::Operand(builtin, index) => {
-                format!("operand {} of `{}`", index + 1, builtin.name())
-            }
+            Role::Operand(builtin, index) => operand(builtin, index),
             Role::Argument(callee, index) => {
                 format!("argument {} of {}", index + 1, self.callee(callee))
             }
@@ -195,15 +195,20 @@ impl Checker<'_> {
         or_more: bool,
         given: usize,
     ) {
-        let name = match callee.at {
-            Origin::Expr(id) => self.callee(id),
-            _ => "this function".into(),
-        };
+        let id = if let Origin::Expr(id) = callee.at { Some(id) } else { None };
+        let name = id.map_or("this function".into(), |id| self.callee(id));
         let message =
             format!("{name} takes {}, but gets {given}", counted(takes, or_more, "argument"));
-        let error = Diagnostic::new("E0203", message).with_label(self.span(callee.at), "");
-        let origin = self.types.get(callee.ty.core).origin;
-        let error = self.label(error, origin, "the function comes from here".into());
+        let mut error = Diagnostic::new("E0203", message).with_label(self.span(callee.at), "");
+        if let Some((function, help)) = id.and_then(|id| self.wrapped(id)) {
+            let remark = "its parameters decide their number";
+            error = error.with_label(self.span(Origin::Expr(function)), remark).with_help(help);
+        } else if id.and_then(|id| self.builtin(id)) == Some(Builtin::Reduce) && given > takes {
+            error = error.with_help("the lists go in a second call: `reduce(f, init)(lists…)`");
+        } else {
+            let origin = self.types.get(callee.ty.core).origin;
+            error = self.label(error, origin, "the function comes from here".into());
+        }
         self.report(error, callee.at);
     }
 
@@ -222,6 +227,25 @@ impl Checker<'_> {
         let error = self.label(error, origin, "the tuple comes from here".into());
         self.report(error, here)
     }
+}
+
+/// An operand of `builtin`, by the word for it if it has one.
+fn operand(builtin: Builtin, index: usize) -> String {
+    use Builtin::*;
+    let word = match (builtin, index) {
+        (If | ConcatWhere, 0) => "the condition",
+        (If | ConcatWhere, _) => "this branch",
+        (Lift | AsFieldop, 0) => "the stencil",
+        (AsFieldop, _) => "the domain",
+        (Scan, 0) => "the pass",
+        (Scan, 1) => "the direction",
+        (Scan, _) | (Fold | Reduce, 1) => "the initial value",
+        (Fold | Reduce | MapList, 0) => "the function",
+        (NamedRange, 1..) => "this bound",
+        (Deref | CanDeref | Unary(_), _) => "the operand",
+        _ => return format!("operand {} of `{}`", index + 1, builtin.name()),
+    };
+    format!("{word} of `{}`", builtin.name())
 }
 
 pub(super) fn counted(count: usize, or_more: bool, noun: &str) -> String {

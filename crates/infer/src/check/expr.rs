@@ -42,10 +42,11 @@ impl Checker<'_> {
         let (module, at) = (self.module, Origin::Expr(id));
         let function = self.types.get(expected.core);
         let is_function = function.con() == Some(Con::Function);
-        if let (true, Expr::Lambda(parameters, body)) = (is_function, &module[id])
-            && let (members, None) = self.types.members(function.args[0])
-            && members.len() == parameters.len()
-        {
+        if let (true, Expr::Lambda(parameters, body)) = (is_function, &module[id]) {
+            let Some(members) = self.parameters_of(id, parameters.len(), expected, role) else {
+                self.expr(id);
+                return false;
+            };
             self.exprs[id.index()] = Recorded::Type(expected);
             let mut fits = true;
             for (&parameter, member) in parameters.iter().zip(members) {
@@ -62,6 +63,28 @@ impl Checker<'_> {
             _ => self.expr(id),
         };
         self.expect(Operand { ty, at }, expected, role)
+    }
+
+    /// The types that `expected` gives to the parameters of a lambda, if it allows for `count`.
+    fn parameters_of(
+        &mut self,
+        lambda: ExprId,
+        count: usize,
+        expected: Type,
+        role: Role,
+    ) -> Option<Vec<Ty>> {
+        let (row, at) = (self.types.get(expected.core).args[0], Origin::Expr(lambda));
+        if let (members, None) = self.types.members(row)
+            && members.len() == count
+        {
+            return Some(members);
+        }
+        let ty = self.types.with_origin(at, |types| {
+            let parameters: Vec<Type> = (0..count).map(|_| types.fresh_type()).collect();
+            let result = types.fresh_type();
+            types.function(&parameters, result)
+        });
+        self.expect(Operand { ty, at }, expected, role).then(|| self.types.members(row).0)
     }
 
     pub(super) fn builtin(&self, id: ExprId) -> Option<Builtin> {

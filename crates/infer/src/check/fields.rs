@@ -318,7 +318,7 @@ impl Checker<'_> {
         let mut fits = true;
         if let Some(Con::Mesh(dim)) = mesh.con() {
             fits &= self.require_on(dim, mesh.origin, domain, at);
-            let here = self.types.dims(dim.into());
+            let here = self.types.with_origin(mesh.origin, |types| types.dims(dim.into()));
             shape = self.types.union(shape, here);
         }
         for read in reads {

@@ -4,8 +4,9 @@ use itir::{Diagnostic, Dtype, Expr};
 use rustc_hash::FxHashSet;
 
 use super::errors::{Role, counted};
+use super::hints::parameters_due;
 use super::{Checker, Constraint, Operand};
-use crate::table::{Fault, Head, Mismatch, Ty};
+use crate::table::{Class, Fault, Head, Mismatch, Ty};
 use crate::types::{Con, Dim, DimSet, Need, Node, Origin, Printer, Type};
 
 /// An error about two types, before it has its places.
@@ -29,21 +30,28 @@ impl Checker<'_> {
             return;
         }
         let parts = mismatch.parts.map(|part| self.types.get(part));
+        let (core, shape) = (self.types.get(found.ty.core), self.types.get(found.ty.shape));
+        let takes_any_shape = self.types.get(expected.shape).class().is_some_and(Class::is_free);
+        let expected =
+            if takes_any_shape { Type { shape: shape.ty, ..expected } } else { expected };
         let mut printer = Printer::for_errors();
         let [due, has] = [expected, found.ty].map(|ty| printer.phrase(&mut self.types, ty));
         let due =
             if parts[0].is_size() && parts[1].is_field() { "a single value".into() } else { due };
-        let role = self.role(role);
+        let mut sources = parts.map(|part| (printer.part(&mut self.types, part.ty), part.origin));
+        if parts[1].ty == core.ty && shape.is_field() && parts[0].con() == Some(Con::Iterator) {
+            sources[1].0 = "the field".into();
+        }
         let plain = Telling {
             code: if mismatch.fault == Fault::Class { "E0205" } else { "E0201" },
-            headline: format!("{role} must be {due}, but is {has}"),
-            sources: parts.map(|part| (printer.part(&mut self.types, part.ty), part.origin)).into(),
-            help: self.advice(parts, found),
+            headline: format!("{} must be {due}, but is {has}", self.role(role)),
+            sources: sources.into(),
+            help: self.advice(parts, found, role),
         };
-        let telling = self.retell(mismatch, &role, plain);
+        let telling = self.retell(mismatch, role, plain);
 
-        let remark =
-            if found.ty.shape == Ty::EMPTY { String::new() } else { format!("this is {has}") };
+        let says_nothing = shape.ty == Ty::EMPTY || telling.code == "E0203";
+        let remark = if says_nothing { String::new() } else { format!("this is {has}") };
         let mut error =
             Diagnostic::new(telling.code, telling.headline).with_label(self.span(found.at), remark);
         for (name, origin) in telling.sources {
@@ -54,7 +62,8 @@ impl Checker<'_> {
     }
 
     /// Improves on the `plain` telling where the parts that disagree have words of their own.
-    fn retell(&mut self, mismatch: &Mismatch, role: &str, mut plain: Telling) -> Telling {
+    fn retell(&mut self, mismatch: &Mismatch, subject: Role, mut plain: Telling) -> Telling {
+        let role = self.role(subject);
         let parts = mismatch.parts.map(|part| self.types.get(part));
         let path: Vec<([Node; 2], usize)> = mismatch
             .path
@@ -123,6 +132,9 @@ impl Checker<'_> {
                     }
                     _ => format!("{role} has {has} where {due} is due"),
                 };
+                if let (Role::Operand(builtin, 0), "E0203") = (subject, code) {
+                    plain.help = parameters_due(builtin).map(String::from);
+                }
                 plain.sources = vec![(due, around[0].origin), (has, around[1].origin)];
                 (code, headline)
             }
@@ -133,20 +145,11 @@ impl Checker<'_> {
 
     /// The hint and the message for an iterator whose location `has` is not the one `due`.
     fn misplaced(&self, due: Dim, has: Dim, is_defined: bool) -> (Option<String>, String) {
-        let [due, has] = [due, has].map(|dim| self.types.theory.name(dim));
-        let (from, to, message) = match is_defined {
-            true => (
-                due,
-                has,
-                format!("this iterator stands on {due}, but the field is defined on {has}"),
-            ),
-            false => (has, due, format!("this iterator stands on {has}, but must stand on {due}")),
-        };
-        let leading =
-            self.module.grid.connectivities().filter(|(_, c)| c.source == from && c.target == to);
-        let tags: Vec<String> = leading.map(|(tag, _)| format!("`{tag}`")).collect();
-        let help = format!("a shift through {} leads from {from} to {to}", tags.join(" or "));
-        ((!tags.is_empty()).then_some(help), message)
+        let [here, there] = if is_defined { [due, has] } else { [has, due] };
+        let help = self.route(here, there);
+        let [here, there] = [here, there].map(|dim| self.types.theory.name(dim));
+        let need = if is_defined { "the field is defined" } else { "must stand" };
+        (help, format!("this iterator stands on {here}, but {need} on {there}"))
     }
 
     /// The side and the text of a literal among `parts`, if the other is a number type.
@@ -166,30 +169,6 @@ impl Checker<'_> {
     fn count(&mut self, row: Ty, noun: &str) -> String {
         let (members, rest) = self.types.members(row);
         counted(members.len(), rest.is_some(), noun)
-    }
-
-    /// A hint, where the mend is certain.
-    fn advice(&mut self, [due, has]: [Node; 2], found: Operand) -> Option<String> {
-        let is_whole = self.types.get(found.ty.core).ty == has.ty;
-        let is_value = matches!(due.con(), Some(Con::Dtype(_) | Con::Tuple | Con::List))
-            || due.class().is_some_and(|class| !class.is_free());
-        Some(match (due.con(), has.con()) {
-            (Some(Con::Dtype(due)), Some(Con::Dtype(_)))
-                if is_whole && self.types.get(found.ty.shape).is_size() =>
-            {
-                format!("convert it with `cast_(…, {due})`")
-            }
-            (Some(Con::Dtype(due)), Some(Con::Dtype(has))) => {
-                format!("{has} and {due} never mix: convert one of them with `cast_`")
-            }
-            (_, Some(Con::Iterator)) if is_whole && is_value => {
-                "read its value with `deref`".into()
-            }
-            _ if due.is_size() && has.is_field() => {
-                "a field is read only by a stencil, through `as_fieldop`".into()
-            }
-            _ => return None,
-        })
     }
 
     /// Reports the dimensions that a [`Con::Within`] does not allow.
@@ -242,8 +221,13 @@ impl Checker<'_> {
             }
         };
         let source = format!("{name} comes from here");
-        let mut error = Diagnostic::new(code, message).with_label(self.span(site), "");
-        error = self.label(error, node.origin, "required here".into());
+        let culprit = match need {
+            Need::DomainRange | Need::TargetInDomain => format!("this needs {name}"),
+            _ => format!("this is over {name}"),
+        };
+        let remark = if site == node.origin { &culprit } else { "in this call" };
+        let mut error = Diagnostic::new(code, message).with_label(self.span(site), remark);
+        error = self.label(error, node.origin, culprit);
         error = self.label(error, limit, reason);
         error = self.label(error, found, source);
         error.help = help;

@@ -119,6 +119,7 @@ impl Checker<'_> {
     fn write(&mut self, target: Operand, domain: Operand, value: Operand) {
         let role = Role::Named("the domain of a statement");
         let core = self.types.get(domain.ty.core);
+        self.types.origin = domain.at;
         if core.con() != Some(Con::Tuple) {
             if let Some(dims) = self.dimensions_of(domain, Con::Domain, role) {
                 self.write_fields(target, (dims, domain.at), value);

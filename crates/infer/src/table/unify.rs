@@ -175,17 +175,18 @@ impl<T: Theory> Table<T> {
         let order = |variable, value| {
             if a.head == Head::Var(class) { (variable, value) } else { (value, variable) }
         };
-        if value.level >= variable.level {
-            let mut seen = (0, FxHashSet::default());
-            if self.lower(value.ty, variable, &mut seen).is_none() {
-                return self.unify_cyclic(variable, value, [a, b]);
-            }
-        }
+        let is_cyclic = value.level >= variable.level
+            && self.lower(value.ty, variable, &mut (0, FxHashSet::default())).is_none();
+        // Of the two faults, one of class is the easier to understand.
         if !class.is_free()
+            && !(is_cyclic && value.head == Head::Each)
             && let Err(part) = self.restrict(value.ty, class)
         {
             let (expected, found) = order(variable.ty, part);
             return Fault::Class.between(expected, found);
+        }
+        if is_cyclic {
+            return self.unify_cyclic(variable, value, [a, b]);
         }
         self.forward(variable.ty, value.ty);
         Ok(())

@@ -80,9 +80,13 @@ impl Class {
         self.0 & bit(dtype) != 0
     }
 
+    pub(crate) fn is_scalar(self) -> bool {
+        self.families() & !DTYPES == 0
+    }
+
     /// The dtype that a variable of this class has when nothing decides.
     pub(crate) fn default(self) -> Option<Dtype> {
-        let numeric = self.families() & !DTYPES == 0 && !self.contains(Dtype::Bool);
+        let numeric = self.is_scalar() && !self.contains(Dtype::Bool);
         DEFAULTS
             .into_iter()
             .chain(Dtype::ALL.iter().copied())

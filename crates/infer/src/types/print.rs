@@ -50,11 +50,20 @@ impl Printer {
             None => {
                 core.class().map(|class| if class.is_free() { "a value" } else { class.words().1 })
             }
-            Some(Con::Iterator)
-                if types.variables(&[core.ty], 1).len() >= 2 && is_open(types, core.args[1]) =>
-            {
-                let element = types.get(core.args[0]).args[0];
-                is_open(types, element).then_some("an iterator")
+            Some(Con::Iterator) => {
+                let stored = types.get(core.args[0]);
+                let [element, defined] = stored.args;
+                let ends = [core.args[1], defined].map(|end| types.location(end)[0].con());
+                match ends.iter().any(|end| matches!(end, Some(Con::Mesh(_)))) {
+                    true => None,
+                    false if stored.con().is_none() || is_open(types, element) => {
+                        Some("an iterator")
+                    }
+                    false => {
+                        let element = self.line(types, Type { core: element, shape: Ty::EMPTY });
+                        return format!("an iterator over {element}");
+                    }
+                }
             }
             Some(Con::Offset) if types.get(core.args[1]).con() == Some(Con::Neighbours) => {
                 Some("a connectivity")
@@ -80,6 +89,8 @@ impl Printer {
         match node.con() {
             Some(Con::Length(length)) => format!("the length {length}"),
             Some(Con::Column(_)) => "the column".into(),
+            Some(Con::Iterator) => "the iterator".into(),
+            Some(Con::Function) => "the function".into(),
             Some(Con::Cartesian) => "the cartesian offset".into(),
             Some(Con::Neighbours) => "the connectivity".into(),
             _ if node.is_size() => "the single value".into(),
@@ -331,7 +342,8 @@ impl<'a> Writer<'a, '_> {
 
     fn size(&mut self, size: Node) -> String {
         match size.head {
-            Head::Var(_) => {
+            // No error is about a size that is still open.
+            Head::Var(_) if self.printer.generics.is_some() => {
                 digits(self.printer.numbers.insert_full((size.ty, false)).0, "⁰¹²³⁴⁵⁶⁷⁸⁹")
             }
             Head::Con(Con::Column(_)) => "ᶜ".into(),

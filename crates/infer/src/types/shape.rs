@@ -67,7 +67,13 @@ impl Types {
         match (self.constant_dims(a), self.constant_dims(b)) {
             (Some(x), Some(y)) if x | y == x && a.is_field() => a.ty,
             (Some(x), Some(y)) if x | y == y && b.is_field() => b.ty,
-            (Some(x), Some(y)) => self.dims(x | y),
+            (Some(x), Some(y)) => {
+                // Errors about dimensions are mostly about the mesh location, so it keeps its origin.
+                let on_mesh = |dims| dims & self.theory.mesh != DimSet::EMPTY;
+                let source = [(x, a), (y, b)].into_iter().find(|&(dims, _)| on_mesh(dims));
+                let origin = source.map_or(self.origin, |(_, node)| node.origin);
+                self.with_origin(origin, |types| types.dims(x | y))
+            }
             (Some(DimSet::EMPTY), None) if b.is_field() => b.ty,
             (None, Some(DimSet::EMPTY)) if a.is_field() => a.ty,
             _ => self.binary(Con::Union, a.ty, b.ty),

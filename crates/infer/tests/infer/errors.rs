@@ -30,8 +30,8 @@ fn both_places_and_a_hint() {
         told("f = λ(a) → (⇑(λ(x) → neighbors(V2Eₒ, x)))(a); λ(v: Field[[Vertex], bool]) → f(v)"),
         [
             "this iterator stands on Edge, but the field is defined on Vertex",
-            "f: ",
-            "a: required here",
+            "f: in this call",
+            "a: this is over Vertex",
             "V2Eₒ: Edge comes from here",
             "v: Vertex comes from here",
             "a shift through `E2V` leads from Edge to Vertex",
@@ -49,6 +49,49 @@ fn both_places_and_a_hint() {
     assert_eq!(told("λ(flux) → flxu"), ["`flxu` is not defined", "flxu: ", "did you mean `flux`?"]);
     assert_eq!(told("{λ(flux) → 1, flxu}").len(), 2);
     assert_eq!(told("λ(a: It[_, _, int8]) → a + 1").last().unwrap(), "read its value with `deref`");
+}
+
+#[test]
+fn a_mesh_location_is_traced_to_its_connectivity() {
+    let write = "v @ u⟨Vertex: [0, 1[, K: [0, 1[⟩ ← (⇑(λ(x) → ·⟪E2Vₒ, 0⟫(x)))(v)";
+    assert_eq!(
+        told(&format!("p(v: Field[[Vertex, K], int8]) {{ {write}; }}"))[2..],
+        ["v: [Vertex, K] comes from here", "E2Vₒ: Edge comes from here"]
+    );
+}
+
+/// Each mistake is one error, at the text shown, whose last words have the given ones.
+#[test]
+fn common_mistakes_are_told_in_place() {
+    let parameters = "e: It[Vertex, Edge, float64], v: It[Vertex, Vertex, float64], \
+        n: int32, f: Field[[K], float64], mask: Field[[K], bool]";
+    for (mistake, place, words) in [
+        ("·e", "e", "a shift through `V2E`"),
+        ("neighbors(V2Eₒ, e) × 2.0", "neighbors(V2Eₒ, e)", "`reduce` makes one value"),
+        ("neighbors(V2Eₒ, e)[0]", "neighbors(V2Eₒ, e)", "`list_get`"),
+        ("zip(neighbors(V2Eₒ, e), ·v)", "·v", "`make_const_list`"),
+        ("fold(plus, 0.0, e)", "e", "`neighbors` gathers"),
+        ("reduce(plus, 0.0, neighbors(V2Eₒ, e))", "reduce", "a second call"),
+        ("map_list(neg)(make_list(1), make_list(2))", "map_list(neg)", "one element of each list"),
+        ("reduce(λ(s, x) → s + ·x, 0.0)", "x", "needs no `deref`"),
+        ("⟪Koffₒ, 1⟫(·v)", "·v", "without `deref`"),
+        ("let up = λ(x) → ·⟪Koffₒ, 1⟫(x) in up(up(v))", "up(v)", "`lift`"),
+        ("(↑(λ(x) → x))(v)", "x", "with `deref`"),
+        ("(⇑(λ(x, y) → ·x))(f)", "λ(x, y) → ·x", "one iterator for each argument"),
+        ("(⇑(scan(λ(x) → ·x, True, 0.0)))(f)", "λ(x) → ·x", "a pass takes the carry"),
+        ("scan(λ(s) → {s, s}, True, 0.0)", "{s, s}", "0.0: a float comes from here"),
+        ("(⇑(λ(x) → ·x + ·f))(f)", "f", "an argument of `as_fieldop`"),
+        ("concat_where(mask, f, f)", "mask", "`if_` in a stencil"),
+        ("if n then 1 else 2", "n", "compare it"),
+        ("sqrt(n)", "n", "`cast_(…, float64)`"),
+        ("·v + deref", "deref", "call the function"),
+        ("min(n, 0)", "min", "`minimum`"),
+    ] {
+        let told = told(&format!("λ({parameters}) → {mistake}"));
+        let is_told =
+            told[1].starts_with(&format!("{place}: ")) && told.last().unwrap().contains(words);
+        assert!(is_told, "{mistake}: {told:#?}");
+    }
 }
 
 #[test]
