@@ -1,11 +1,5 @@
-//! Any text that parses gets types or reasons.
+//! Any module gets types or reasons.
 
 #![no_main]
 
-use libfuzzer_sys::{Corpus, fuzz_target};
-
-fuzz_target!(|text: &str| -> Corpus {
-    let Ok(module) = itir::text::parse("", text) else { return Corpus::Reject };
-    itir_fuzz::types_consistently(module);
-    Corpus::Keep
-});
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| itir_fuzz::inference(bytes));

@@ -29,6 +29,8 @@ use crate::types::{Dim, Dimensions, Origin, Type, Types};
 /// programs make fewer than ten a node, but a few lines can spell a type of any size.
 const TERMS: usize = 2_000_000;
 const TERMS_PER_NODE: usize = 64;
+/// No module may make more, which keeps a refusal within 2 GiB.
+const MOST_TERMS: usize = 40_000_000;
 
 /// The types of a module's nodes.
 #[derive(Debug)]
@@ -99,7 +101,8 @@ impl<'m> Checker<'m> {
         dimensions: Dimensions,
     ) -> Self {
         let (nodes, symbols) = (module.expr_ids().len(), module.symbol_ids().len());
-        let mut types = Types::new(dimensions, TERMS + TERMS_PER_NODE * (nodes + symbols));
+        let terms = MOST_TERMS.min(TERMS + TERMS_PER_NODE * (nodes + symbols));
+        let mut types = Types::new(dimensions, terms);
         types.reserve(4 * (nodes + symbols));
         Checker {
             module,

@@ -296,7 +296,7 @@ impl Checker<'_> {
                 self.expect_terms(longer, row.ty, tuple.at, Role::Named("this tuple"));
                 row = self.types.get(longer);
             }
-            if row.head != Head::Cons {
+            if row.head != Head::Cons || !self.types.step() {
                 break;
             }
             let [first, others] = self.types.split(rest.shape);

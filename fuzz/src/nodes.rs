@@ -1,17 +1,12 @@
-//! Any tree of nodes gets types or reasons. No input is wasted on syntax errors or unknown names.
-
-#![no_main]
+//! Makes a module from any bytes. Its names are all in scope, but its types are left to chance.
 
 use arbitrary::{Result, Unstructured};
 use itir::build::*;
 use itir::{Annotation, Builtin, Connectivity, Dims, Dtype, Module, OffsetMeaning, Scalar};
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let mut generator = Generator { bytes: Unstructured::new(bytes), scope: Vec::new() };
-    if let Ok(module) = generator.module() {
-        itir_fuzz::types_consistently(module);
-    }
-});
+pub(crate) fn module(bytes: &[u8]) -> Result<Module> {
+    Generator { bytes: Unstructured::new(bytes), scope: Vec::new() }.module()
+}
 
 const DIMENSIONS: &[&str] = &["I", "K", "Vertex", "Edge", "V2E", "E2V"];
 const OFFSETS: &[&str] = &["V2E", "E2V", "Koff", "I", "Undeclared"];
