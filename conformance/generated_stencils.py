@@ -89,25 +89,25 @@ def cartesian(seed: int, scratch: Path, interpret: bool) -> str:
     source, (domain, expected) = Generator(seed, gtscript=True).source(), arguments(seed)
     path = scratch / f"cartesian_{seed}.py"
     path.write_text(IMPORTS + source)
-    model = runpy.run_path(str(path))["model"]
-    placement = {"domain": domain, "origin": (HALO,) * 3}
+    model, (_, found) = runpy.run_path(str(path))["model"], arguments(seed)
     with warnings.catch_warnings(action="ignore"):
         try:
             peer = gtscript.stencil("numpy", model, format_source=False)
-            peer(**expected, **placement)
+            peer(**within_extents(expected, peer, domain))
         except (ValueError, TypeError, SyntaxError):
             return "skipped: GT4Py refuses it"
-        # Each array is cut to the extent that GT4Py reports, unless a run-time offset reads it.
-        _, found = arguments(seed)
-        views, origins = dict(found), {}
-        for name, info in peer.field_info.items():
-            halos = [info.boundary["IJK".index(axis)] for axis in info.axes]
-            halos[2:] = [(HALO, HALO)] * len(halos[2:])
-            sizes = [domain["IJK".index(axis)] for axis in info.axes]
-            cuts = [slice(HALO - h[0], HALO + n + h[1]) for h, n in zip(halos, sizes, strict=True)]
-            views[name], origins[name] = found[name][tuple(cuts)], tuple(h[0] for h in halos)
-        gtscript.stencil("itir", model, interpret=interpret)(**views, domain=domain, origin=origins)
+        gtscript.stencil("itir", model, interpret=interpret)(**within_extents(found, peer, domain))
     return check(source, found, expected)
+
+
+def within_extents(values: dict[str, Any], stencil: Any, domain: tuple[int, ...]) -> dict[str, Any]:
+    """The arguments of a call, with each array cut to the extent that GT4Py reports."""
+    views, origins = dict(values), {}
+    for name, info in stencil.field_info.items():
+        sides = [(*info.boundary[axis], domain[axis]) for axis in map("IJK".index, info.axes)]
+        views[name] = values[name][*(slice(HALO - a, HALO + n + b) for a, b, n in sides)]
+        origins[name] = tuple(before for before, _, _ in sides)
+    return views | {"domain": domain, "origin": origins}
 
 
 if __name__ == "__main__":

@@ -188,7 +188,12 @@ class Machine:
 
     def read(self, variable: Variable, offset: Offset) -> Array:
         seen = variable.values if variable.frozen is None else variable.frozen
-        at = [index + self.halo + self.everywhere(by).astype(int) for index, by in zip(self.index, offset, strict=True)]
+        at = [
+            index + self.halo + self.everywhere(by).astype(int)
+            for index, by in zip(self.index, offset, strict=True)
+        ]
         inside = np.all([(0 <= a) & (a < n) for a, n in zip(at, seen.shape, strict=True)], axis=0)
         moved = np.where(inside, seen[tuple(np.where(inside, a, 0) for a in at)], np.nan)
-        return np.where((offset[0] == 0) & (offset[1] == 0) & (offset[2] == 0), variable.values, moved)
+        return np.where(
+            (offset[0] == 0) & (offset[1] == 0) & (offset[2] == 0), variable.values, moved
+        )

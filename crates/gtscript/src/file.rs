@@ -9,6 +9,7 @@ use ruff_python_ast as ast;
 use ruff_text_size::Ranged;
 
 use crate::lines::Lines;
+use crate::statement::is_blank;
 use crate::{expression, refusal};
 
 /// The packages that a file may import, whose names need no import either.
@@ -141,8 +142,7 @@ impl Reader {
             {
                 self.define(name, Some(&assign.annotation), value)
             }
-            ast::Stmt::FunctionDef(_) | ast::Stmt::Pass(_) => Ok(()),
-            ast::Stmt::Expr(docstring) if docstring.value.is_string_literal_expr() => Ok(()),
+            _ if stmt.is_function_def_stmt() || is_blank(stmt) => Ok(()),
             ast::Stmt::If(guard) if is_main_guard(guard) => Ok(()),
             _ => Err(self
                 .refuse(stmt, &format!("{} outside a function", refusal::statement(stmt)))
@@ -247,7 +247,8 @@ impl Reader {
         };
         let mut order = Order::Parallel;
         let Some(ast::ExprCall { arguments, .. }) = call else { return Ok(order) };
-        if let Some(positional) = arguments.args.first() {
+        if let Some(positional) = arguments.args.iter().find(|one| !one.is_ellipsis_literal_expr())
+        {
             return Err(self.refuse(positional, "an option without a name"));
         }
         for option in &arguments.keywords {

@@ -7,7 +7,9 @@
 mod columns;
 mod planes;
 
-use indexmap::IndexMap;
+use std::collections::VecDeque;
+
+use indexmap::{IndexMap, IndexSet};
 use itir::limits::{self, deep};
 use itir::{BinaryOp, Diagnostic, Dtype, Name, Scalar, Span};
 use rustc_hash::FxHashMap;
@@ -16,7 +18,8 @@ use self::columns::Columns;
 use self::planes::Planes;
 use super::fields::{Dimension, Field, FieldId, Fields, Loop, LoopKind, Memory, Test};
 use super::flat::{
-    Assign, Flat, Formula, FormulaId, Guard, Read, Step, Sweep, VariableId, While, assignments,
+    Assign, Flat, Formula, FormulaId, Guard, Read, Step, Sweep, Variable, VariableId, While,
+    assignments,
 };
 use super::reach::{Reach, Size, domain, join};
 use super::{Axes, Axis, Conventions, Range};
@@ -35,15 +38,7 @@ pub(super) fn execute(flat: &Flat) -> Result<Program, Diagnostic> {
     executor.values =
         (0..flat.variables.len()).map(|index| executor.initial(VariableId::new(index))).collect();
     executor.steps(&flat.steps)?;
-    let written = executor.written(&flat.steps, Range::DOMAIN);
-    let stores = written.into_iter().filter_map(|(variable, reach)| {
-        let (home, value) = (flat[variable].home.as_ref()?, executor.values[variable.index()]);
-        let ranges = executor.ranges(variable, flat[variable].axes, reach);
-        let (target, element) = (Memory::Argument(home.argument), home.element.clone());
-        Some(Store { target, element, ranges, reach, value })
-    });
-    let stores = stores.collect();
-    executor.push(stores);
+    executor.store_arguments();
     let Executor { fields, buffers, body, .. } = executor;
     Ok(Program { fields, buffers, body })
 }
@@ -189,7 +184,7 @@ impl Executor<'_> {
             Mode::Planes(planes) if self.loops.is_empty() && planes.holds(id) => {
                 self.set_in_plane(assign, tests, value)
             }
-            Mode::Parallel if self.loops.is_empty() && variable.home.is_some() => {
+            Mode::Parallel if variable.home.is_some() => {
                 tests.insert(0, (self.fields.inside(domain(Size::Any), variable.axes), true));
                 self.fields.update(old, &tests, value)
             }
@@ -324,7 +319,7 @@ impl Executor<'_> {
             let (_, start, stop) = self.ranges(variable, Axis::K.into(), levels)[0];
             let last = self.fields.plus(stop, -1);
             for (op, end) in [(BinaryOp::Minimum, last), (BinaryOp::Maximum, start)] {
-                let end = self.fields.cast(Dtype::Int64, end);
+                let end = self.fields.cast(self.fields.facts(level).dtype, end);
                 level = self.fields.binary(op, level, end);
             }
         }
@@ -338,43 +333,57 @@ impl Executor<'_> {
         self.fields.select(stays, own, value)
     }
 
-    /// The level that a run-time offset leads to, and the one that it starts from, as `int64`.
+    /// The level that a run-time offset leads to, and in the same dtype the one that it starts from.
     fn level(&mut self, slide: FormulaId, offset: i32, tests: &[Test]) -> (FieldId, FieldId) {
         let position = self.fields.integer(Field::Position(Axis::K));
-        let (start, slide) = (self.fields.plus(position, offset), self.evaluate(slide, tests));
-        let [start, here] = [start, position].map(|level| self.fields.cast(Dtype::Int64, level));
-        let level = match self.fields[slide] {
-            Field::Binary(BinaryOp::Minus, absolute, from) if from == start => absolute,
-            _ => self.fields.binary(BinaryOp::Plus, start, slide),
+        let (here, slide) = (self.fields.cast(Dtype::Int64, position), self.evaluate(slide, tests));
+        let mut level = match self.fields[slide] {
+            Field::Binary(BinaryOp::Minus, absolute, from) if from == here => absolute,
+            _ => self.fields.binary(BinaryOp::Plus, here, slide),
         };
-        (level, here)
+        if offset != 0 {
+            let offset = self.fields.constant(i64::from(offset));
+            level = self.fields.binary(BinaryOp::Plus, level, offset);
+        }
+        let level = self.fields.narrow_level(level);
+        (level, self.fields.cast(self.fields.facts(level).dtype, position))
     }
 
-    /// For each variable that these steps assign, a box around the points that they may assign.
+    /// Adds the last statement. Its ranges are tight, since an array may end where its intervals do.
+    fn store_arguments(&mut self) {
+        let mut stores = Vec::new();
+        for (variable, boxes) in self.written([(Range::DOMAIN, &self.flat.steps)]) {
+            let Variable { axes, home: Some(home), .. } = &self.flat[variable] else { continue };
+            let ranges = self.hull(variable, *axes, &boxes);
+            let (reach, value) = (Reach::around(&boxes), self.values[variable.index()]);
+            let (target, element) = (Memory::Argument(home.argument), home.element.clone());
+            stores.push(Store { target, element, ranges, reach, value });
+        }
+        self.push(stores);
+    }
+
+    /// For each variable that these sections assign, boxes around the points that they may assign.
+    /// None includes another.
     fn written<'s>(
         &self,
-        steps: impl IntoIterator<Item = &'s Step>,
-        interval: Range,
-    ) -> IndexMap<VariableId, Reach> {
-        let mut written = IndexMap::new();
-        for step in steps {
-            let reaches: Vec<(VariableId, Reach)> = match step {
-                Step::Assign(assign) => Vec::from_iter(
-                    self.reach(assign, interval).map(|reach| (assign.target.variable, reach)),
-                ),
-                Step::While(repeat) => Vec::from_iter(self.written(&repeat.body, interval)),
-                Step::Sweep(sweep) => Vec::from_iter(self.written_in(sweep)),
-            };
-            reaches.into_iter().for_each(|(variable, reach)| widen(&mut written, variable, reach));
-        }
-        written
-    }
-
-    fn written_in(&self, sweep: &Sweep) -> IndexMap<VariableId, Reach> {
-        let mut written = IndexMap::new();
-        for (interval, steps) in &sweep.sections {
-            for (variable, reach) in self.written(Vec::from_iter(steps), *interval) {
-                widen(&mut written, variable, reach);
+        sections: impl IntoIterator<Item = (Range, &'s Vec<Step>)>,
+    ) -> IndexMap<VariableId, Vec<Reach>> {
+        let mut written = IndexMap::<_, Vec<Reach>>::new();
+        let mut pending = VecDeque::from_iter(sections);
+        while let Some((interval, steps)) = pending.pop_front() {
+            for step in steps {
+                match step {
+                    Step::Assign(assign) => {
+                        let Some(new) = self.reach(assign, interval) else { continue };
+                        let boxes = written.entry(assign.target.variable).or_default();
+                        if !boxes.iter().any(|old| old.includes(new)) {
+                            boxes.retain(|&old| !new.includes(old));
+                            boxes.push(new);
+                        }
+                    }
+                    Step::While(repeat) => pending.push_back((interval, &repeat.body)),
+                    Step::Sweep(sweep) => pending.extend(sweep.intervals()),
+                }
             }
         }
         written
@@ -393,6 +402,24 @@ impl Executor<'_> {
             (Some(_), None) => reach.with(Axis::K, domain(Size::Any)),
             (Some(_), Some(_)) => reach.with(Axis::K, Reach::EVERYWHERE),
         })
+    }
+
+    /// Ranges that hold some boxes. Only a call knows which of their levels are the outermost.
+    fn hull(&mut self, variable: VariableId, axes: Axes, boxes: &[Reach]) -> Ranges {
+        let mut ranges = self.ranges(variable, axes, Reach::around(boxes));
+        if let Some((Axis::K, start, stop)) = ranges.last_mut() {
+            let levels = boxes.iter().map(|&part| self.ranges(variable, Axis::K.into(), part)[0]);
+            let (starts, stops): (IndexSet<_>, IndexSet<_>) =
+                levels.map(|(_, start, stop)| (start, stop)).unzip();
+            for (end, ends, op) in
+                [(start, starts, BinaryOp::Minimum), (stop, stops, BinaryOp::Maximum)]
+            {
+                if !ends.contains(end) {
+                    *end = self.fields.outermost(op, ends);
+                }
+            }
+        }
+        ranges
     }
 
     /// The ranges of a box, or where it has no ends those of the variable's array.
@@ -423,8 +450,4 @@ fn levels(interval: Range) -> Option<Reach> {
 /// The columns where an assignment runs, before its guards.
 fn columns_of(assign: &Assign) -> Reach {
     assign.extent.and_then(|extent| extent.assuming(Size::Any)).unwrap_or(domain(Size::Any))
-}
-
-fn widen(reaches: &mut IndexMap<VariableId, Reach>, variable: VariableId, by: Reach) {
-    reaches.entry(variable).and_modify(|reach| *reach = reach.hull(by)).or_insert(by);
 }

@@ -5,13 +5,17 @@
 
 use itir::Diagnostic;
 
-use super::flat::{Assign, Flat, Formula, FormulaId, Guard, Step, Sweep, assignments};
+use super::flat::{
+    Assign, Flat, Formula, FormulaId, Guard, Read, Step, Sweep, assignments, formulas,
+};
 use super::reach::{Reach, Size, domain, join};
 use super::{Axis, Conventions};
 
 pub(super) fn infer(flat: &mut Flat) -> Result<(), Diagnostic> {
     let mut steps = std::mem::take(&mut flat.steps);
-    let mut inference = Inference { flat, read: vec![None; flat.variables.len()], grew: 0 };
+    let unread = vec![None; flat.variables.len()];
+    let mut inference =
+        Inference { flat, read: unread.clone(), across_levels: unread, moves_all: false };
     inference.steps(&mut steps, None)?;
     flat.steps = steps;
     Ok(())
@@ -26,8 +30,10 @@ struct Inference<'a> {
     flat: &'a Flat,
     /// For each variable, the columns where the steps seen so far read it.
     read: Vec<Option<Reach>>,
-    /// Counts the changes to `read`.
-    grew: usize,
+    /// The part of `read` that may see what the current sweep assigned at another level.
+    across_levels: Vec<Option<Reach>>,
+    /// Whether that may be any read of the sweep.
+    moves_all: bool,
 }
 
 impl Inference<'_> {
@@ -55,12 +61,24 @@ impl Inference<'_> {
 
     /// A statement also feeds those above it, at the next level, so this looks for a fixed point.
     fn sweep(&mut self, sweep: &mut Sweep) -> Result<(), Diagnostic> {
-        for _ in 0..assignments(sweep.steps()).len() + 2 {
-            let before = self.grew;
+        let (flat, body) = (self.flat, assignments(sweep.steps()));
+        // A callee's locals are whole fields, so they pass on what they read at any level.
+        let is_indirect = |read: &&Read| flat[read.variable].depth > sweep.depth;
+        self.moves_all = body.iter().any(|assign| assign.target.is_vertical())
+            || flat
+                .reads(formulas(sweep.steps()))
+                .into_iter()
+                .filter(is_indirect)
+                .any(Read::is_vertical);
+        self.across_levels.fill(None);
+        let after = self.read.clone();
+        for _ in 0..body.len() + 2 {
+            let assumed = self.across_levels.clone();
+            self.read = after.iter().zip(&assumed).map(|(&a, &b)| join(a, b)).collect();
             for (_, steps) in sweep.sections.iter_mut().rev() {
                 self.steps(steps, Some(sweep.depth))?;
             }
-            if self.grew == before || self.flat.conventions == Conventions::Gtscript {
+            if self.across_levels == assumed || flat.conventions == Conventions::Gtscript {
                 return Ok(());
             }
         }
@@ -101,13 +119,15 @@ impl Inference<'_> {
         let conditions = guards.iter().map(|guard| guard.condition);
         for read in flat.reads(formulas.into_iter().chain(conditions)) {
             let reach = extent.shifted(read.offset).with(Axis::K, Reach::EVERYWHERE);
-            self.widen(read.variable.index(), Some(reach));
+            let (index, variable) = (read.variable.index(), &flat[read.variable]);
+            self.widen(index, Some(reach));
+            if self.moves_all || read.is_vertical() || !variable.axes.contains(Axis::K) {
+                self.across_levels[index] = join(self.across_levels[index], Some(reach));
+            }
         }
     }
 
     fn widen(&mut self, variable: usize, by: Option<Reach>) {
-        let wider = join(self.read[variable], by);
-        self.grew += usize::from(wider != self.read[variable]);
-        self.read[variable] = wider;
+        self.read[variable] = join(self.read[variable], by);
     }
 }

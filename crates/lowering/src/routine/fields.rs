@@ -2,6 +2,9 @@
 //!
 //! Equal nodes are one node, and operands have lower ids than their users.
 
+mod integers;
+mod regions;
+
 use std::ops::Index;
 
 use indexmap::IndexSet;
@@ -10,7 +13,7 @@ use itir::{BinaryOp, Dtype, Name, Scalar, Span, UnaryOp, index_type};
 use rustc_hash::FxBuildHasher;
 
 use super::reach::Reach;
-use super::{Axes, Axis, Bound, Region};
+use super::{Axes, Axis, Bound};
 
 index_type! {
     pub(super) struct FieldId;
@@ -85,12 +88,16 @@ pub(super) struct Facts {
     /// A bit for the nesting of each loop whose state it depends on, and one for the unknowable.
     open: u64,
     pub(super) is_region: bool,
+    /// The parts that it would have if it were written out as a tree.
+    pub(super) parts: u32,
     /// What to call it, and where it was written.
     pub(super) origin: Option<(Name, Option<Span>)>,
     /// Whether it is the value of a variable, and so gets a stencil function of its own.
     pub(super) is_variable: bool,
 }
 
+/// Regions are walked as trees, so larger logic is taken for an ordinary condition.
+const REGION_PARTS: u32 = 2000;
 const UNKNOWABLE: u64 = 1 << 63;
 const _: () = assert!(super::expand::LOOPS < 63);
 
@@ -134,7 +141,7 @@ impl Fields {
     pub(super) fn leaf(&mut self, field: Field, dtype: Dtype, axes: Axes) -> FieldId {
         let is_region = matches!(field, Field::Below(..));
         let open = if matches!(field, Field::Unknowable(_)) { UNKNOWABLE } else { 0 };
-        self.insert(field, Facts { dtype, axes, open, is_region, origin: None, is_variable: false })
+        self.insert(field, Facts { axes, open, is_region, ..self.joined(dtype, []) })
     }
 
     pub(super) fn constant(&mut self, value: impl Into<Scalar>) -> FieldId {
@@ -165,22 +172,13 @@ impl Fields {
     }
 
     pub(super) fn binary(&mut self, op: BinaryOp, a: FieldId, b: FieldId) -> FieldId {
-        let decisive = op == BinaryOp::Or;
+        let decisive = Some(op == BinaryOp::Or);
         match (op, self.truth(a), self.truth(b)) {
-            (BinaryOp::And | BinaryOp::Or, Some(value), _) => {
-                if value == decisive {
-                    a
-                } else {
-                    b
-                }
-            }
-            (BinaryOp::And | BinaryOp::Or, _, Some(value)) => {
-                if value == decisive {
-                    b
-                } else {
-                    a
-                }
-            }
+            (BinaryOp::And | BinaryOp::Or, value, _) if value == decisive => a,
+            (BinaryOp::And | BinaryOp::Or, _, value) if value == decisive => b,
+            (BinaryOp::And | BinaryOp::Or, Some(_), _) => b,
+            (BinaryOp::And | BinaryOp::Or, _, Some(_)) => a,
+            (BinaryOp::Eq, ..) if let Some(region) = self.bit_test(a, b) => region,
             _ if op.is_predicate() => self.pointwise(Field::Binary(op, a, b), Dtype::Bool),
             _ => self.pointwise(Field::Binary(op, a, b), self.facts(a).dtype),
         }
@@ -197,21 +195,16 @@ impl Fields {
         if by == 0 { a } else { self.binary(op, a, constant) }
     }
 
-    pub(super) fn cast(&mut self, dtype: Dtype, a: FieldId) -> FieldId {
-        if self.facts(a).dtype == dtype { a } else { self.pointwise(Field::Cast(dtype, a), dtype) }
-    }
-
     pub(super) fn select(&mut self, condition: FieldId, a: FieldId, b: FieldId) -> FieldId {
+        let are_regions = |other| self.facts(condition).is_region && self.facts(other).is_region;
         match (&self[condition], self.truth(a), self.truth(b)) {
-            (&Field::Const(Scalar::Bool(holds)), ..) => {
-                if holds {
-                    a
-                } else {
-                    b
-                }
-            }
+            (Field::Const(Scalar::Bool(true)), ..) => a,
+            (Field::Const(_), ..) => b,
             _ if a == b => a,
             (_, Some(true), Some(false)) => condition,
+            (_, Some(false), Some(true)) => self.unary(UnaryOp::Not, condition),
+            (_, _, Some(false)) if are_regions(a) => self.binary(BinaryOp::And, condition, a),
+            (_, Some(false), _) if are_regions(b) => self.all(&[(condition, false), (b, true)]),
             (&Field::Unary(UnaryOp::Not, inner), ..) => self.select(inner, b, a),
             _ => self.pointwise(Field::Select(condition, a, b), self.facts(a).dtype),
         }
@@ -308,88 +301,6 @@ impl Fields {
         self.insert(Field::Jump(of, indices, Box::new(levels)), facts)
     }
 
-    pub(super) fn below(&mut self, axis: Axis, limit: Limit) -> FieldId {
-        self.leaf(Field::Below(axis, limit), Dtype::Bool, axis.into())
-    }
-
-    /// The region of the indices that are at least all of `lower`, and below all of `upper`.
-    pub(super) fn between(
-        &mut self,
-        axis: Axis,
-        lower: impl IntoIterator<Item = Limit>,
-        upper: impl IntoIterator<Item = Limit>,
-    ) -> FieldId {
-        let limits = lower
-            .into_iter()
-            .map(|limit| (limit, false))
-            .chain(upper.into_iter().map(|limit| (limit, true)));
-        let tests: Vec<Test> =
-            limits.map(|(limit, holds)| (self.below(axis, limit), holds)).collect();
-        self.all(&tests)
-    }
-
-    /// Where all tests pass.
-    pub(super) fn all(&mut self, tests: &[Test]) -> FieldId {
-        tests.iter().fold(self.constant(true), |all, &(condition, holds)| {
-            let passes = if holds { condition } else { self.unary(UnaryOp::Not, condition) };
-            self.binary(BinaryOp::And, all, passes)
-        })
-    }
-
-    pub(super) fn region(&mut self, region: &Region) -> FieldId {
-        region.0.iter().fold(self.constant(false), |union, ranges| {
-            let sides = Axis::ALL.map(|axis| {
-                let range = ranges[axis as usize];
-                (
-                    self.between(
-                        axis,
-                        range.start.map(Limit::Domain),
-                        range.stop.map(Limit::Domain),
-                    ),
-                    true,
-                )
-            });
-            let part = self.all(&sides);
-            self.binary(BinaryOp::Or, union, part)
-        })
-    }
-
-    /// The region of a box, along these axes.
-    pub(super) fn inside(&mut self, reach: Reach, axes: Axes) -> FieldId {
-        let side = |axis| {
-            let (lower, upper) = reach.bounds(axis);
-            (
-                self.between(
-                    axis,
-                    lower.into_iter().map(Limit::Domain),
-                    upper.into_iter().map(Limit::Domain),
-                ),
-                true,
-            )
-        };
-        let sides: Vec<Test> = axes.iter().map(side).collect();
-        self.all(&sides)
-    }
-
-    /// The first index of a box along an axis, and the one after its last; `None` if it has no ends.
-    pub(super) fn range(&mut self, reach: Reach, axis: Axis) -> Option<(FieldId, FieldId)> {
-        let (lower, upper) = reach.bounds(axis);
-        let mut tightest = |bounds: Vec<Bound>, op| {
-            let bounds: Vec<FieldId> = bounds
-                .into_iter()
-                .map(|bound| match bound {
-                    Bound::Start(index) => self.constant(index),
-                    Bound::End(offset) => {
-                        let size = self.integer(Field::Size(axis));
-                        self.plus(size, offset)
-                    }
-                })
-                .collect();
-            bounds.into_iter().reduce(|a, b| self.binary(op, a, b))
-        };
-        tightest(lower, BinaryOp::Maximum).zip(tightest(upper, BinaryOp::Minimum))
-    }
-
     /// Starts a loop, so that its body can refer to its [state](Fields::state).
     pub(super) fn open_loop(&mut self) -> LoopId {
         self.loops.push(None);
@@ -438,18 +349,19 @@ impl Fields {
             field,
             Field::Unary(UnaryOp::Not, _) | Field::Binary(BinaryOp::And | BinaryOp::Or, ..)
         );
-        let is_region = is_logic && operands.iter().all(|&operand| self.facts(operand).is_region);
-        self.insert(field, Facts { is_region, ..self.joined(dtype, operands) })
+        let joins_regions = is_logic && operands.iter().all(|&one| self.facts(one).is_region);
+        let facts = self.joined(dtype, operands);
+        let is_region = joins_regions && facts.parts <= REGION_PARTS;
+        self.insert(field, Facts { is_region, ..facts })
     }
 
     fn joined(&self, dtype: Dtype, operands: impl IntoIterator<Item = FieldId>) -> Facts {
-        let (axes, open) = operands
-            .into_iter()
-            .map(|operand| self.facts(operand))
-            .fold((Axes::default(), 0), |(axes, open), operand| {
-                (axes | operand.axes, open | operand.open)
-            });
-        Facts { dtype, axes, open, is_region: false, origin: None, is_variable: false }
+        let (mut axes, mut open, mut parts) = (Axes::default(), 0, 1_u32);
+        for operand in operands.into_iter().map(|operand| self.facts(operand)) {
+            (axes, open) = (axes | operand.axes, open | operand.open);
+            parts = parts.saturating_add(operand.parts);
+        }
+        Facts { dtype, axes, open, is_region: false, parts, origin: None, is_variable: false }
     }
 
     fn insert(&mut self, field: Field, facts: Facts) -> FieldId {

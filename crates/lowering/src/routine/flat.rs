@@ -97,6 +97,14 @@ pub(super) struct Assign {
     pub(super) span: Option<Span>,
 }
 
+impl Assign {
+    /// Its guards, its target's offset and its value.
+    pub(super) fn formulas(&self) -> impl Iterator<Item = FormulaId> {
+        let guards = self.guards.iter().map(|guard| guard.condition);
+        guards.chain(self.target.slide).chain([self.value])
+    }
+}
+
 /// A statement runs where this condition has this value.
 #[derive(Clone, Copy)]
 pub(super) struct Guard {
@@ -127,6 +135,10 @@ pub(super) struct Sweep {
 }
 
 impl Sweep {
+    pub(super) fn intervals(&self) -> impl Iterator<Item = (Range, &Vec<Step>)> {
+        self.sections.iter().map(|(interval, steps)| (*interval, steps))
+    }
+
     pub(super) fn steps(&self) -> impl Iterator<Item = &Step> {
         self.sections.iter().flat_map(|(_, steps)| steps)
     }
@@ -142,18 +154,22 @@ pub(super) fn assignments<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Vec<
     steps.into_iter().flat_map(inner).collect()
 }
 
+/// All that these steps and their loops evaluate.
+pub(super) fn formulas<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Vec<FormulaId> {
+    let inner = |step: &'a Step| match step {
+        Step::Assign(assign) => assign.formulas().collect(),
+        Step::While(repeat) => [vec![repeat.condition], formulas(&repeat.body)].concat(),
+        Step::Sweep(sweep) => formulas(sweep.steps().collect::<Vec<_>>()),
+    };
+    steps.into_iter().flat_map(inner).collect()
+}
+
 impl Flat {
     /// The reads in these formulas.
     pub(super) fn reads(&self, roots: impl IntoIterator<Item = FormulaId>) -> Vec<&Read> {
         let (mut seen, mut reads) = (FxHashSet::default(), Vec::new());
         roots.into_iter().for_each(|root| self.collect(root, &mut seen, &mut reads));
         reads
-    }
-
-    /// All that an assignment reads, in its value, its guards and its target's offset.
-    pub(super) fn inputs(&self, assign: &Assign) -> Vec<&Read> {
-        let guards = assign.guards.iter().map(|guard| guard.condition);
-        self.reads(guards.chain(assign.target.slide).chain([assign.value]))
     }
 
     fn collect<'a>(

@@ -91,6 +91,11 @@ impl Reach {
         }))
     }
 
+    /// The hull of one box or more.
+    pub(super) fn around(boxes: &[Reach]) -> Reach {
+        boxes.iter().fold(boxes[0], |hull, &other| hull.hull(other))
+    }
+
     pub(super) fn includes(self, other: Reach) -> bool {
         self.hull(other) == self
     }

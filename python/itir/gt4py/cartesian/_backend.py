@@ -17,7 +17,7 @@ from itir import _native
 from itir._options import Options
 from itir.gt4py.cartesian._transcribe import transcribe
 
-LEVELS_CONTIGUOUS = layout.layout_maker_factory((0, 1, 2))
+I_CONTIGUOUS = layout.layout_maker_factory((2, 1, 0))
 
 
 class Runner:
@@ -66,30 +66,32 @@ class ModuleGenerator(BaseModuleGenerator):
         self.builder.options.format_source = False
         return super().__call__(args_data)
 
-    def generate_sources(self) -> dict[str, str]:
-        return dict(self.builder.gtir.sources or {})
-
     def generate_imports(self) -> str:
         return f"{super().generate_imports()}\nfrom {__name__} import Runner"
 
     def generate_module_members(self) -> str:
-        stencil, given = self.builder.gtir, self.builder.options.backend_opts
-        (json,) = transcribe(stencil, given.get("while_limit")).__getnewargs__()
+        given = self.builder.options.backend_opts
+        module = transcribe(self.builder.gtir, self.parameters(), given.get("while_limit"))
+        (json,) = module.__getnewargs__()
         options = (
             "interpreter" if given.get("interpret") else "cpu",
             bool(given.get("checked")),
             bool(given.get("strict_fp")),
             given.get("temporaries", "auto"),
         )
-        fields = [str(p.name) if isinstance(p, gtir.FieldDecl) else None for p in stencil.params]
+        fields = [str(p.name) if isinstance(p, gtir.FieldDecl) else None for p in self.parameters()]
         return f"_runner_ = Runner({json!r}, {options!r}, {fields!r})"
 
     def generate_class_members(self) -> str:
         return "\n_runner_ = _runner_\n"
 
     def generate_implementation(self) -> str:
-        values = "".join(f", {parameter.name}" for parameter in self.builder.gtir.params)
+        values = "".join(f", {parameter.name}" for parameter in self.parameters())
         return f"_runner_(_domain_, _origin_, exec_info{values})"
+
+    def parameters(self) -> list[gtir.Decl]:
+        """Those that GT4Py checks. For the others a caller may pass anything, such as `None`."""
+        return [p for p in self.builder.gtir.params if p.name not in self.args_data.unreferenced]
 
 
 @backend.register
@@ -107,8 +109,8 @@ class Backend(backend.BaseBackend):
     storage_info: ClassVar[layout.LayoutInfo] = {
         "alignment": 8,  # elements
         "device": "cpu",
-        "layout_map": LEVELS_CONTIGUOUS,
-        "is_optimal_layout": layout.layout_checker_factory(LEVELS_CONTIGUOUS),
+        "layout_map": I_CONTIGUOUS,
+        "is_optimal_layout": layout.layout_checker_factory(I_CONTIGUOUS),
     }
     languages: ClassVar[dict[str, Any]] = {"computation": "c++", "bindings": ["python"]}
     MODULE_GENERATOR_CLASS = ModuleGenerator

@@ -1,6 +1,6 @@
 """Copies GT4Py's typed statement tree into the tuples that the extension builds a routine from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from gt4py.cartesian.gtc import common, gtir
@@ -32,12 +32,16 @@ CASTS = ("int32", "int64", "float32", "float64")
 WHOLE_COLUMN = ((False, 0), (True, 0))
 
 
-def transcribe(stencil: gtir.Stencil, while_limit: int | None) -> _native.Module:
-    """The program of a stencil. It takes ``stencil.params``, then the three sizes of the domain."""
-    temporaries = {t.name: t for loop in stencil.vertical_loops for t in loop.temporaries}
+def transcribe(
+    stencil: gtir.Stencil, parameters: Sequence[gtir.Decl], while_limit: int | None
+) -> _native.Module:
+    """The program of a stencil. It takes some of its parameters, then the sizes of the domain."""
+    passed = {parameter.name for parameter in parameters}
+    declared = [*stencil.params, *(t for loop in stencil.vertical_loops for t in loop.temporaries)]
+    temporaries = {node.name: node for node in declared if node.name not in passed}
     return _native.purify_cartesian(
         stencil.name,
-        [declaration(parameter) for parameter in stencil.params],
+        [declaration(parameter) for parameter in parameters],
         [declaration(temporary) for temporary in temporaries.values()],
         computations(stencil.vertical_loops),
         while_limit,

@@ -15,6 +15,9 @@ use crate::routine::demand::Demand;
 use crate::routine::execute::Store;
 use crate::routine::fields::{Dimension, Field, FieldId, Fields, LoopId, LoopKind};
 
+/// A value that the routine does not name is written out at each use, up to this size.
+const REPEATED_PARTS: u32 = 5;
+
 pub(super) struct Stencils<'a, 'e> {
     emitter: &'a mut Emitter<'e>,
     fields: &'e Fields,
@@ -224,7 +227,7 @@ impl<'e> Stencils<'_, 'e> {
         let (fields, id) = (self.fields, self.demand.simplified(id));
         let facts = fields.facts(id);
         let is_named = facts.is_variable
-            || self.shared.contains(&id)
+            || self.shared.contains(&id) && facts.parts > REPEATED_PARTS
             || matches!(fields[id], Field::Result(..));
         match (&fields[id], facts.innermost()) {
             (Field::Const(value), _) => (*value).into(),

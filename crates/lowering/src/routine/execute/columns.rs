@@ -5,13 +5,13 @@
 
 use indexmap::{IndexMap, IndexSet};
 use itir::{BinaryOp, Diagnostic, Scalar};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Executor, Mode, levels};
 use crate::routine::fields::{Dimension, FieldId, Limit, Loop, LoopId, LoopKind, Test};
 use crate::routine::flat::{Read, Step, Sweep, VariableId, assignments};
 use crate::routine::reach::{Reach, Size, domain};
-use crate::routine::{Axes, Axis, Bound};
+use crate::routine::{Axes, Axis, Bound, Region};
 
 /// The most earlier levels of one variable that a scan's state holds.
 const HISTORY: i32 = 64;
@@ -152,9 +152,11 @@ impl Executor<'_> {
         let mut pending: Vec<&Step> = sweep.steps().collect();
         pending.reverse();
         std::iter::from_fn(|| match pending.pop()? {
-            Step::Assign(assign) => {
-                Some(fits(flat.inputs(assign), assign.extent, Some(assign.target.variable)))
-            }
+            Step::Assign(assign) => Some(fits(
+                flat.reads(assign.formulas()),
+                assign.extent,
+                Some(assign.target.variable),
+            )),
             Step::While(repeat) => {
                 pending.extend(repeat.body.iter().rev());
                 let extent = assignments(&repeat.body).first().and_then(|assign| assign.extent);
@@ -199,16 +201,12 @@ impl Executor<'_> {
                 self.fields.select(is_later, previous, track.old)
             };
         }
-        self.steps(sweep.steps())?;
+        let assigned = self.sections(sweep, group)?;
 
         let keys = self.columns().members.clone();
         let mut members = Vec::new();
         for &(variable, age) in &keys {
-            let next = if age == 1 {
-                self.values[variable.index()]
-            } else {
-                self.earlier(variable, age - 1)
-            };
+            let next = if age == 1 { assigned[&variable] } else { self.earlier(variable, age - 1) };
             if self.fields.facts(next).is_unknowable() {
                 return Ok(None);
             }
@@ -221,7 +219,7 @@ impl Executor<'_> {
             self.fields.close_loop(scan, Loop { kind, nesting: 0, members, span: sweep.span });
         let mut tracks = tracks;
         for (variable, result) in group.iter().zip(results) {
-            let value = self.values[variable.index()];
+            let value = assigned[variable];
             let recurs = self.fields.facts(value).innermost().is_some();
             tracks[variable].history = History::Known(if recurs { result } else { value });
             if let Some(name) = &self.flat[*variable].name {
@@ -229,6 +227,33 @@ impl Executor<'_> {
             }
         }
         Ok(Some(tracks))
+    }
+
+    /// Runs a sweep's body, and returns what a group holds after it. Nothing reads a history at the
+    /// levels of sections that leave its variable alone, so the old values are not fetched there.
+    fn sections(
+        &mut self,
+        sweep: &Sweep,
+        group: &[VariableId],
+    ) -> Result<FxHashMap<VariableId, FieldId>, Diagnostic> {
+        let mut assigned = FxHashMap::default();
+        for (interval, steps) in sweep.intervals() {
+            self.steps(steps)?;
+            let section = [(self.fields.region(&Region::vertical(interval)), true)];
+            let targets = assignments(steps).into_iter().map(|assign| assign.target.variable);
+            for variable in IndexSet::<VariableId>::from_iter(targets) {
+                let zero = self.fields.constant(Scalar::zero(self.flat[variable].dtype));
+                let value = self.fields.given(self.values[variable.index()], &section);
+                let so_far = assigned.entry(variable).or_insert(zero);
+                *so_far = self.fields.update(*so_far, &section, value);
+            }
+        }
+        for variable in group {
+            if sweep.sections.len() == 1 || !self.flat[*variable].axes.contains(Axis::K) {
+                assigned.insert(*variable, self.values[variable.index()]);
+            }
+        }
+        Ok(assigned)
     }
 
     fn columns(&mut self) -> &mut Columns {

@@ -67,17 +67,20 @@ impl Executor<'_> {
                 .push(target.slide.is_none().then_some(target.offset[2]));
         }
         let (mut buffers, mut fills) = (IndexMap::new(), Vec::new());
-        for (id, reach) in self.written_in(sweep) {
-            let variable = &self.flat[id];
+        for (id, boxes) in self.written(sweep.intervals()) {
+            let (variable, reach) = (&self.flat[id], Reach::around(&boxes));
             let is_swept = variable.depth <= sweep.depth;
             if !is_swept && !keeps_all {
                 continue;
             }
             let axes = if is_swept { variable.axes } else { Axes::IJK };
-            let (ranges, old) = (self.ranges(id, axes, reach), self.values[id.index()]);
+            let (ranges, old) = (self.hull(id, axes, &boxes), self.values[id.index()]);
             let name = variable.name.clone().unwrap_or(Name::new_static("mask"));
             let (buffer, content) = self.buffer(name, variable.dtype, &ranges);
-            let inside = self.fields.inside(reach, axes);
+            let inside = boxes.iter().fold(self.fields.constant(false), |union, &part| {
+                let part = self.fields.inside(part, axes);
+                self.fields.binary(BinaryOp::Or, union, part)
+            });
             let stored = self.fields.select(inside, content, old);
             let offsets = offsets[&id].iter().copied().collect::<Option<Vec<i32>>>();
             let window = self.window(&ranges, offsets.as_deref());
