@@ -1,6 +1,7 @@
 """Compiles programs for a GPU with nvcc, which needs no GPU, and prints registers and spills.
 
-    python conformance/cuda_compile.py [--itir PATH] [--arch sm_90] [--strict] FILE...
+    pip install -r conformance/requirements-cuda.txt
+    python conformance/cuda_compile.py [--bin DIR] [--arch sm_90] [--strict] [--no-host] FILE...
 
 `NVCC` names the compiler; by default it is that of the `nvidia-cuda-nvcc` package. A warning is a
 failure.
@@ -8,39 +9,49 @@ failure.
 
 import argparse
 import importlib.metadata
+import json
 import os
 import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
+
+KERNEL = re.compile(r"device_kernel_(\d+).*?(\d+) bytes spill stores.*?Used (\d+) registers", re.S)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="+", type=Path, help="each holds one program")
-    parser.add_argument("--itir", default="target/debug/itir", help="the command")
+    parser.add_argument("files", nargs="+", metavar="FILE", help="or FILE::NAME, for one program")
+    parser.add_argument("--bin", type=Path, default="target/debug", help="where itir is")
     parser.add_argument("--arch", default="sm_90")
     parser.add_argument("--strict", action="store_true", help="in the strict and checked modes")
+    parser.add_argument("--no-host", action="store_true", help="stop after ptxas: twice as quick")
     options = parser.parse_args()
-    modes = ["--strict-fp", "--checked"] if options.strict else []
-    compiler = [nvcc(), f"-arch={options.arch}", *(["--fmad=false"] if options.strict else [])]
+    itir = [options.bin / "itir", "compile", "--emit", "cuda"]
+    compiler = [nvcc(), f"-arch={options.arch}", "-std=c++17", "-Werror=all-warnings", "-Xptxas=-v"]
+    compiler += ["-cubin"] if options.no_host else ["-shared", "-Xcompiler=-fPIC,-Wall,-Wextra"]
+    if options.strict:
+        itir += ["--strict-fp", "--checked"]
+        compiler += ["--fmad=false"]
 
-    failures = 0
-    print("| Program | Registers of each kernel | Bytes spilled |\n|---|---|---|")
-    for file in options.files:
-        try:
-            report = build([options.itir, "compile", str(file), *modes], compiler)
-        except subprocess.CalledProcessError as error:
-            failures += 1
-            print(f"{file}: {error.stderr}", file=sys.stderr)
-            continue
-        pattern = r"device_kernel_(\d+).*?(\d+) bytes spill stores.*?Used (\d+) registers"
-        kernels = sorted(tuple(map(int, found)) for found in re.findall(pattern, report, re.DOTALL))
-        registers = ", ".join(str(kernel[2]) for kernel in kernels)
-        print(f"| `{file.stem}` | {registers} | {sum(k[1] for k in kernels)} |", flush=True)
-    print(f"\n{len(options.files) - failures} compiled, {failures} failed")
-    return failures > 0
+    compiled = failed = 0
+    print("| Program | Registers of each launch | Bytes spilled |\n|---|---|--:|")
+    for file, _, chosen in (argument.partition("::") for argument in options.files):
+        for name in [chosen] if chosen else programs(options.bin / "itir-check", file):
+            try:
+                report = build([*itir, file, f"--entry={name}"], compiler)
+            except subprocess.CalledProcessError as error:
+                failed += 1
+                print(f"{file}::{name}: {error.stderr}", file=sys.stderr)
+                continue
+            compiled += 1
+            kernels = sorted(tuple(map(int, found)) for found in KERNEL.findall(report))
+            registers = ", ".join(str(kernel[2]) for kernel in kernels)
+            print(f"| `{name}` | {registers} | {sum(k[1] for k in kernels)} |", flush=True)
+    print(f"\n{compiled} compiled, {failed} failed")
+    return failed > 0
 
 
 def nvcc() -> str:
@@ -51,12 +62,19 @@ def nvcc() -> str:
     return str(next(file for file in files if file.name == "nvcc").locate())
 
 
-def build(itir: list[str], compiler: list[str]) -> str:
-    """Compiles for the host and the device, and returns the assembler's report."""
+def programs(checker: Path, file: str) -> list[str]:
+    """The names of the programs in a file of ITIR."""
+    report = subprocess.run([checker, "--format=json", file], stdout=subprocess.PIPE).stdout
+    items = json.loads(report).get("types", [])
+    names = [item["label"] for item in items if item["kind"] == "program"]
+    return names or sys.exit(f"{file} has errors or no program; name a stencil as FILE::NAME")
+
+
+def build(itir: Sequence[str | Path], compiler: Sequence[str]) -> str:
+    """Runs both commands, and returns the assembler's report."""
     with tempfile.TemporaryDirectory() as folder:
         source = f"{folder}/program.cu"
-        flags = ["-std=c++17", "-Werror=all-warnings", "-Xptxas=-v", "-c", "-o", f"{source}.o"]
-        for command in ([*itir, "--emit", "cuda", "-o", source], [*compiler, *flags, source]):
+        for command in ([*itir, "-o", source], [*compiler, source, "-o", f"{folder}/program"]):
             report = subprocess.run(command, check=True, capture_output=True, text=True).stderr
     return report
 

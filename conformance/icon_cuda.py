@@ -44,7 +44,9 @@ def check(program: Program) -> str:
     backends = icon_check.sharing_frontend(itir.gt4py.interpreter, itir.gt4py.cuda)
     for missing, where in icon_check.MESHES.items():
         try:
-            wanted, got = (icon_check.run(program, b, missing, static=not missing) for b in backends)
+            wanted, got = (
+                icon_check.run(program, b, missing, static=not missing) for b in backends
+            )
         except itir.Error as error:
             return str(error)
         tolerance = 1e-4 if any(data.dtype == "float32" for data in wanted.values()) else 1e-10

@@ -43,6 +43,7 @@ class Kernel:
     def call(self, values: tuple[Any, ...], tables: Mapping[str, Any]) -> float: ...
 
 def halos(module: Module, entry: str) -> dict[str, dict[str, tuple[int, int, int, bool]]]: ...
+
 @final
 class Library:
     @staticmethod

@@ -30,6 +30,7 @@ echo >> "$(dirname "$0")/builds"
 {real} "$@" || exit
 case "$FAULT" in
     kill) kill -KILL $PPID ;;
+    full) prlimit --pid $PPID --fsize=1000 ;;
     fail) echo "no space left on device" >&2; exit 1 ;;
 esac
 """
@@ -88,6 +89,11 @@ def test_a_truncated_entry_is_built_again(site):
     os.truncate(entry, entry.stat().st_size // 2)
     assert site.call() == RIGHT
     assert site.builds() == 2
+
+
+def test_a_cache_that_fills_up_keeps_no_part_of_an_entry(site):
+    assert site.call(FAULT="full") == RIGHT
+    assert site.entries() == []
 
 
 def test_a_read_only_cache_serves_what_it_has_and_builds_the_rest(site):

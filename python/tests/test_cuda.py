@@ -17,8 +17,12 @@ itir.load({str(ROOT / "examples" / "diffusion.itir")!r}, backend="cuda").diffusi
 @pytest.fixture
 def emulate(start_python):
     def run(*arguments):
-        path = os.pathsep.join([str(EMULATOR), os.environ.get("PYTHONPATH", "")])
-        process = start_python(*arguments, NVCC=EMULATOR / "nvcc", PYTHONPATH=path)
+        paths = {
+            name: os.pathsep.join([str(EMULATOR), os.environ.get(name, "")])
+            for name in ("PATH", "PYTHONPATH")
+        }
+        # Some plugins would ask the stand-in for CuPy more than it knows.
+        process = start_python(*arguments, NVCC="", PYTEST_DISABLE_PLUGIN_AUTOLOAD=1, **paths)
         output = process.communicate()[0]
         assert process.returncode == 0, output
         return output
@@ -27,13 +31,16 @@ def emulate(start_python):
 
 
 def test_cupy_arrays(emulate):
-    assert "9 passed" in emulate("-m", "pytest", "-q", Path(__file__).with_name("on_gpu.py"))
+    assert "9 passed" in emulate(
+        "-m", "pytest", "--noconftest", Path(__file__).with_name("on_gpu.py")
+    )
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("icon4py"), reason="needs ICON4Py")
-def test_icon_programs(emulate):
-    names = ["apply_diffusion_to_theta_and_exner", "solve_tridiagonal_matrix_for_w_forward_sweep"]
-    assert "2 agree" in emulate("-O", ROOT / "conformance" / "icon_cuda.py", "--only", *names)
+def test_the_command_for_a_gpu(emulate):
+    name = "calculate_nabla2_and_smag_coefficients_for_vn"
+    output = emulate("-O", ROOT / "benchmarks" / "gpu.py", "--only", name, "--mesh", 4, 4)
+    assert f"| `{name}` | agree |" in output
 
 
 def test_without_nvcc(start_python):

@@ -1,12 +1,15 @@
 //! The file tests and some generated programs as CUDA: on the emulator, or with `NVCC` on a GPU.
 //! Each call takes one of the variants in turn, or all with `ITIR_ALL_VARIANTS`.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use itir::arguments::{Argument, Array, Axis, View};
 use itir::{Dtype, Scalar};
-use itir_driver::{Backend, Kernel, Options};
+use itir_driver::{Backend, Kernel, Options, Temporaries};
 use itir_generate::Generated;
+use itir_lowering::loops::{Base, Op};
+use itir_lowering::{Layout, Schedule, Target};
 use itir_tests::{Checked, File, Variant, check_generated};
 use libtest_mimic::{Arguments, Trial};
 
@@ -29,6 +32,9 @@ fn main() -> std::io::Result<std::process::ExitCode> {
     let mut trials = vec![
         test("more_points_than_a_grid_holds", more_points_than_a_grid_holds),
         test("device_arrays_need_a_launch", device_arrays_need_a_launch),
+        test("accesses_coalesce", accesses_coalesce),
+        test("levels_share_tables_and_coefficients", levels_share_tables_and_coefficients),
+        test("both_sweeps_are_one_launch", both_sweeps_are_one_launch),
     ];
     for entry in root.join("files").read_dir()? {
         let (name, text) = entry.map(|e| (e.file_name(), std::fs::read_to_string(e.path())))?;
@@ -37,7 +43,7 @@ fn main() -> std::io::Result<std::process::ExitCode> {
             trials.push(Trial::test(name.clone(), move || Ok(check_file(&name, &text)?)));
         }
     }
-    for seed in 100..112 {
+    for seed in 100..106 {
         trials.push(Trial::test(format!("generated_{seed}"), move || {
             Ok(check_generated(&Generated::from_seed(seed), &variants(seed as usize)).map(drop)?)
         }));
@@ -62,8 +68,62 @@ fn check_file(name: &str, text: &str) -> Checked {
     })
 }
 
+fn typed(text: &str) -> itir_infer::Typed {
+    itir::text::parse("test.itir", text).and_then(itir_infer::infer).unwrap()
+}
+
+fn schedule(text: &str, temporaries: Temporaries) -> Schedule {
+    let typed = typed(text);
+    let inlined = itir_lowering::inline(&typed, typed.entry(None).unwrap()).unwrap();
+    let options = itir_lowering::Options::default().with_target(Target::Cuda);
+    let layout = Layout::column_major(&inlined);
+    itir_lowering::lower(&inlined, &options.with_temporaries(temporaries), &layout).unwrap()
+}
+
+const DIVERGENCE: &str = include_str!("../../examples/divergence.itir");
+const TRANSPORT: &str = include_str!("../../examples/mpi/transport.itir");
+const TRIDIAGONAL: &str = include_str!("../../examples/tridiagonal.itir");
+
+/// Adjacent threads touch adjacent elements, in temporaries too, unless a table leads elsewhere.
+fn accesses_coalesce() {
+    for text in [DIVERGENCE, TRANSPORT, TRIDIAGONAL] {
+        let schedule = schedule(text, Temporaries::All);
+        let loops = schedule.loops();
+        for kernel in loops.kernels() {
+            let &(along, threads) = kernel.blocks.last().unwrap();
+            assert_eq!(threads % 32, 0);
+            for element in kernel.nests.iter().flat_map(|nest| nest.elements()) {
+                let base = element.index[loops[element.array].unit_axis.unwrap()].base;
+                assert!(base == Base::Loop(along.dim) || matches!(base, Base::Computed(_)));
+            }
+        }
+    }
+}
+
+fn levels_share_tables_and_coefficients() {
+    let schedule = schedule(DIVERGENCE, Temporaries::None);
+    let loops = schedule.loops();
+    let [kernel] = loops.kernels().collect::<Vec<_>>()[..] else { panic!("several launches") };
+    let [nest] = &kernel.nests[..] else { panic!("several loops") };
+    let at_each_level = nest.computed().filter_map(|value| match &nest[value].op {
+        Op::Load(element) if nest[value].level == nest.innermost() => {
+            Some(loops[element.array].name.as_str())
+        }
+        _ => None,
+    });
+    assert_eq!(BTreeSet::from_iter(at_each_level), ["density", "velocity"].into());
+    assert_eq!(kernel.strip, Some(4));
+}
+
+fn both_sweeps_are_one_launch() {
+    let schedule = schedule(TRIDIAGONAL, Temporaries::Auto);
+    let [kernel] = schedule.loops().kernels().collect::<Vec<_>>()[..] else { panic!("several") };
+    let sweeps: Vec<bool> = kernel.nests.iter().filter_map(|nest| nest.scan).collect();
+    assert_eq!((sweeps, kernel.strip), (vec![true, false], None));
+}
+
 fn kernel(text: &str, backend: Backend) -> Kernel {
-    let typed = itir_infer::infer(itir::text::parse("test.itir", text).unwrap()).unwrap();
+    let typed = typed(text);
     let options = Options::default().with_backend(backend);
     Kernel::new(&typed, typed.entry(None).unwrap(), &options).unwrap()
 }

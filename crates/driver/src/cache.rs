@@ -130,10 +130,11 @@ impl Cache {
             fs::create_dir_all(root).ok();
         }
         DirBuilder::new().mode(0o700).create(&self.folder).ok();
-        let Ok(metadata) = fs::metadata(&self.folder) else { return Ok(false) };
-        if metadata.uid() != user() || metadata.mode() & 0o022 != 0 {
+        // Whoever made a link in its place could point that elsewhere at any time.
+        let Ok(metadata) = fs::symlink_metadata(&self.folder) else { return Ok(false) };
+        if !metadata.is_dir() || metadata.uid() != user() || metadata.mode() & 0o022 != 0 {
             let folder = self.folder.display();
-            let message = format!("other users can write to the build cache `{folder}`");
+            let message = format!("the build cache `{folder}` is not a folder of yours alone");
             return Err(Diagnostic::new("E0503", message)
                 .with_help("remove it, or set `ITIR_CACHE_DIR` to a folder of your own"));
         }
@@ -175,7 +176,7 @@ fn in_scratch<T>(work: impl FnOnce(&Path) -> Result<T, Diagnostic>) -> Result<T,
 /// A lock that the system releases when its process dies.
 struct Lock {
     path: PathBuf,
-    _file: File,
+    file: File,
 }
 
 impl Lock {
@@ -183,7 +184,7 @@ impl Lock {
     fn wait(path: PathBuf) -> Option<Lock> {
         let file = File::create(&path).ok()?;
         file.lock().ok()?;
-        Some(Lock { path, _file: file })
+        Some(Lock { path, file })
     }
 }
 
@@ -191,6 +192,8 @@ impl Drop for Lock {
     /// Those who wait have the file open, and newcomers find the entry before they look for it.
     fn drop(&mut self) {
         fs::remove_file(&self.path).ok();
+        // Closing the file is not enough: a child that was forked meanwhile has it open too.
+        self.file.unlock().ok();
     }
 }
 

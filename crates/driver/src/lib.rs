@@ -1,5 +1,9 @@
 //! Compiles ITIR programs with the system's C++ compiler, caches, loads and calls them.
 //!
+//! From source to a result there are four steps: make a module with [`itir::text::parse`],
+//! [`itir::build`] or [`SourceFile`], type it with [`itir_infer::infer`], make a [`Kernel`] of one
+//! of its programs, and [call](Kernel::call) that.
+//!
 //! ```
 //! use itir::arguments::{Argument, Array};
 //! use itir::{Dtype, Scalar};

@@ -5,6 +5,7 @@ import ctypes
 import itertools
 import math
 import subprocess
+import sys
 import types
 import weakref
 from pathlib import Path
@@ -14,6 +15,8 @@ import numpy as np
 _path = subprocess.check_output([Path(__file__).parents[1] / "nvcc"], text=True).strip()
 _runtime = ctypes.CDLL(_path)
 dtype = np.dtype
+# GT4Py reaches CuPy through this wrapper, which would want all of it.
+sys.modules["array_api_compat.cupy"] = sys.modules[__name__]
 
 
 class Stream:
@@ -49,9 +52,6 @@ class ndarray:
     def __cuda_array_interface__(self):
         return self._data.__array_interface__ | {"stream": _current.get().ptr}
 
-    def __array_namespace__(self, api_version=None):
-        return types.SimpleNamespace(asarray=asarray)
-
     def __getitem__(self, index):
         return ndarray(self._data[index if self.ndim else ...])
 
@@ -70,20 +70,20 @@ class ndarray:
         return self._data.copy()
 
 
-def empty(shape, dtype=float):
+def empty(shape, dtype=float, order="C"):
     size, address = math.prod(shape) * np.dtype(dtype).itemsize, ctypes.c_void_p()
     if _runtime.cudaMallocManaged(ctypes.byref(address), ctypes.c_size_t(size)):
         raise MemoryError
     memory = (ctypes.c_char * size).from_address(address.value)
     weakref.finalize(memory, _runtime.cudaFree, address)
-    return ndarray(np.ndarray(shape, dtype, memory))
+    return ndarray(np.ndarray(shape, dtype, memory, order=order))
 
 
-def asarray(data, dtype=None):
+def asarray(data, dtype=None, order="C"):
     if isinstance(data, ndarray):
         return data
     data = np.asarray(data, dtype)
-    array = empty(data.shape, data.dtype)
+    array = empty(data.shape, data.dtype, order)
     array[...] = data
     return array
 
@@ -106,5 +106,9 @@ def _as_strided(array, shape, strides):
 
 lib = types.SimpleNamespace(stride_tricks=types.SimpleNamespace(as_strided=_as_strided))
 cuda = types.SimpleNamespace(
-    Stream=Stream, get_current_stream=_current.get, runtime=types.SimpleNamespace(is_hip=False)
+    Device=lambda number: types.SimpleNamespace(compute_capability="90"),
+    Stream=Stream,
+    get_current_stream=_current.get,
+    runtime=types.SimpleNamespace(is_hip=False),
+    set_allocator=lambda allocator: None,
 )

@@ -112,6 +112,26 @@ fn the_folder_is_private_and_refused_once_it_is_not() {
 }
 
 #[test]
+fn a_link_in_place_of_the_folder_is_refused() {
+    let fixture = Fixture::new();
+    fixture.fetch(1).unwrap();
+    let moved = fixture.root.path().join("moved");
+    fs::rename(fixture.cache.folder(), &moved).unwrap();
+    std::os::unix::fs::symlink(moved, fixture.cache.folder()).unwrap();
+    assert_eq!(fixture.fetch(1).unwrap_err().code, "E0503");
+}
+
+#[test]
+fn a_lock_ends_although_a_forked_child_has_its_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let lock = Lock::wait(folder.path().join("lock")).unwrap();
+    let (_inherited, waiting) = (lock.file.try_clone().unwrap(), File::open(&lock.path).unwrap());
+    assert!(waiting.try_lock().is_err());
+    drop(lock);
+    waiting.try_lock().unwrap();
+}
+
+#[test]
 fn pruning_spares_what_was_used_lately() {
     let (fixture, day) = (Fixture::new(), Duration::from_secs(86_400));
     assert!(fixture.cache.prune(Duration::ZERO).unwrap().is_empty());
