@@ -14,7 +14,7 @@ import itir.gt4py
 import mesh
 import torus
 from contest import Entrant, contest
-from icon_arguments import FLOATS, INTEGER_FIELDS, Inputs, arrays, rule
+from icon_arguments import FLOATS, INTEGER_FIELDS, Inputs, Outline, arrays, rule
 from machine import Machine
 from report import OURS, Section, comparison
 from settings import Settings
@@ -71,7 +71,7 @@ def enter(name: str, tables: dict[str, mesh.Table], settings: Settings, backend:
         tag: icon_programs.connectivity(tag, table, skip=mesh.MISSING in table, allocator=allocator)
         for tag, table in tables.items()
     }
-    arguments = _Workload(program, flags=True, tables=tables).make(allocator)
+    arguments = _Workload(Outline.of(program), flags=True, tables=tables).make(allocator)
     arguments |= {key: value for key, value in SCALARS.items() if key in arguments}
     static = bool if settings.run_time_bounds else bool | np.integer
     fixed: Any = {key: [value] for key, value in arguments.items() if isinstance(value, static)}
@@ -108,7 +108,7 @@ class _Workload(Inputs):
         return LEVELS + 1 if dimension == "K" else len(self.tables[_ROWS[dimension]])
 
     def _integer(self, name: str) -> int:
-        location, levels = PROGRAMS[self.program.__name__]
+        location, levels = PROGRAMS[self.program.name]
         ends = {
             "horizontal_end": self._size(location),
             "end_cell.*": self._size("Cell"),

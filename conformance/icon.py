@@ -1,15 +1,16 @@
 """Runs ICON4Py's programs on our backends and on GT4Py's, and compares the results.
 
-    python conformance/icon.py [--only NAME...] [--precision double|mixed] [--work DIR] [--again]
+    python conformance/icon.py [--only NAME...] [--precision double|mixed] [--work DIR]
+                               [--backend cpu|interpreter] [--peers [embedded] [gtfn]]
 
 Each program runs on a mesh with missing neighbours and on one without: in our interpreter, compiled
 with run-time arguments, compiled with static ones, and in GT4Py's embedded backend or, where that
-fails or differs, in gtfn. A run that is interrupted goes on where it stopped.
+fails or differs, in gtfn. GT4Py's part is kept in DIR, so a second run is much quicker.
 """
 
 import argparse
 import collections
-import json
+import gc
 import os
 import subprocess
 import sys
@@ -17,15 +18,16 @@ import warnings
 from pathlib import Path
 
 PRECISIONS = ("double", "mixed")
+PEERS = ("embedded", "gtfn")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", metavar="NAME", help="programs (default: all)")
     parser.add_argument("--precision", choices=PRECISIONS, help="(default: both)")
-    parser.add_argument("--work", type=Path, default=Path("out/icon"), help="results and caches")
-    parser.add_argument("--again", action="store_true", help="also rerun what has passed")
-    parser.add_argument("--no-gtfn", action="store_true", help="build nothing new with gtfn")
+    parser.add_argument("--work", type=Path, default=Path("out/icon"), help="for what is kept")
+    parser.add_argument("--backend", choices=["cpu", "interpreter"], default="cpu")
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="tried in turn")
     options = parser.parse_args()
     if options.precision is None:  # ICON4Py fixes its precision when it is imported
         runs = [[sys.executable, "-O", *sys.argv, "--precision", each] for each in PRECISIONS]
@@ -43,36 +45,28 @@ def main() -> int:
         "CXXFLAGS": "-DNDEBUG",
     }
     warnings.simplefilter("ignore")
+    gc.set_threshold(200_000)  # GT4Py builds large trees, and few cycles
     import icon_check
     import icon_programs
+    from icon_subject import Subject
 
     places = icon_programs.places()
     names = options.only or list(places)
     if unknown := [name for name in names if name not in places]:
         parser.error(f"ICON4Py has no program {', '.join(unknown)}")
-    log = work / f"{options.precision}.jsonl"
-    lines = log.read_text().splitlines() if log.exists() else []
-    verdicts = {row["program"]: row for row in map(json.loads, lines)}
-    settled = {icon_check.COUNTS, icon_check.IDLE}
-    if options.no_gtfn:
-        settled.add(icon_check.NO_PEER)
+    verdicts = {}
     for name in names:
-        if options.again or verdicts.get(name, {}).get("verdict") not in settled:
-            program = icon_programs.load(places[name])
-            verdict, detail = icon_check.check(program, work, gtfn=not options.no_gtfn)
-            verdicts[name] = {"program": name, "verdict": verdict, "detail": detail}
-            with log.open("a") as file:
-                print(json.dumps(verdicts[name]), file=file)
-            print(f"{name}: {verdict}: {detail}", flush=True)
+        subject = Subject(places[name], work)
+        verdicts[name] = icon_check.check(subject, options.backend, options.peers)
+        print(name, *verdicts[name], sep=": ", flush=True)
 
     print(f"\nIn {options.precision} precision, of {len(names)} programs:")
-    rows = [verdicts[name] for name in names]
-    counted = collections.Counter(r["detail"] for r in rows if r["verdict"] == icon_check.COUNTS)
-    print(f"{counted.total()} count: {dict(counted)}")
-    for row in rows:
-        if row["verdict"] != icon_check.COUNTS:
-            print(f"{row['program']}: {row['verdict']}: {row['detail'].splitlines()[0]}")
-    return any(row["verdict"] == icon_check.FAILS for row in rows)
+    peers = [detail for verdict, detail in verdicts.values() if verdict == icon_check.COUNTS]
+    print(f"{len(peers)} count: {dict(collections.Counter(peers))}")
+    for name, (verdict, detail) in verdicts.items():
+        if verdict != icon_check.COUNTS:
+            print(name, verdict, detail.partition("\n")[0], sep=": ")
+    return any(verdict == icon_check.FAILS for verdict, _ in verdicts.values())
 
 
 if __name__ == "__main__":

@@ -54,6 +54,34 @@ FLOATS = {
 
 
 @dataclasses.dataclass(frozen=True)
+class Outline:
+    """What a program's arguments depend on. Unlike the program, it can be pickled.
+
+    Attributes:
+        written_along: The first dimension of each output.
+        written_whole: The outputs of the calls that state no domain.
+    """
+
+    name: str
+    parameters: dict[str, ts.TypeSpec]
+    written_along: set[str]
+    written_whole: set[str]
+
+    @classmethod
+    def of(cls, program: Program) -> "Outline":
+        node: Any = program.past_stage.past_node
+        outputs = [call.kwargs["out"].type for call in node.body]
+        fields: Any = [field for out in outputs for field in type_info.primitive_constituents(out)]
+        whole = [call.kwargs["out"] for call in node.body if "domain" not in call.kwargs]
+        return cls(
+            program.__name__,
+            {str(parameter.id): parameter.type for parameter in node.params},
+            {field.dims[0].value for field in fields},
+            {str(n.id) for out in whole for n in out.walk_values().if_isinstance(program_ast.Name)},
+        )
+
+
+@dataclasses.dataclass(frozen=True)
 class Inputs:
     """One set of arguments, which can be made again for each backend.
 
@@ -62,14 +90,14 @@ class Inputs:
         ghost: Scales the floats at the mesh's ghosts, and at index -1 just outside each field.
     """
 
-    program: Program
+    program: Outline
     flags: bool
     ghost: float = 1.0
 
     def make(self, allocator: Any = None) -> dict[str, Any]:
         """The arguments by name."""
-        parameters = self.program.past_stage.past_node.params
-        return {str(p.id): self._value(p.id, p.type, allocator, 0) for p in parameters}
+        parameters = self.program.parameters.items()
+        return {name: self._value(name, spec, allocator, 0) for name, spec in parameters}
 
     def _value(self, name: str, spec: Any, allocator: Any, member: int) -> Any:
         if isinstance(spec, ts.TupleType | ts.NamedCollectionType):
@@ -91,15 +119,11 @@ class Inputs:
             if re.match(f"end_{location}|{location}s_end", name, re.IGNORECASE):
                 return SIZES[location] - 1
         if name.startswith("horizontal_end") or name == "halo_idx":
-            outputs: Any = [
-                call.kwargs["out"].type for call in self.program.past_stage.past_node.body
-            ]
-            fields: Any = [f for out in outputs for f in type_info.primitive_constituents(out)]
-            return min(SIZES[f.dims[0].value] for f in fields if f.dims[0].value in SIZES) - 1
+            return min(SIZES[name] for name in self.program.written_along & SIZES.keys()) - 1
         return rule(INTEGERS, name)
 
     def _field(self, name: str, spec: Any, random: np.random.Generator, allocator: Any) -> Any:
-        halo = 0 if name in self._written_whole() else HALO
+        halo = 0 if name in self.program.written_whole else HALO
         ranges = {dim: (0, SIZES.get(dim.value, 0)) for dim in spec.dims}
         ranges |= {dim: (-halo, LEVELS + halo) for dim in spec.dims if dim.value not in SIZES}
         domain = gtx.domain(ranges)
@@ -118,12 +142,6 @@ class Inputs:
             data = np.concatenate([data[-1:], data])
             ranges[first] = (-1, SIZES[first.value])
         return gtx.as_field(gtx.domain(ranges), data.astype(dtype), allocator=allocator)[domain]
-
-    def _written_whole(self) -> set[str]:
-        """The outputs of the calls that state no domain."""
-        calls = self.program.past_stage.past_node.body
-        outputs = [call.kwargs["out"] for call in calls if "domain" not in call.kwargs]
-        return {n.id for out in outputs for n in out.walk_values().if_isinstance(program_ast.Name)}
 
 
 def arrays(value: Any, name: str = "") -> Iterator[tuple[str, NDArray[Any]]]:

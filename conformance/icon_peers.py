@@ -1,66 +1,60 @@
-"""What GT4Py's own backends make of a program of ICON4Py. Results are kept on disk."""
+"""What GT4Py's own backends make of a program of ICON4Py."""
 
 import dataclasses
-import os
-from pathlib import Path
 from typing import Any
 
 import gt4py.next as gtx
 import numpy as np
-from gt4py.next.ffront.decorator import Program
 from numpy.typing import NDArray
 
 import icon_programs
 import mesh
-from icon_arguments import Inputs, arrays
+from icon_arguments import arrays
+from icon_subject import Subject
 
 BACKENDS = {"embedded": None, "gtfn": gtx.gtfn_cpu}
 
 
 @dataclasses.dataclass(frozen=True)
-class Reference:
-    """A peer's arrays after a call on each mesh.
+class Answer:
+    """An array after a peer's call.
 
     At a missing neighbour the peers read whatever lies at index -1, and ICON discards the result.
-    So only those values are sure that stay the same whatever lies there.
+    So only those values are `sure` that stay the same whatever lies there.
     """
 
-    stored: dict[str, NDArray[Any]]
-
-    def values(self, missing: bool, name: str) -> NDArray[Any]:
-        return self.stored[f"{missing} {name}"]
-
-    def sure(self, missing: bool, name: str) -> NDArray[np.bool_]:
-        return self.stored[f"{missing} {name} sure"]
+    values: NDArray[Any]
+    sure: NDArray[np.bool_]
 
 
-def reference(program: Program, peer: str, path: Path) -> Reference | None:
-    """The results in `path`, which are computed first if need be; none if the peer fails."""
-    if not path.exists():
+# By whether neighbours are missing, and then by name.
+Answers = dict[bool, dict[str, Answer]]
+
+
+def answers(subject: Subject, peer: str) -> Answers | str:
+    """A peer's answers, or else why it has none."""
+
+    def attempt() -> Answers | str:
         try:
-            stored = _compute(program.with_backend(BACKENDS[peer]))
+            return _compute(subject, BACKENDS[peer])
         except Exception as error:
-            print(f"{program.__name__}: {peer} cannot run it: {error!r:.100}", flush=True)
-            return None
-        path.parent.mkdir(exist_ok=True)
-        unfinished = path.with_suffix(f".{os.getpid()}.npz")
-        np.savez(unfinished, allow_pickle=False, **stored)
-        unfinished.replace(path)
-    return Reference(dict(np.load(path)))
+            return f"{peer} raises {error!r:.150}"
+
+    return subject.kept(peer, attempt)
 
 
-def _compute(program: Program) -> dict[str, NDArray[Any]]:
+def _compute(subject: Subject, backend: Any) -> Answers:
+    program = subject.program.with_backend(backend)
     # One provider serves both meshes, so that gtfn compiles once.
     provider = icon_programs.offset_provider(missing=True)
-    stored: dict[str, NDArray[Any]] = {}
-    for missing in (False, True):
+    found: Answers = {False: {}, True: {}}
+    for missing, by_name in found.items():
         for name, table in mesh.tables(missing=missing).items():
             provider[name].ndarray[...] = table
-        for ghost in (1.0, -1e3, 1e3, 0.0) if missing else (1.0,):
-            arguments = Inputs(program, not missing, ghost).make()
+        for ghost in (1.0, -1e3, 1e3, 0.0) if missing and "skip]" in subject.text else (1.0,):
+            arguments = subject.inputs(missing, ghost).make()
             program(**arguments, offset_provider=provider)
             for name, data in arrays(arguments):
-                first = stored.setdefault(f"{missing} {name}", data)
-                sure = stored.setdefault(f"{missing} {name} sure", np.ones(data.shape, bool))
-                sure &= (data == first) | (data is first)
-    return stored
+                first = by_name.setdefault(name, Answer(data, np.ones(data.shape, bool)))
+                first.sure[...] &= (data == first.values) | (data is first.values)
+    return found

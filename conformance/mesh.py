@@ -1,5 +1,6 @@
 """Small triangle meshes with ICON's neighbour tables, with and without missing neighbours."""
 
+import functools
 import itertools
 from collections.abc import Iterable
 
@@ -11,6 +12,7 @@ Rows = list[list[int]]
 MISSING = -1
 
 
+@functools.cache
 def tables(*, missing: bool) -> dict[str, Table]:
     """The tables of a torus by name. Only with `missing` are some of their entries -1.
 

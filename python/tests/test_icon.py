@@ -26,7 +26,16 @@ SPREAD = {
 @pytest.mark.parametrize("precision", SPREAD)
 def test_programs_agree_with_the_interpreter_and_with_gt4py(start_python, tmp_path, precision):
     names = SPREAD[precision]
-    options = ["--precision", precision, "--work", tmp_path, "--no-gtfn", "--only", *names]
+    options = [
+        "--precision",
+        precision,
+        "--work",
+        tmp_path,
+        "--peers",
+        "embedded",
+        "--only",
+        *names,
+    ]
     process = start_python(COMMAND, *options)
     output = process.communicate()[0]
     assert f"\n{len(names)} count" in output, output

@@ -40,6 +40,20 @@ impl Variant {
         ]
     }
 
+    /// The one of [`Variant::all`] with this name.
+    ///
+    /// # Panics
+    ///
+    /// If there is none.
+    pub fn named(name: &str) -> Variant {
+        Variant::all().into_iter().find(|variant| variant.name == name).expect("a variant's name")
+    }
+
+    /// Whether it reports bad reads.
+    pub fn is_checked(&self) -> bool {
+        self.checked
+    }
+
     /// Says whether to build an executable that stops at any access outside the arrays, at any
     /// undefined behaviour and at a leak, in place of a library to load.
     pub fn with_sanitizers(self, sanitized: bool) -> Variant {

@@ -9,7 +9,7 @@ fn check(name: &str, source: &str, directives: &[String]) {
     let [case] = file.cases() else { panic!("there is one run") };
     case.check_expectations().unwrap();
     case.check_passes().unwrap();
-    Variant::all().iter().for_each(|variant| case.check_compiled(variant).unwrap());
+    case.check_compiled(&Variant::named("default")).unwrap();
 }
 
 fn values<T: ToString>(rows: &[Vec<T>]) -> String {

@@ -1,17 +1,9 @@
-//! Each file in `files/` is three tests: the interpreter, the passes and compiled C++.
+//! Each file in `files/` is a test of the interpreter, of the passes and of each variant of C++.
 
 use std::path::Path;
 
 use itir_tests::{Case, Checked, File, Variant};
 use libtest_mimic::{Arguments, Trial};
-
-type Check = fn(&Case) -> Checked;
-
-const CHECKS: [(&str, Check); 3] = [
-    ("interpreter", Case::check_expectations),
-    ("passes", |case| case.check_passes().map(drop)),
-    ("compiled", |case| Variant::all().iter().try_for_each(|variant| case.check_compiled(variant))),
-];
 
 fn main() -> std::io::Result<()> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("files");
@@ -21,22 +13,41 @@ fn main() -> std::io::Result<()> {
     }
     names.sort();
     let mut trials = Vec::new();
-    for name in names {
-        let text = std::fs::read_to_string(folder.join(&name))?;
-        let checks = if text.contains("#: run") { &CHECKS[..] } else { &CHECKS[..1] };
-        for &(stage, check) in checks {
-            let (title, name, text) = (format!("{stage}::{name}"), name.clone(), text.clone());
-            trials.push(Trial::test(title, move || Ok(check_file(&name, &text, check)?)));
+    for (turn, name) in names.iter().enumerate() {
+        let text = std::fs::read_to_string(folder.join(name))?;
+        trials.push(trial("interpreter", name, &text, Case::check_expectations));
+        if !text.contains("#: run") {
+            continue;
+        }
+        trials.push(trial("passes", name, &text, |case| case.check_passes().map(drop)));
+        // Builds are slow, so the variants take turns unless the ignored tests are asked for.
+        let about_checks = text.contains("checked");
+        let variants = Variant::all().into_iter();
+        let suited: Vec<_> = variants.filter(|v| v.is_checked() == about_checks).collect();
+        for variant in Variant::all() {
+            let ignored = variant.name != suited[turn % suited.len()].name;
+            let stage = format!("compiled::{}", variant.name.replace(", ", "_"));
+            let check = move |case: &Case| case.check_compiled(&variant);
+            trials.push(trial(&stage, name, &text, check).with_ignored_flag(ignored));
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }
 
-fn check_file(name: &str, text: &str, check: Check) -> Checked {
-    let file = File::read(name, text)?;
-    let faults = file.cases().iter().enumerate().filter_map(|(index, case)| {
-        Some(format!("run {} ({}): {}", index + 1, case.name(), check(case).err()?))
-    });
-    let faults: Vec<String> = faults.collect();
-    if faults.is_empty() { Ok(()) } else { Err(faults.join("\n")) }
+/// Checks every call in a file.
+fn trial(
+    stage: &str,
+    name: &str,
+    text: &str,
+    check: impl Fn(&Case) -> Checked + Send + 'static,
+) -> Trial {
+    let (name, text) = (name.to_owned(), text.to_owned());
+    Trial::test(format!("{stage}::{name}"), move || {
+        let file = File::read(&name, &text)?;
+        let faults = file.cases().iter().enumerate().filter_map(|(index, case)| {
+            Some(format!("run {} ({}): {}", index + 1, case.name(), check(case).err()?))
+        });
+        let faults: Vec<String> = faults.collect();
+        if faults.is_empty() { Ok(()) } else { Err(faults.join("\n").into()) }
+    })
 }

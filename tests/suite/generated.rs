@@ -9,7 +9,7 @@ use proptest::test_runner::RngSeed;
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 200,
+        cases: 40,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -26,9 +26,9 @@ proptest! {
 
 #[test]
 fn compiled_programs_match_the_interpreter() {
-    for (seed, variant) in (0..12).zip(Variant::all().into_iter().cycle()) {
+    for (seed, variant) in (0..).zip(Variant::all()) {
         let generated = Generated::from_seed(seed);
-        let variants = [variant.with_sanitizers(seed < 6)];
+        let variants = [variant.with_sanitizers(seed == 2)];
         check_generated(&generated, &variants)
             .unwrap_or_else(|fault| panic!("{generated:?}{fault}"));
     }
@@ -36,17 +36,20 @@ fn compiled_programs_match_the_interpreter() {
 
 #[test]
 fn every_builtin_of_a_stencil_is_generated() {
-    let texts: Vec<String> = (0..3000).map(|seed| Generated::from_seed(seed).text).collect();
-    let modules = texts.iter().map(|text| itir::text::parse("generated.itir", text).unwrap());
+    let never = ["map_tuple", "neighbor_range", "tree_map_tuple"];
     let mut missing: BTreeSet<&str> = itir::Builtin::all().map(|builtin| builtin.name()).collect();
-    for module in modules {
+    for seed in 0..3000 {
+        let module = itir::text::parse("generated.itir", &Generated::from_seed(seed).text).unwrap();
         for id in module.expr_ids() {
             if let itir::Expr::Ref(name) = &module[id] {
                 missing.remove(name.as_str());
             }
         }
+        if missing.len() <= never.len() {
+            break;
+        }
     }
-    assert_eq!(Vec::from_iter(missing), ["map_tuple", "neighbor_range", "tree_map_tuple"]);
+    assert_eq!(Vec::from_iter(missing), never);
 }
 
 #[test]

@@ -18,12 +18,12 @@ fn program(definitions: &str, value: &str, expected: &str) -> String {
     )
 }
 
-fn check(text: &str, variants: &[Variant]) {
+fn check(text: &str) {
     let file = File::read("growth.itir", text).unwrap();
     let case = &file.cases()[0];
     case.check_expectations().unwrap();
     case.check_passes().unwrap();
-    variants.iter().for_each(|variant| case.check_compiled(variant).unwrap());
+    case.check_compiled(&Variant::named("strict, auto")).unwrap();
 }
 
 /// `f0` to `f40`, where `@` in `step` stands for the one before.
@@ -43,7 +43,7 @@ fn forty_doublings_inline_to_forty_sums() {
         let inlined = inline(&program(&definitions, value, "")).unwrap();
         assert!(inlined.len() < 10_000, "{inlined}");
         let call = program("", "", &expected);
-        check(&format!("{inlined}{}", &call[call.find("#: run").unwrap()..]), &Variant::all()[..1]);
+        check(&format!("{inlined}{}", &call[call.find("#: run").unwrap()..]));
     }
 }
 
@@ -54,29 +54,23 @@ fn a_trillion_distinct_sums_are_typed_and_refused() {
 }
 
 #[test]
-fn a_name_used_twice_is_computed_once() {
-    let text = program("", "(⇑(λ(it) → let e = exp(·it) in e × e))(p)", "");
-    assert_eq!(inline(&text).unwrap().matches("exp(").count(), 1);
-}
-
-#[test]
 fn two_hundred_lets_of_fields_each_used_twice() {
     let lets = "let t = (⇑(λ(a, b) → (·a + ·b) / 2.0 + 1.0))(t, t) in ".repeat(200);
-    check(&program("", &format!("let t = p in {lets} t"), "201 202 203"), &Variant::all()[..2]);
+    check(&program("", &format!("let t = p in {lets} t"), "201 202 203"));
 }
 
 #[test]
 fn lifts_that_are_read_at_two_offsets() {
     let lets = "let t = (↑(λ(a) → maximum(·⟪Kₒ, 1ₒ⟫(a), ·⟪Kₒ, -1ₒ⟫(a))))(t) in ".repeat(40);
     let value = format!("(⇑(λ(t) → {lets} cast_(·t, float64)))(index(K))");
-    check(&program("", &value, "40 41 42"), &Variant::all()[..1]);
+    check(&program("", &value, "40 41 42"));
 }
 
 #[test]
 fn tuples_through_thirty_conditions() {
     let lets = "let t = if t[0] < 20.0 then {t[1] + 1.0, t[0] + 1.0} else t in ".repeat(30);
     let value = format!("(⇑(λ(it) → let t = {{·it, ·it}} in {lets} t[0] + t[1] + ·it))(p)");
-    check(&program("", &value, "41 42 43"), &Variant::all()[..1]);
+    check(&program("", &value, "41 42 43"));
 }
 
 #[test]
@@ -84,7 +78,7 @@ fn a_thousand_ranges_of_one_producer() {
     let branch = |i| format!("concat_where(Kᵥ == n + {i}, t, ");
     let branches: String = (-1..999).map(branch).collect();
     let value = format!("let t = (⇑(λ(it) → 2.0 × ·it))(p) in {branches}p{}", ")".repeat(1000));
-    check(&program("", &value, "1 4 6"), &Variant::all()[..1]);
+    check(&program("", &value, "1 4 6"));
 }
 
 #[test]

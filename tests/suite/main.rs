@@ -3,3 +3,4 @@
 mod examples;
 mod generated;
 mod growth;
+mod library;

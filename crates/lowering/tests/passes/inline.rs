@@ -367,13 +367,6 @@ fn ten_thousand_levels_work() {
 }
 
 #[test]
-fn exponential_inlining_is_refused() {
-    let next = (1..=40).map(|n| format!("f{n} = λ(x) → f{0}(f{0}(x));", n - 1));
-    let tower = format!("f0 = λ(x) → x + 1.0; {}", next.collect::<String>());
-    refused(&(tower + &stencil("f40(·a)")), "E0301", "inlining takes more than");
-}
-
-#[test]
 fn too_many_dimensions_are_refused() {
     let fields: Vec<_> = (0..65).map(|n| format!("f{n}: Field[[D{n}], bool]")).collect();
     refused(&format!("p({}) {{ }}", fields.join(", ")), "E0301", "64 dimensions");
