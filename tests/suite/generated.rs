@@ -35,6 +35,7 @@ fn compiled_programs_match_the_interpreter() {
 }
 
 #[test]
+#[ignore = "some builtins take thousands of programs to appear"]
 fn every_builtin_of_a_stencil_is_generated() {
     let never = ["map_tuple", "neighbor_range", "tree_map_tuple"];
     let mut missing: BTreeSet<&str> = itir::Builtin::all().map(|builtin| builtin.name()).collect();

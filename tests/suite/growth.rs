@@ -83,14 +83,14 @@ fn a_thousand_ranges_of_one_producer() {
 
 #[test]
 fn ten_thousand_levels_are_interpreted() {
-    let stencils = format!("{}p{}", "(⇑(λ(it) → ·it + 1.0))(".repeat(10_000), ")".repeat(10_000));
-    let lets =
-        format!("(⇑(λ(it) → let x = ·it in {} x))(p)", "let x = x + ·it / ·it in ".repeat(10_000));
-    let lifts = format!("(⇑(λ(it) → ·{}it{}))(p)", "(↑next)(".repeat(10_000), ")".repeat(10_000));
-    for value in [stencils, lets, lifts] {
-        let text = program("next = λ(it) → ·it + 1.0;", &value, "10001 10002 10003");
-        File::read("deep.itir", &text).unwrap().cases()[0].check_expectations().unwrap();
-    }
+    let nest =
+        |open: &str, core: &str| format!("{}{core}{}", open.repeat(3_400), ")".repeat(3_400));
+    let stencils = nest("(⇑next)(", "p");
+    let lifts = format!("(⇑(λ(it) → ·{}))({stencils})", nest("(↑next)(", "it"));
+    let lets = "let x = x + ·it / ·it in ".repeat(3_400);
+    let value = format!("(⇑(λ(it) → let x = ·it in {lets} x))({lifts})");
+    let text = program("next = λ(it) → ·it + 1.0;", &value, "10201 10202 10203");
+    File::read("deep.itir", &text).unwrap().cases()[0].check_expectations().unwrap();
 }
 
 fn inline(text: &str) -> Result<String, itir::Diagnostic> {

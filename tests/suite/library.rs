@@ -38,7 +38,7 @@ fn extraction_stores_what_the_caller_names_where_it_is_read() {
         (Temporaries::None, &[][..]),
         (named("square"), &["[-2, 3["]),
         (named("s"), &["[-2, 2["]),
-        (Temporaries::All, &["[-2, 3[", "[-2, 2["]),
+        (Temporaries::All, &["[-2, 2[", "[-2, 3["]),
     ] {
         let text = extracted(SMOOTH, &policy);
         let declared: Vec<_> = text.lines().filter(|line| line.contains("temporary(")).collect();
