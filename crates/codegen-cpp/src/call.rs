@@ -86,6 +86,9 @@ impl<'a> Printer<'a> {
         code.line(include_str!("runtime/scalar.hpp"));
         code.line(include_str!("runtime/array.hpp"));
         code.line(include_str!("runtime/vector.hpp"));
+        code.line(include_str!("runtime/avx512.hpp"));
+        code.line(include_str!("runtime/portable.hpp"));
+        code.line(include_str!("runtime/masked.hpp"));
         if nests()
             .flat_map(|nest| nest.elements())
             .any(|element| element.pattern == Pattern::Columns)

@@ -187,7 +187,7 @@ pub(crate) fn literal(value: Scalar) -> Operand {
 pub(crate) fn cpp_type(dtype: Dtype, vector: bool) -> String {
     match (dtype, vector) {
         (_, false) => scalar_type(dtype),
-        (Dtype::Bool, true) => "Mask".into(),
+        (Dtype::Bool, true) => "Mask<W>".into(),
         (_, true) => format!("Vec<{}, W>", scalar_type(dtype)),
     }
 }

@@ -32,7 +32,7 @@ pub(crate) fn function(
         hoisted: IndexMap::new(),
         panels: Code::default(),
         flushes: Code::default(),
-        masks: 0,
+        numbers: 0,
         transposes: nest.elements().any(|element| element.pattern == Pattern::Columns),
         inner: false,
         row: IndexMap::new(),
@@ -61,13 +61,17 @@ pub(crate) fn function(
     code
 }
 
-/// A comment on what a nest stores.
+/// A comment on what a nest stores, and on the named stencils that it computes on the way.
 pub(crate) fn summary(loops: &Loops, nest: &Nest) -> String {
     let stored: IndexSet<&str> =
         nest.stores.iter().map(|(element, _)| loops[element.array].name.as_str()).collect();
     let place = nest.span.map(|span| format!(" ({})", place(loops, span))).unwrap_or_default();
     let verb = if nest.scan.is_some() { "Scans into" } else { "Computes" };
-    format!("// {verb} {}{}.", comment(&list(stored)), comment(&place))
+    let computed = nest.computed().filter(|&value| !matches!(nest[value].op, Op::Load(_)));
+    let stencils: IndexSet<&str> = computed.filter_map(|v| nest[v].name.as_deref()).collect();
+    let stencils =
+        if stencils.is_empty() { "".into() } else { format!(", with {}", list(stencils)) };
+    format!("// {verb} {}.", comment(&format!("{}{place}{stencils}", list(stored))))
 }
 
 /// A span's file, without its folder, and line.
@@ -88,7 +92,8 @@ struct Printer<'a, 's> {
     /// What a scan does before and after the levels of a panel.
     panels: Code,
     flushes: Code,
-    masks: usize,
+    /// How many masks, panels and streams have a number.
+    numbers: usize,
     /// Whether it is a scan that works on panels, or a transposed copy.
     transposes: bool,
     /// Whether the innermost level is being printed.
@@ -131,7 +136,7 @@ impl Printer<'_, '_> {
                     if condition.vector {
                         inner = self.new_mask();
                         self.levels[level].open(format!(
-                            "if (const Mask {inner} = {mask} & {}{})",
+                            "if (const Mask<W> {inner} = {mask} & {}{}; lanes_of({inner}))",
                             if *holds { "" } else { "~" },
                             condition.text
                         ));
@@ -165,10 +170,10 @@ impl Printer<'_, '_> {
                 init.text
             ));
         }
-        self.levels[level].open(format!("for (Mask {running} = {mask};;)"));
+        self.levels[level].open(format!("for (Mask<W> {running} = {mask};;)"));
         self.instructions(test, level, &running);
         let condition = self.vector(body.condition).text;
-        self.levels[level].line(format!("if (!({running} &= {condition})) break;"));
+        self.levels[level].line(format!("if (!lanes_of({running} &= {condition})) break;"));
         self.instructions(step, level, &running);
         let running = Operand { text: running, dtype: Dtype::Bool, vector: true };
         for (member, &next) in body.next.iter().enumerate() {
@@ -234,7 +239,7 @@ impl Printer<'_, '_> {
                 [site].into_iter().chain(details).map(|&word| self.vector(word).text).collect();
             let code = &mut self.levels[level];
             code.open(format!(
-                "if (const Mask faulty = active & compare<not_equal>({}, splat<W>(0)))",
+                "if (const Mask<W> faulty = active & compare<not_equal>({}, splat<W>(0)); lanes_of(faulty))",
                 words[0]
             ));
             code.line(format!("const Vec<int32_t, W> words[] = {{{}}};", list(words)));
@@ -285,8 +290,12 @@ impl Printer<'_, '_> {
     }
 
     fn new_mask(&mut self) -> String {
-        self.masks += 1;
-        format!("mask{}", self.masks)
+        format!("mask{}", self.numbered())
+    }
+
+    fn numbered(&mut self) -> usize {
+        self.numbers += 1;
+        self.numbers
     }
 
     fn loop_name(&self, dim: itir_lowering::graph::DimId, tag: char) -> String {
@@ -299,6 +308,10 @@ impl Printer<'_, '_> {
 
     fn range_name(&self, range: &Range) -> String {
         self.loop_name(range.dim, 'r')
+    }
+
+    fn lanes_name(&self) -> String {
+        self.nest.lanes.as_ref().map_or("Range{0, 1}".to_owned(), |range| self.range_name(range))
     }
 
     fn lane_name(&self) -> String {

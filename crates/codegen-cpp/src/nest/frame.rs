@@ -52,8 +52,7 @@ impl Printer<'_, '_> {
     /// Opens the loops, with each level's code inside them.
     pub(super) fn loops(&mut self, code: &mut Code) {
         let nest = self.nest;
-        let lanes =
-            nest.lanes.as_ref().map_or("Range{0, 1}".to_owned(), |range| self.range_name(range));
+        let lanes = self.lanes_name();
         code.append(std::mem::take(&mut self.levels[0]));
         if self.has_whole_vectors() {
             code.line(
@@ -152,7 +151,7 @@ impl Printer<'_, '_> {
     fn vectors(&mut self, code: &mut Code, start: &str, lanes: &str) {
         let lane = self.lane_name();
         code.open(format!("for (Index {lane} = {start}; {lane} < {lanes}.stop; {lane} += W)"));
-        code.open("const auto step = [&]([[maybe_unused]] auto whole, [[maybe_unused]] Mask active) __attribute__((always_inline))");
+        code.open("const auto step = [&]([[maybe_unused]] auto whole, [[maybe_unused]] Mask<W> active) __attribute__((always_inline))");
         for value in self
             .nest
             .computed()
@@ -166,11 +165,11 @@ impl Printer<'_, '_> {
         }
         code.append(std::mem::take(&mut self.levels[self.nest.innermost()]));
         code.close_with("};");
-        let masked = format!("step(Whole<false>{{}}, within<W>({lanes}, {lane}));");
+        let masked = format!("step(Whole<false>{{}}, mask_of<W>(within<W>({lanes}, {lane})));");
         if self.has_whole_vectors() {
             let row =
                 if self.looks_ahead() { "now.is_inside".to_owned() } else { self.row_test_all() };
-            code.line(format!("if (__builtin_expect({row} && holds(window, {lane}), 1)) step(Whole<true>{{}}, (1u << W) - 1);"));
+            code.line(format!("if (__builtin_expect({row} && holds(window, {lane}), 1)) step(Whole<true>{{}}, mask_of<W>((1u << W) - 1));"));
             code.line(format!("else {masked}"));
         } else {
             code.line(masked);

@@ -82,14 +82,16 @@ impl Printer<'_, '_> {
             }
             (Pattern::Contiguous, &[axis]) => {
                 let row = self.row(element, &varying);
-                let address = self.contiguous(element, &row, axis);
                 if self.kernel.only_writes(element.array) && self.has_whole_vectors() {
-                    format!(
-                        "stream(whole, {}.streams, {address}, {value}, active);",
-                        self.array(element)
-                    )
+                    let array = &self.loops[element.array];
+                    let stream = names::tagged(&array.name, 'o', self.numbered());
+                    let (kind, array) = (element_type(array.dtype), self.array(element));
+                    let lanes = self.lanes_name();
+                    self.levels[0].line(format!("Stream<{kind}, W> {stream}({array}, {lanes});"));
+                    format!("{stream}.put(whole, {row}, {}, {value}, active);", self.lane_name())
                 } else {
                     self.prefetch(element, &row);
+                    let address = self.contiguous(element, &row, axis);
                     format!("store(whole, {address}, {value}, active);")
                 }
             }
@@ -205,7 +207,7 @@ impl Printer<'_, '_> {
             if element.pattern == Pattern::Contiguous {
                 self.row_tests.insert(test.clone());
             }
-            masks.push(self.hoist("Mask", "inside", format!("splat<W>({test})"), level));
+            masks.push(format!("splat<W>({})", self.hoist("bool", "inside", test, level)));
         }
         for &axis in element.unsure.iter().filter(|axis| varying.contains(axis)) {
             masks.push(format!(
@@ -252,8 +254,7 @@ impl Printer<'_, '_> {
         if let Some(test) = self.row_test(element, &axes) {
             lanes = format!("{test} ? {lanes} : Range{{0, 0}}");
         }
-        self.masks += 1;
-        let panel = names::tagged(&self.loops[element.array].name, 'p', self.masks);
+        let panel = names::tagged(&self.loops[element.array].name, 'p', self.numbered());
         self.panels
             .line(format!("Panel<{}> {panel};", element_type(self.loops[element.array].dtype)));
         let place = [

@@ -12,20 +12,20 @@ template <class T> struct Panel {
 // Asks for a line that the first-level cache would lose again before it is used.
 ITIR_INLINE void prefetch_far(Address address) { __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2); }
 
-// Half of the lanes of `a` and `b`, in turns.
-template <int half, class V, int... n> ITIR_INLINE V interleave(V a, V b, Sequence<n...>) {
+// The even or odd runs of `run` lanes, from `a` and `b` in turns.
+template <int run, bool odd, class V, int... n> ITIR_INLINE V interleave(V a, V b, Sequence<n...>) {
 #ifdef __clang__
-    return __builtin_shufflevector(a, b, (n / 2 + half * width<V> / 2 + n % 2 * width<V>)...);
+    return __builtin_shufflevector(a, b, ((n & ~run) + odd * run + (n & run ? width<V> : 0))...);
 #else
-    return __builtin_shuffle(a, b, Bits<V>{(n / 2 + half * width<V> / 2 + n % 2 * width<V>)...});
+    return __builtin_shuffle(a, b, Bits<V>{((n & ~run) + odd * run + (n & run ? width<V> : 0))...});
 #endif
 }
 
-template <int rounds, class V, int... n> ITIR_INLINE void transpose(V (&rows)[sizeof...(n)], Sequence<n...> all) {
-    if constexpr (rounds > 1) {
-        const V mixed[] = {interleave<n % 2>(rows[n / 2], rows[n / 2 + width<V> / 2], all)...};
+template <int run = 1, class V, int... n> ITIR_INLINE void transpose(V (&rows)[sizeof...(n)], Sequence<n...> all) {
+    if constexpr (run < width<V>) {
+        const V mixed[] = {interleave<run, (n & run) != 0>(rows[n & ~run], rows[n | run], all)...};
         ((rows[n] = mixed[n]), ...);
-        transpose<rounds / 2>(rows, all);
+        transpose<2 * run>(rows, all);
     }
 }
 
@@ -38,26 +38,26 @@ struct Columns {
 };
 
 template <bool fill, bool whole, class T, int... n>
-ITIR_INLINE void copy_tile(Panel<T>& panel, const Columns& at, Index lane, Index level, Mask lanes, Mask levels, Sequence<n...> all) {
+ITIR_INLINE void copy_tile(Panel<T>& panel, const Columns& at, Index lane, Index level, LaneSet lanes, LaneSet levels, Sequence<n...> all) {
     constexpr int W = sizeof...(n);
     const Address corner = at.origin + Address(at.first_lane + lane) * at.stride + (at.first_level + level) * sizeof(T);
     Vec<T, W> rows[W];
     // The next block has the following columns.
     (prefetch_far(corner + (n + panel_size) * at.stride), ...);
-    if constexpr (fill) ((rows[n] = load<T, W>(Whole<whole>{}, corner + n * at.stride, lanes >> n & 1 ? levels : 0)), ...);
+    if constexpr (fill) ((rows[n] = load<T, W>(Whole<whole>{}, corner + n * at.stride, mask_of<W>(lanes >> n & 1 ? levels : 0))), ...);
     else (__builtin_memcpy(&rows[n], &panel.level[level + n][lane], sizeof rows[n]), ...);
-    transpose<W>(rows, all);
+    transpose(rows, all);
     if constexpr (fill) (__builtin_memcpy(&panel.level[level + n][lane], &rows[n], sizeof rows[n]), ...);
-    else (store(Whole<whole>{}, corner + n * at.stride, rows[n], lanes >> n & 1 ? levels : 0), ...);
+    else (store(Whole<whole>{}, corner + n * at.stride, rows[n], mask_of<W>(lanes >> n & 1 ? levels : 0)), ...);
 }
 
 // Fills a panel from an array, with zeros elsewhere, or writes it to one.
 template <bool fill, class T> ITIR_OUTLINE void copy_panel(Panel<T>& panel, const Columns& at) {
     constexpr int W = tile_size<T>;
     for (Index lane = 0; lane < panel_size; lane += W) {
-        const Mask lanes = within<W>(at.lanes, at.first_lane + lane);
+        const LaneSet lanes = within<W>(at.lanes, at.first_lane + lane);
         for (Index level = 0; level < panel_size; level += W) {
-            const Mask levels = within<W>(at.levels, at.first_level + level);
+            const LaneSet levels = within<W>(at.levels, at.first_level + level);
             if ((lanes & levels) == (1u << W) - 1) copy_tile<fill, true>(panel, at, lane, level, lanes, levels, Count<W>{});
             else copy_tile<fill, false>(panel, at, lane, level, lanes, levels, Count<W>{});
         }
@@ -72,32 +72,39 @@ struct Plane {
 };
 
 template <bool inward, class T, int... n>
-ITIR_INLINE void copy_transposed(const Plane& from, const Plane& to, Range columns, Range levels, bool streams, Sequence<n...> all) {
-    constexpr int W = sizeof...(n);
+ITIR_INLINE void copy_transposed(const Plane from, const Plane to, Range columns, Range levels, bool streams, Sequence<n...> all) {
+    // The tiles that it takes to fill a line of the argument.
+    constexpr int W = sizeof...(n), parts = sizeof(T) * W == 32 ? 2 : 1;
     const Range known_columns = meet(columns, from.columns), known_levels = meet(levels, from.levels);
     const Index first_level = round_down_to(levels.start, W);
+    const auto source = [&](Index level, Index column) { return from.origin + Address(inward ? level : column) * from.stride + (inward ? column : level) * sizeof(T); };
+    const auto target = [&](Index level, Index column) { return to.origin + Address(inward ? column : level) * to.stride + (inward ? level : column) * sizeof(T); };
     for (Index level = first_level; level < levels.stop; level += W) {
-        const Mask read_levels = within<W>(known_levels, level), written_levels = within<W>(levels, level);
+        const LaneSet read_levels = within<W>(known_levels, level), written_levels = within<W>(levels, level);
         // After the last levels come the first ones of the next block.
         const bool last = level + W >= levels.stop;
         const Address ahead = Address(last ? first_level - level : W) * (inward ? from : to).stride + (last ? columns.stop - columns.start : 0) * sizeof(T);
-        for (Index column = round_down_to(columns.start, W); column < columns.stop; column += W) {
-            const Mask read_columns = within<W>(known_columns, column), written_columns = within<W>(columns, column);
-            const Address source = from.origin + Address(inward ? level : column) * from.stride + (inward ? column : level) * sizeof(T);
-            const Address target = to.origin + Address(inward ? column : level) * to.stride + (inward ? level : column) * sizeof(T);
-            if (!streams) (prefetch_far((inward ? source + n * from.stride : target + n * to.stride) + ahead), ...);
-            Vec<T, W> rows[W];
-            const Mask full = (1u << W) - 1;
-            if ((read_levels & read_columns) == full) {
-                ((rows[n] = load<T, W>(Whole<true>{}, source + n * from.stride, full)), ...);
-                transpose<W>(rows, all);
-                (stream(Whole<true>{}, streams, target + n * to.stride, rows[n], full), ...);
-            } else {
-                const Mask read_rows = inward ? read_levels : read_columns, read_lanes = inward ? read_columns : read_levels;
-                const Mask rows_out = inward ? written_columns : written_levels, lanes_out = inward ? written_levels : written_columns;
-                ((rows[n] = load<T, W>(source + n * from.stride, read_rows >> n & 1 ? read_lanes : 0)), ...);
-                transpose<W>(rows, all);
-                (store(target + n * to.stride, rows[n], rows_out >> n & 1 ? lanes_out : 0), ...);
+        for (Index first = round_down_to(columns.start, parts * W); first < columns.stop; first += parts * W) {
+            if (!streams) (prefetch_far((inward ? source(level + n, first) : target(level + n, first)) + ahead), ...);
+            if (read_levels == (1u << W) - 1 && known_columns.start <= first && first + parts * W <= known_columns.stop) {
+                Vec<T, W> left[] = {load_whole<T, W>(source(level, first) + n * from.stride)...};
+                Vec<T, W> right[] = {load_whole<T, W>(source(level, first + (parts - 1) * W) + n * from.stride)...};
+                transpose(left, all);
+                transpose(right, all);
+                const auto put = [&](int row) __attribute__((always_inline)) {
+                    store_through(streams, target(level, first) + row * to.stride, left[row]);
+                    if (parts == 2) store_through(false, target(level, first + W) + row * to.stride, right[row]);
+                };
+                (put(n), ...);
+                continue;
+            }
+            for (Index column = first; column < first + parts * W; column += W) {
+                const LaneSet read_columns = within<W>(known_columns, column), written_columns = within<W>(columns, column);
+                const LaneSet rows_in = inward ? read_levels : read_columns, lanes_in = inward ? read_columns : read_levels;
+                const LaneSet rows_out = inward ? written_columns : written_levels, lanes_out = inward ? written_levels : written_columns;
+                Vec<T, W> rows[] = {load<T, W>(source(level, column) + n * from.stride, mask_of<W>(rows_in >> n & 1 ? lanes_in : 0))...};
+                transpose(rows, all);
+                (store(target(level, column) + n * to.stride, rows[n], mask_of<W>(rows_out >> n & 1 ? lanes_out : 0)), ...);
             }
         }
     }
@@ -106,6 +113,8 @@ ITIR_INLINE void copy_transposed(const Plane& from, const Plane& to, Range colum
 // Copies an argument whose columns are contiguous to a temporary whose levels are, with zeros
 // where the argument ends; or the other way.
 template <bool inward, class T> ITIR_OUTLINE void copy_transposed(const Plane& from, const Plane& to, Range columns, Range levels, bool streams) {
+    // Streaming into many distant rows pays only where one store fills a line.
+    streams &= !inward && sizeof(T) * tile_size<T> == 64;
     copy_transposed<inward, T>(from, to, columns, levels, streams, Count<tile_size<T>>{});
 }
 

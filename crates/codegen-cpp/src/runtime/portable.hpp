@@ -1,0 +1,94 @@
+// Masks and masked operations for other processors, with short cuts for AVX2. A mask fills a
+// register, and each of its lanes is all ones or all zeros.
+#ifndef ITIR_AVX512
+
+template <int W> using Mask = Vec<typename Integer<vector_bytes / W>::type, W>;
+
+template <int W> ITIR_INLINE Mask<W> splat(bool value) { return Mask<W>{} - value; }
+
+template <int W> ITIR_INLINE Mask<W> mask_of(LaneSet lanes) {
+    const auto bits = __builtin_convertvector(1u << lane_numbers(Count<W>{}), Mask<W>);
+    return Mask<W>((bits & Lane<Mask<W>>(lanes)) == bits);
+}
+
+template <class M> ITIR_INLINE LaneSet lanes_of(M mask) {
+#ifdef __AVX2__
+    if constexpr (width<M> == 4) return __builtin_ia32_movmskpd256(Vec<double, 4>(mask));
+    else return __builtin_ia32_movmskps256(Vec<float, 8>(mask));
+#else
+    LaneSet lanes = 0;
+    for (int lane = 0; lane < width<M>; ++lane) lanes |= LaneSet(mask[lane]) & 1u << lane;
+    return lanes;
+#endif
+}
+
+template <class V> ITIR_INLINE V select(Mask<width<V>> mask, V a, V b) { return __builtin_convertvector(mask, Bits<V>) < 0 ? a : b; }
+
+template <Comparison how, class V> ITIR_INLINE auto compare(V a, V b) {
+    using Result = Mask<width<V>>;
+    if constexpr (how == equal) return __builtin_convertvector(a == b, Result);
+    else if constexpr (how == less) return __builtin_convertvector(a < b, Result);
+    else if constexpr (how == less_equal) return __builtin_convertvector(a <= b, Result);
+    else return __builtin_convertvector(a != b, Result);
+}
+
+template <class V> ITIR_INLINE V square_root(V a) {
+#ifdef __AVX2__
+    if constexpr (sizeof a == 32 && sizeof a[0] == 8) return __builtin_ia32_sqrtpd256(a);
+    if constexpr (sizeof a == 32 && sizeof a[0] == 4) return __builtin_ia32_sqrtps256(a);
+    if constexpr (sizeof a == 16 && sizeof a[0] == 4) return __builtin_ia32_sqrtps(a);
+#endif
+    for (int lane = 0; lane < width<V>; ++lane) a[lane] = Lane<V>(__builtin_sqrt(a[lane]));
+    return a;
+}
+
+// With AVX2, returns `result` after the instruction for elements of its size, if there is one.
+#ifdef ITIR_AVX2
+#define ITIR_SHORT_CUT(V, result, d, q, ...)                           \
+    if constexpr (sizeof(Lane<V>) >= 4) {                              \
+        auto selected = __builtin_convertvector(mask, Bits<V>);        \
+        if constexpr (sizeof(Lane<V>) == 8) asm(q __VA_ARGS__);        \
+        else asm(d __VA_ARGS__);                                       \
+        return result;                                                 \
+    }
+#else
+#define ITIR_SHORT_CUT(...)
+#endif
+
+template <class T, int W, class V = Vec<T, W>> ITIR_INLINE V load(Address address, Mask<W> mask) {
+    V result;
+    ITIR_SHORT_CUT(V, result, "vpmaskmovd", "vpmaskmovq", " %1, %2, %0" : "=x"(result) : "m"(at<const char[sizeof(V)]>(address)), "x"(selected))
+    const LaneSet lanes = lanes_of(mask);
+    if (lanes != (1u << W) - 1) return load_lanes<T, W>(address, lanes, Along{iota<W>(0), sizeof(T)});
+    __builtin_memcpy(&result, &at<T>(address), sizeof result);
+    return result;
+}
+
+template <class V> ITIR_INLINE void store(Address address, V value, Mask<width<V>> mask) {
+    const LaneSet lanes = lanes_of(mask);
+    if (lanes == (1u << width<V>) - 1) return void(__builtin_memcpy(&at<Lane<V>>(address), &value, sizeof value));
+    ITIR_SHORT_CUT(V, , "vpmaskmovd", "vpmaskmovq", " %1, %2, %0" : "+m"(at<char[sizeof(V)]>(address)) : "x"(value), "x"(selected))
+    store_lanes(address, value, lanes, Along{iota<width<V>>(0), sizeof(Lane<V>)});
+}
+
+// The elements at these indices of a contiguous axis.
+template <class T, class Indices, class V = Vec<T, width<Indices>>> ITIR_INLINE V gather_contiguous(Address base, Indices index, Mask<width<Indices>> mask) {
+    [[maybe_unused]] V result{};
+    ITIR_SHORT_CUT(V, result, "vpgatherdd %1, (%2,%3,4)", "vpgatherdq %1, (%2,%3,8)",
+                   ", %0" : "+&x"(result), "+&x"(selected) : "r"(base), "x"(index), "m"(at<const char[1 << 30]>(base)))
+    return load_lanes<T, width<Indices>>(base, lanes_of(mask), Along{index, sizeof(T)});
+}
+
+// The elements at these indices of any axes.
+template <class T, int W, class... Axes> ITIR_INLINE Vec<T, W> gather(Address base, Mask<W> mask, Axes... axes) {
+    if constexpr (W == 4) {
+        using V [[maybe_unused]] = Vec<T, W>;
+        [[maybe_unused]] const auto offsets = (... + (__builtin_convertvector(axes.index, Vec<uint64_t, W>) * Address(axes.stride)));
+        [[maybe_unused]] V result{};
+        ITIR_SHORT_CUT(V, result, "vpgatherqd", "vpgatherqq",
+                       " %1, (%2,%3), %0" : "+&x"(result), "+&x"(selected) : "r"(base), "x"(offsets), "m"(at<const char[1 << 30]>(base)))
+    }
+    return load_lanes<T, W>(base, lanes_of(mask), axes...);
+}
+
+#endif
