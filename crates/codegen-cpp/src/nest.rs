@@ -6,6 +6,7 @@ mod memory;
 use indexmap::{IndexMap, IndexSet};
 use itir::limits::deep;
 use itir::{Dtype, Span};
+use itir_lowering::graph::DimId;
 use itir_lowering::loops::{Instruction, Kernel, Loops, Nest, Op, Pattern, ValueId};
 use itir_lowering::program::Range;
 
@@ -35,6 +36,9 @@ pub(crate) fn function(
         numbers: 0,
         transposes: nest.elements().any(|element| element.pattern == Pattern::Columns),
         inner: false,
+        abreast: 1,
+        second: false,
+        streams: IndexMap::new(),
         row: IndexMap::new(),
         row_tests: IndexSet::new(),
         windows: IndexSet::new(),
@@ -49,12 +53,12 @@ pub(crate) fn function(
     if printer.transposes && nest.scan.is_none() {
         printer.transposed_copy(&mut code);
     } else {
-        for (level, instructions) in nest.levels.iter().enumerate() {
-            printer.inner = level == nest.innermost();
+        for (level, instructions) in nest.levels[..nest.innermost()].iter().enumerate() {
             printer.instructions(instructions, level, "active");
         }
-        printer.effects();
-        printer.loops(&mut code);
+        let single = printer.body(1);
+        let pair = printer.has_whole_vectors().then(|| printer.body(2));
+        printer.loops(&mut code, Bodies { single, pair });
     }
     code.close_all();
     code.line("");
@@ -80,6 +84,12 @@ pub(crate) fn place(loops: &Loops, span: Span) -> String {
     format!("{}:{}", path.rsplit(['/', '\\']).next().unwrap_or(path), span.start.0)
 }
 
+/// What the innermost loop does for one vector, and for two whole ones.
+struct Bodies {
+    single: Code,
+    pair: Option<Code>,
+}
+
 struct Printer<'a, 's> {
     loops: &'a Loops,
     kernel: &'a Kernel,
@@ -98,6 +108,12 @@ struct Printer<'a, 's> {
     transposes: bool,
     /// Whether the innermost level is being printed.
     inner: bool,
+    /// How many vectors the code being printed computes side by side: one or two.
+    abreast: usize,
+    /// Whether a line for the second of them is being printed.
+    second: bool,
+    /// The variable that collects the lines of each output, by its row.
+    streams: IndexMap<String, String>,
     /// The names and types of what the innermost loop takes from the one around it.
     row: IndexMap<String, String>,
     /// What must hold for contiguous loads to need no masks: these tests of the row, and that
@@ -118,35 +134,62 @@ impl Printer<'_, '_> {
         self.nest.computed().filter_map(member).collect()
     }
 
+    /// One turn of the innermost loop.
+    fn body(&mut self, abreast: usize) -> Code {
+        let (nest, level) = (self.nest, self.nest.innermost());
+        (self.inner, self.abreast) = (true, abreast);
+        self.prefetched.clear();
+        for value in nest.computed().filter(|&value| nest[value].escapes) {
+            if self.has_variable(value) {
+                let kind = cpp_type(nest[value].dtype, true);
+                self.lines(level, |this| format!("{kind} {}{{}};", this.name(value)));
+            }
+        }
+        self.instructions(&nest.levels[level], level, "active");
+        self.effects();
+        std::mem::take(&mut self.levels[level])
+    }
+
+    /// What `print` makes for each of the vectors that are computed side by side.
+    fn each<T>(&mut self, mut print: impl FnMut(&mut Self) -> T) -> Vec<T> {
+        let vectors = 0..self.abreast;
+        let for_one = |n| {
+            self.second = n == 1;
+            print(self)
+        };
+        let printed = vectors.map(for_one).collect();
+        self.second = false;
+        printed
+    }
+
+    fn lines(&mut self, level: usize, print: impl FnMut(&mut Self) -> String) {
+        self.each(print).iter().for_each(|line| self.levels[level].line(line));
+    }
+
+    /// The name of a vector's variable, for the one being printed.
+    fn own(&self, name: &str) -> String {
+        format!("{name}{}", if self.second { "b" } else { "" })
+    }
+
+    /// The test whether a mask names any lane.
+    fn any(&mut self, mask: &str) -> String {
+        format!("lanes_of({})", self.each(|this| this.own(mask)).join(" | "))
+    }
+
     /// Prints instructions that run in the lanes of `mask`.
     fn instructions(&mut self, instructions: &[Instruction], level: usize, mask: &str) {
         for instruction in instructions {
             match instruction {
                 &Instruction::Compute(value) if self.has_variable(value) => {
-                    let (name, text) = (self.name(value), self.expression(value, mask));
-                    self.levels[level].line(format!(
-                        "{}{name} = {text};",
-                        if self.nest[value].escapes { "" } else { "const auto " }
-                    ));
+                    let kind = if self.nest[value].escapes { "" } else { "const auto " };
+                    self.lines(level, |this| {
+                        let text = this.expression(value, &this.own(mask));
+                        format!("{kind}{} = {text};", this.name(value))
+                    });
                 }
                 Instruction::Compute(_) => {}
                 Instruction::If(condition, holds, body) => {
-                    let condition = self.operand(*condition);
-                    let mut inner = mask.to_owned();
-                    if condition.vector {
-                        inner = self.new_mask();
-                        self.levels[level].open(format!(
-                            "if (const Mask<W> {inner} = {mask} & {}{}; lanes_of({inner}))",
-                            if *holds { "" } else { "~" },
-                            condition.text
-                        ));
-                    } else {
-                        self.levels[level].open(format!(
-                            "if ({}{})",
-                            if *holds { "" } else { "!" },
-                            condition.text
-                        ));
-                    }
+                    let inner = self.branch(*condition, *holds, level, mask);
                     let prefetched = self.prefetched.len();
                     deep(|| self.instructions(body, level, &inner));
                     self.prefetched.truncate(prefetched);
@@ -159,31 +202,49 @@ impl Printer<'_, '_> {
         }
     }
 
+    /// Opens a branch, and returns its mask.
+    fn branch(&mut self, condition: ValueId, holds: bool, level: usize, mask: &str) -> String {
+        if !self.is_vector(condition) {
+            let condition = self.operand(condition).text;
+            self.levels[level].open(format!("if ({}{condition})", if holds { "" } else { "!" }));
+            return mask.to_owned();
+        }
+        let (inner, not) = (self.new_mask(), if holds { "" } else { "~" });
+        let masks = self.each(|this| {
+            let condition = this.operand(condition).text;
+            format!("{} = {} & {not}{condition}", this.own(&inner), this.own(mask))
+        });
+        let any = self.any(&inner);
+        self.levels[level].open(format!("if (const Mask<W> {}; {any})", list(masks)));
+        inner
+    }
+
     fn repeat(&mut self, instance: usize, test: &[Instruction], step: &[Instruction], mask: &str) {
         let (body, level, running) =
             (&self.nest.whiles[instance], self.nest.innermost(), self.new_mask());
         for (member, &init) in body.init.iter().enumerate() {
-            let init = self.vector(init);
-            self.levels[level].line(format!(
-                "{} state{instance}_{member} = {};",
-                init.cpp_type(),
-                init.text
-            ));
+            self.lines(level, |this| {
+                let init = this.vector(init);
+                format!("{} {} = {};", init.cpp_type(), this.state(instance, member), init.text)
+            });
         }
-        self.levels[level].open(format!("for (Mask<W> {running} = {mask};;)"));
+        let masks = self.each(|this| format!("{} = {}", this.own(&running), this.own(mask)));
+        self.levels[level].open(format!("for (Mask<W> {};;)", list(masks)));
         self.instructions(test, level, &running);
-        let condition = self.vector(body.condition).text;
-        self.levels[level].line(format!("if (!lanes_of({running} &= {condition})) break;"));
+        self.lines(level, |this| {
+            format!("{} &= {};", this.own(&running), this.vector(body.condition).text)
+        });
+        let any = self.any(&running);
+        self.levels[level].line(format!("if (!{any}) break;"));
         self.instructions(step, level, &running);
-        let running = Operand { text: running, dtype: Dtype::Bool, vector: true };
         for (member, &next) in body.next.iter().enumerate() {
-            let next = self.vector(next);
-            let state = Operand { text: format!("state{instance}_{member}"), ..next.clone() };
-            self.levels[level].line(format!(
-                "{} = {};",
-                state.text,
-                expression::select(&running, &next, &state)
-            ));
+            self.lines(level, |this| {
+                let running =
+                    Operand { text: this.own(&running), dtype: Dtype::Bool, vector: true };
+                let next = this.vector(next);
+                let state = Operand { text: this.state(instance, member), ..next.clone() };
+                format!("{} = {};", state.text, expression::select(&running, &next, &state))
+            });
         }
         self.levels[level].close();
     }
@@ -193,9 +254,9 @@ impl Printer<'_, '_> {
         match nest[value].op {
             Op::Scalar(node) => self.scalars.operand(node).text,
             Op::Index(dim) if self.is_vector(value) => {
-                format!("iota<W>({})", self.loop_name(dim, 'i'))
+                format!("iota<W>({})", self.loop_index(dim))
             }
-            Op::Index(dim) => format!("int32_t({})", self.loop_name(dim, 'i')),
+            Op::Index(dim) => format!("int32_t({})", self.loop_index(dim)),
             Op::Load(ref element) => self.load(element, mask),
             Op::Unary(op, a) => {
                 let a = self.operand(a);
@@ -212,7 +273,7 @@ impl Printer<'_, '_> {
             Op::Uncertain(a) => self.operand(a).text,
             Op::Carry(member) => self.carry(member),
             Op::State(instance, member) | Op::Final(instance, member) => {
-                format!("state{instance}_{member}")
+                self.state(instance, member)
             }
         }
     }
@@ -221,35 +282,33 @@ impl Printer<'_, '_> {
     fn effects(&mut self) {
         let (nest, level) = (self.nest, self.nest.innermost());
         for (element, value) in &nest.stores {
-            let value = self.vector(*value);
-            self.store(element, &value);
+            self.lines(level, |this| {
+                let value = this.vector(*value);
+                this.store(element, &value)
+            });
         }
         let carried = self.carried();
         for (member, &next) in nest.carries.iter().enumerate() {
-            let next = self.vector(next).text;
-            let line = if carried.contains(&member) {
-                format!("{} = {next};", self.carry(member))
-            } else {
-                format!("(void){next};")
-            };
-            self.levels[level].line(line);
+            self.lines(level, |this| match this.vector(next).text {
+                next if carried.contains(&member) => format!("{} = {next};", this.carry(member)),
+                next => format!("(void){next};"),
+            });
         }
         for (site, details) in &nest.faults {
-            let words: Vec<String> =
-                [site].into_iter().chain(details).map(|&word| self.vector(word).text).collect();
-            let code = &mut self.levels[level];
-            code.open(format!(
-                "if (const Mask<W> faulty = active & compare<not_equal>({}, splat<W>(0)); lanes_of(faulty))",
-                words[0]
-            ));
-            code.line(format!("const Vec<int32_t, W> words[] = {{{}}};", list(words)));
-            code.line("note_fault(*call.fault, faulty, words);");
-            code.close();
+            self.lines(level, |this| {
+                let words = [site].into_iter().chain(details).map(|&word| this.vector(word).text);
+                let words = list(words.collect::<Vec<_>>());
+                format!("note_fault(*call.fault, {}, {words});", this.own("active"))
+            });
         }
     }
 
+    fn state(&self, instance: usize, member: usize) -> String {
+        self.own(&format!("state{instance}_{member}"))
+    }
+
     fn carry(&self, member: usize) -> String {
-        format!("carry{member}[size_t({} - first) / W]", self.lane_name())
+        format!("carry{member}[size_t({} - first) / W]", self.first_lane())
     }
 
     fn operand(&mut self, value: ValueId) -> Operand {
@@ -286,7 +345,8 @@ impl Printer<'_, '_> {
     }
 
     fn name(&self, value: ValueId) -> String {
-        names::value(self.loops, self.nest, value)
+        let name = names::value(self.loops, self.nest, value);
+        if self.is_vector(value) { self.own(&name) } else { name }
     }
 
     fn new_mask(&mut self) -> String {
@@ -298,8 +358,20 @@ impl Printer<'_, '_> {
         self.numbers
     }
 
-    fn loop_name(&self, dim: itir_lowering::graph::DimId, tag: char) -> String {
+    fn loop_name(&self, dim: DimId, tag: char) -> String {
         names::loop_name(self.loops, dim, tag)
+    }
+
+    /// A loop's index; for the loop over lanes, that of the first.
+    fn loop_index(&self, dim: DimId) -> String {
+        match self.nest.lanes {
+            Some(lanes) if lanes.dim == dim => self.first_lane(),
+            _ => self.loop_name(dim, 'i'),
+        }
+    }
+
+    fn first_lane(&self) -> String {
+        format!("{}{}", self.lane_name(), if self.second { " + W" } else { "" })
     }
 
     fn index_name(&self, range: &Range) -> String {

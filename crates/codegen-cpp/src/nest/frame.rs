@@ -1,16 +1,16 @@
 //! The loops around a nest's instructions.
 //!
-//! The innermost body is a lambda, compiled twice: without masks for vectors that lie wholly inside
-//! every array, and with them for the rest. The loop around it runs one row ahead, so that the body
-//! can prefetch from the addresses that it will have next.
+//! The innermost body is compiled twice: without masks for vectors that lie wholly inside every
+//! array, and with them for the rest. Where vectors are half a cache line or less, the first form
+//! computes two side by side, which share their addresses and hide each other's latency. The loop
+//! around it runs one row ahead, so that the body can prefetch from the addresses that come next.
 
 use itir_lowering::loops::Pattern;
 use itir_lowering::program::Range;
 
-use super::Printer;
+use super::{Bodies, Printer};
 use crate::expression::cpp_type;
-use crate::text::counting;
-use crate::text::{Code, list};
+use crate::text::{Code, counting, list};
 
 /// The columns that a scan without panels steps together. Their carries lie on the stack.
 const SCAN_COLUMNS: usize = 256;
@@ -50,7 +50,7 @@ impl Printer<'_, '_> {
     }
 
     /// Opens the loops, with each level's code inside them.
-    pub(super) fn loops(&mut self, code: &mut Code) {
+    pub(super) fn loops(&mut self, code: &mut Code, bodies: Bodies) {
         let nest = self.nest;
         let lanes = self.lanes_name();
         code.append(std::mem::take(&mut self.levels[0]));
@@ -67,7 +67,7 @@ impl Printer<'_, '_> {
         // Vectors start at multiples of their width, where our arrays are aligned.
         let aligned = format!("round_down_to({lanes}.start, W)");
         let Some((last, outer)) = nest.outer.split_last() else {
-            return self.vectors(code, &aligned, &lanes);
+            return self.vectors(code, &aligned, &lanes, bodies);
         };
         for (level, range) in (1..).zip(outer) {
             code.open(counting(&self.index_name(range), &self.range_name(range), true));
@@ -76,7 +76,7 @@ impl Printer<'_, '_> {
         let mut rows = self.range_name(last);
         let Some(forward) = nest.scan else {
             self.rows(code, last, &rows, true);
-            return self.vectors(code, &aligned, &lanes);
+            return self.vectors(code, &aligned, &lanes, bodies);
         };
 
         let together =
@@ -98,7 +98,7 @@ impl Printer<'_, '_> {
             rows = "levels".to_owned();
         }
         self.rows(code, last, &rows, forward);
-        self.vectors(code, "first", "columns");
+        self.vectors(code, "first", "columns", bodies);
         code.close();
         code.append(std::mem::take(&mut self.flushes));
     }
@@ -148,32 +148,37 @@ impl Printer<'_, '_> {
     }
 
     /// The innermost loop.
-    fn vectors(&mut self, code: &mut Code, start: &str, lanes: &str) {
+    fn vectors(&mut self, code: &mut Code, start: &str, lanes: &str, bodies: Bodies) {
         let lane = self.lane_name();
         code.open(format!("for (Index {lane} = {start}; {lane} < {lanes}.stop; {lane} += W)"));
         code.open("const auto step = [&]([[maybe_unused]] auto whole, [[maybe_unused]] Mask<W> active) __attribute__((always_inline))");
-        for value in self
-            .nest
-            .computed()
-            .filter(|&value| self.nest[value].escapes && self.has_variable(value))
-        {
-            code.line(format!(
-                "{} {}{{}};",
-                cpp_type(self.nest[value].dtype, true),
-                self.name(value)
-            ));
-        }
-        code.append(std::mem::take(&mut self.levels[self.nest.innermost()]));
+        code.append(bodies.single);
         code.close_with("};");
         let masked = format!("step(Whole<false>{{}}, mask_of<W>(within<W>({lanes}, {lane})));");
-        if self.has_whole_vectors() {
-            let row =
-                if self.looks_ahead() { "now.is_inside".to_owned() } else { self.row_test_all() };
-            code.line(format!("if (__builtin_expect({row} && holds(window, {lane}), 1)) step(Whole<true>{{}}, mask_of<W>((1u << W) - 1));"));
-            code.line(format!("else {masked}"));
-        } else {
+        let Some(pair) = bodies.pair else {
             code.line(masked);
-        }
+            return code.close();
+        };
+        let row = if self.looks_ahead() { "now.is_inside".to_owned() } else { self.row_test_all() };
+        let whole = format!("{row} && holds(window, {lane})");
+        code.line("#ifdef ITIR_AVX512");
+        code.line(format!(
+            "if (__builtin_expect({whole}, 1)) step(Whole<true>{{}}, splat<W>(true));"
+        ));
+        code.line("#else");
+        let next = if self.nest.scan.is_some() {
+            format!(" && {lane} + W < {lanes}.stop")
+        } else {
+            "".into()
+        };
+        code.open(format!("if (__builtin_expect({whole} && {lane} + W < window.stop{next}, 1))"));
+        code.line("[[maybe_unused]] constexpr Whole<true> whole{};");
+        code.line("[[maybe_unused]] const Mask<W> active = splat<W>(true), activeb = active;");
+        code.append(pair);
+        code.line(format!("{lane} += W;"));
+        code.close();
+        code.line("#endif");
+        code.line(format!("else {masked}"));
         code.close();
     }
 

@@ -29,13 +29,10 @@ impl Printer<'_, '_> {
             }
             Pattern::Contiguous | Pattern::Scattered => {
                 let varying = self.varying(element);
-                let (row, mask) =
-                    (self.row(element, &varying), self.lanes_inside(element, &varying, mask));
+                let row = self.row(element, &varying);
+                let mask = self.lanes_inside(element, &varying, mask);
                 let read = match varying[..] {
                     [axis] if element.pattern == Pattern::Contiguous => {
-                        let (array, by) =
-                            (self.array(element), -i64::from(element.index[axis].offset));
-                        self.windows.insert(format!("moved({array}.range[{axis}], {by}, {by})"));
                         self.prefetch(element, &row);
                         format!(
                             "load<{kind}, W>(whole, {}, {mask})",
@@ -67,14 +64,14 @@ impl Printer<'_, '_> {
         }
     }
 
-    pub(super) fn store(&mut self, element: &Element, value: &Operand) {
+    pub(super) fn store(&mut self, element: &Element, value: &Operand) -> String {
         let value = if value.dtype == Dtype::Bool {
             expression::cast(Dtype::UInt8, value)
         } else {
             value.text.clone()
         };
         let varying = self.varying(element);
-        let line = match (element.pattern, &varying[..]) {
+        match (element.pattern, &varying[..]) {
             (Pattern::Columns, _) => {
                 let (panel, columns) = self.panel(element);
                 self.flushes.line(format!("copy_panel<false>({panel}, {columns});"));
@@ -83,12 +80,8 @@ impl Printer<'_, '_> {
             (Pattern::Contiguous, &[axis]) => {
                 let row = self.row(element, &varying);
                 if self.kernel.only_writes(element.array) && self.has_whole_vectors() {
-                    let array = &self.loops[element.array];
-                    let stream = names::tagged(&array.name, 'o', self.numbered());
-                    let (kind, array) = (element_type(array.dtype), self.array(element));
-                    let lanes = self.lanes_name();
-                    self.levels[0].line(format!("Stream<{kind}, W> {stream}({array}, {lanes});"));
-                    format!("{stream}.put(whole, {row}, {}, {value}, active);", self.lane_name())
+                    let (stream, lane) = (self.stream(element, &row), self.first_lane());
+                    format!("{stream}.put(whole, {row}, {lane}, {value}, active);")
                 } else {
                     self.prefetch(element, &row);
                     let address = self.contiguous(element, &row, axis);
@@ -100,8 +93,20 @@ impl Printer<'_, '_> {
                 self.row(element, &varying),
                 self.along(element, &varying)
             ),
+        }
+    }
+
+    /// The variable that collects the lines of an output.
+    fn stream(&mut self, element: &Element, row: &str) -> String {
+        let (array, lanes) = (&self.loops[element.array], self.lanes_name());
+        let (name, place) =
+            (names::tagged(&array.name, 'o', self.streams.len()), self.array(element));
+        let declare = || {
+            let kind = element_type(array.dtype);
+            self.levels[0].line(format!("Stream<{kind}, W> {name}({place}, {lanes});"));
+            name
         };
-        self.levels[self.nest.innermost()].line(line);
+        self.streams.entry(row.to_owned()).or_insert_with(declare).clone()
     }
 
     /// The whole of a nest that copies one array to another that lies the other way round.
@@ -198,23 +203,32 @@ impl Printer<'_, '_> {
         (!tests.is_empty()).then(|| tests.join(" && "))
     }
 
-    /// The lanes of `mask` in which an element is inside its array.
+    /// The lanes of `mask` in which an element is inside its array. Whole vectors skip the tests
+    /// that their row and their window have passed.
     fn lanes_inside(&mut self, element: &Element, varying: &[usize], mask: &str) -> String {
-        let mut masks = vec![mask.to_owned()];
+        // A gather that tests every index may read in idle lanes too, and is faster in all than in some.
+        let tested =
+            element.pattern == Pattern::Scattered && element.unsure.len() == element.index.len();
+        let mut masks = Vec::from_iter((!tested).then(|| mask.to_owned()));
         if let Some(test) = self.row_test(element, varying) {
             let fixed = element.unsure.iter().filter(|axis| !varying.contains(axis));
             let level = fixed.map(|&axis| self.nest.level(element.index[axis])).max().unwrap_or(0);
-            if element.pattern == Pattern::Contiguous {
-                self.row_tests.insert(test.clone());
-            }
-            masks.push(format!("splat<W>({})", self.hoist("bool", "inside", test, level)));
+            self.row_tests.insert(test.clone());
+            masks.push(format!("splat<W>(whole || {})", self.hoist("bool", "inside", test, level)));
         }
-        for &axis in element.unsure.iter().filter(|axis| varying.contains(axis)) {
-            masks.push(format!(
-                "inside({}.range[{axis}], {})",
-                self.array(element),
-                self.indices(element.index[axis])
-            ));
+        for &axis in varying {
+            let range = format!("{}.range[{axis}]", self.array(element));
+            let (coordinate, unsure) = (element.index[axis], element.unsure.contains(&axis));
+            if let Base::Loop(_) = coordinate.base {
+                let by = -i64::from(coordinate.offset);
+                self.windows.insert(format!("moved({range}, {by}, {by})"));
+                masks.extend(
+                    unsure
+                        .then(|| format!("inside<W>(whole, {range}, {})", self.index(coordinate))),
+                );
+            } else if unsure {
+                masks.push(format!("inside({range}, {})", self.indices(coordinate)));
+            }
         }
         masks.join(" & ")
     }
@@ -222,7 +236,7 @@ impl Printer<'_, '_> {
     fn contiguous(&mut self, element: &Element, row: &str, axis: usize) -> String {
         let (index, bytes) =
             (self.index(element.index[axis]), self.loops[element.array].dtype.bytes());
-        if element.index[axis].offset == 0 {
+        if element.index[axis].offset == 0 && !self.second {
             format!("{row} + {bytes} * {index}")
         } else {
             format!("{row} + {bytes} * ({index})")
@@ -232,12 +246,19 @@ impl Printer<'_, '_> {
     /// The trailing arguments that describe the axes along which lanes differ.
     fn along(&mut self, element: &Element, varying: &[usize]) -> String {
         let array = self.array(element);
-        varying
-            .iter()
-            .map(|&axis| {
-                format!(", Along{{{}, {array}.stride[{axis}]}}", self.indices(element.index[axis]))
-            })
-            .collect()
+        let describe = |&axis: &usize| {
+            let stride = match &self.loops[element.array] {
+                array if array.unit_axis == Some(axis) => array.dtype.bytes().to_string(),
+                _ => format!("{array}.stride[{axis}]"),
+            };
+            match element.index[axis] {
+                first @ Coordinate { base: Base::Loop(_), .. } => {
+                    format!(", Steps{{{}, {stride}}}", self.index(first))
+                }
+                coordinate => format!(", Along{{{}, {stride}}}", self.indices(coordinate)),
+            }
+        };
+        varying.iter().map(describe).collect()
     }
 
     /// Declares a panel for an element, and returns its name and where it lies in the array.
@@ -277,7 +298,7 @@ impl Printer<'_, '_> {
     fn index(&mut self, Coordinate { base, offset }: Coordinate) -> String {
         match base {
             Base::Zero => offset.to_string(),
-            Base::Loop(dim) => plus(&self.loop_name(dim, 'i'), offset.into()),
+            Base::Loop(dim) => plus(&self.loop_index(dim), offset.into()),
             Base::Computed(value) => {
                 plus(&format!("Index({})", self.operand(value).text), offset.into())
             }

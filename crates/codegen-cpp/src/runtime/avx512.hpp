@@ -80,7 +80,7 @@ template <class T, class Indices> ITIR_INLINE auto gather_contiguous(Address bas
 // The elements at these indices of any axes.
 template <class T, int W, class... Axes> ITIR_INLINE Vec<T, W> gather(Address base, LaneSet mask, Axes... axes) {
     if constexpr (sizeof(T) >= 4 && W == 8) {
-        const auto offsets = (... + (__builtin_convertvector(axes.index, Vec<uint64_t, W>) * Address(axes.stride)));
+        const auto offsets = (... + axes.template offsets<W>());
         Vec<T, W> result{};
         ITIR_BY_SIZE(T, "", "", "vpgatherqd", "vpgatherqq",
                      " (%2,%3), %0%{%1%}" : "+&v"(result), "+Yk"(mask) : "r"(base), "v"(offsets), "m"(at<const char[1 << 30]>(base)));

@@ -1,7 +1,9 @@
 // What loops call, on top of either kind of mask.
 
 // Says that all lanes are active and inside their arrays, or that they may not be.
-template <bool> struct Whole {};
+template <bool whole> struct Whole {
+    constexpr operator bool() const { return whole; }
+};
 
 template <class T, int W> ITIR_INLINE Vec<T, W> load_whole(Address address) {
     Vec<T, W> result;
@@ -75,15 +77,20 @@ template <class Indices> ITIR_INLINE auto inside(Range range, Indices index) {
     return compare<less>(Unsigned(index) - uint32_t(range.start), splat<width<Indices>>(uint32_t(range.stop - range.start)));
 }
 
+// The same for indices that count up from `first`.
+template <int W, bool whole> ITIR_INLINE Mask<W> inside(Whole<whole>, Range range, Index first) {
+    return whole ? splat<W>(true) : inside(range, iota<W>(first));
+}
+
 template <class V> ITIR_INLINE V magnitudes(V a) {
     if constexpr (is_float<Lane<V>>) return V(Bits<V>(a) & ~Bits<V>(-V{}));
     else return each<magnitude<Lane<V>>>(a);
 }
 
 // Notes the least of the faults in some lanes, so that the report does not depend on timing.
-template <class V, int count> ITIR_OUTLINE void note_fault(Fault& fault, Mask<width<V>> mask, const V (&words)[count]) {
+template <class V, int count> ITIR_COLD void note_least_fault(Fault& fault, LaneSet lanes, const V (&words)[count]) {
     for (int lane = 0; lane < width<V>; ++lane) {
-        if (!(lanes_of(mask) >> lane & 1)) continue;
+        if (!(lanes >> lane & 1)) continue;
         ITIR_PRAGMA(omp critical(itir_fault))
         {
             int word = 0;
@@ -92,5 +99,13 @@ template <class V, int count> ITIR_OUTLINE void note_fault(Fault& fault, Mask<wi
                 for (word = 0; word < count; ++word) fault.words[word] = words[word][lane];
             }
         }
+    }
+}
+
+// `site` says which fault each lane has, or is zero.
+template <class V, class... Details> ITIR_INLINE void note_fault(Fault& fault, Mask<width<V>> mask, V site, Details... details) {
+    if (const LaneSet lanes = lanes_of(mask & compare<not_equal>(site, V{}))) {
+        const V words[] = {site, details...};
+        note_least_fault(fault, lanes, words);
     }
 }

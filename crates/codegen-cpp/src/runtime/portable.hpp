@@ -59,7 +59,7 @@ template <class T, int W, class V = Vec<T, W>> ITIR_INLINE V load(Address addres
     V result;
     ITIR_SHORT_CUT(V, result, "vpmaskmovd", "vpmaskmovq", " %1, %2, %0" : "=x"(result) : "m"(at<const char[sizeof(V)]>(address)), "x"(selected))
     const LaneSet lanes = lanes_of(mask);
-    if (lanes != (1u << W) - 1) return load_lanes<T, W>(address, lanes, Along{iota<W>(0), sizeof(T)});
+    if (lanes != (1u << W) - 1) return load_lanes<T, W>(address, lanes, Steps{0, sizeof(T)});
     __builtin_memcpy(&result, &at<T>(address), sizeof result);
     return result;
 }
@@ -68,27 +68,23 @@ template <class V> ITIR_INLINE void store(Address address, V value, Mask<width<V
     const LaneSet lanes = lanes_of(mask);
     if (lanes == (1u << width<V>) - 1) return void(__builtin_memcpy(&at<Lane<V>>(address), &value, sizeof value));
     ITIR_SHORT_CUT(V, , "vpmaskmovd", "vpmaskmovq", " %1, %2, %0" : "+m"(at<char[sizeof(V)]>(address)) : "x"(value), "x"(selected))
-    store_lanes(address, value, lanes, Along{iota<width<V>>(0), sizeof(Lane<V>)});
+    store_lanes(address, value, lanes, Steps{0, sizeof(Lane<V>)});
 }
 
-// The elements at these indices of a contiguous axis.
-template <class T, class Indices, class V = Vec<T, width<Indices>>> ITIR_INLINE V gather_contiguous(Address base, Indices index, Mask<width<Indices>> mask) {
-    [[maybe_unused]] V result{};
-    ITIR_SHORT_CUT(V, result, "vpgatherdd %1, (%2,%3,4)", "vpgatherdq %1, (%2,%3,8)",
-                   ", %0" : "+&x"(result), "+&x"(selected) : "r"(base), "x"(index), "m"(at<const char[1 << 30]>(base)))
-    return load_lanes<T, width<Indices>>(base, lanes_of(mask), Along{index, sizeof(T)});
+template <class T, int... n, class... Axes> ITIR_INLINE Vec<T, sizeof...(n)> gather_all(Sequence<n...>, Address base, Axes... axes) {
+    const auto element = [&](int lane) __attribute__((always_inline)) { return at<T>((base + ... + axes.offset(lane))); };
+    return Vec<T, sizeof...(n)>{element(n)...};
 }
 
-// The elements at these indices of any axes.
+// The elements at these indices of any axes. Separate loads are faster than AVX2's instruction.
 template <class T, int W, class... Axes> ITIR_INLINE Vec<T, W> gather(Address base, Mask<W> mask, Axes... axes) {
-    if constexpr (W == 4) {
-        using V [[maybe_unused]] = Vec<T, W>;
-        [[maybe_unused]] const auto offsets = (... + (__builtin_convertvector(axes.index, Vec<uint64_t, W>) * Address(axes.stride)));
-        [[maybe_unused]] V result{};
-        ITIR_SHORT_CUT(V, result, "vpgatherqd", "vpgatherqq",
-                       " %1, (%2,%3), %0" : "+&x"(result), "+&x"(selected) : "r"(base), "x"(offsets), "m"(at<const char[1 << 30]>(base)))
-    }
-    return load_lanes<T, W>(base, lanes_of(mask), axes...);
+    const LaneSet lanes = lanes_of(mask);
+    if (__builtin_expect(lanes == (1u << W) - 1, 1)) return gather_all<T>(Count<W>{}, base, axes...);
+    return load_lanes<T, W>(base, lanes, axes...);
+}
+
+template <class T, class Indices> ITIR_INLINE auto gather_contiguous(Address base, Indices index, Mask<width<Indices>> mask) {
+    return gather<T, width<Indices>>(base, mask, Along{index, sizeof(T)});
 }
 
 #endif

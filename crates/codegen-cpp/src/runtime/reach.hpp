@@ -17,7 +17,7 @@ template <class Entry> ITIR_OUTLINE Range reach(const Array& table, Range rows, 
         for (Index n = 0; n < length; n += W) {
             const Mask<W> lanes = mask_of<W>(within<W>({0, length}, n));
             const auto entries = step == sizeof(Entry) && n + W <= length ? load<Entry, W>(Whole<true>{}, first + n * step, lanes)
-                : load_lanes<Entry, W>(first + n * step, lanes_of(lanes), Along{iota<W>(0), step});
+                : load_lanes<Entry, W>(first + n * step, lanes_of(lanes), Steps{0, step});
             const Mask<W> present = lanes & (compare<not_equal>(entries, splat<W>(missing)) | splat<W>(!skip));
             lows = select(present, entries < lows ? entries : lows, lows);
             highs = select(present, entries > highs ? entries : highs, highs);

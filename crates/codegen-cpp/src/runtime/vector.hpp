@@ -64,19 +64,39 @@ template <auto function, class V, class... Others> ITIR_OUTLINE auto each(V a, O
 template <class Indices> struct Along {
     Indices index;
     Index stride;
+
+    template <int W> ITIR_INLINE auto offsets() const { return __builtin_convertvector(index, Vec<uint64_t, W>) * Address(stride); }
+
+    ITIR_INLINE Address offset(int lane) const {
+#ifdef __AVX2__
+        // Two lanes leave a vector register as fast as one.
+        const int64_t two = Vec<int64_t, width<Indices> / 2>(index)[lane / 2];
+        return Address(lane % 2 ? two >> 32 : int32_t(two)) * stride;
+#else
+        return Address(index[lane]) * stride;
+#endif
+    }
 };
 template <class Indices> Along(Indices, Index) -> Along<Indices>;
+
+// The same where the indices count up from `first`.
+struct Steps {
+    Index first, stride;
+
+    template <int W> ITIR_INLINE auto offsets() const { return Along{iota<W>(first), stride}.template offsets<W>(); }
+    ITIR_INLINE Address offset(int lane) const { return Address(first + lane) * stride; }
+};
 
 template <class T, int W, class... Axes> ITIR_OUTLINE Vec<T, W> load_lanes(Address base, LaneSet lanes, Axes... axes) {
     Vec<T, W> result{};
     for (int lane = 0; lane < W; ++lane) {
-        if (lanes >> lane & 1) result[lane] = at<T>((base + ... + (Address(axes.index[lane]) * axes.stride)));
+        if (lanes >> lane & 1) result[lane] = at<T>((base + ... + axes.offset(lane)));
     }
     return result;
 }
 
 template <class V, class... Axes> ITIR_OUTLINE void store_lanes(Address base, V value, LaneSet lanes, Axes... axes) {
     for (int lane = 0; lane < width<V>; ++lane) {
-        if (lanes >> lane & 1) at<Lane<V>>((base + ... + (Address(axes.index[lane]) * axes.stride))) = value[lane];
+        if (lanes >> lane & 1) at<Lane<V>>((base + ... + axes.offset(lane))) = value[lane];
     }
 }
