@@ -1,4 +1,5 @@
 //! The passes, each checked against the interpreter.
 
 mod inline;
+mod schedule;
 mod support;
