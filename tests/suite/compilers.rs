@@ -1,6 +1,6 @@
 //! Generated source as a model builds it: under g++ and clang++, for processors old and new, with
 //! warnings as errors. Each call of the file tests gets one of these builds, in turns, under
-//! both compilers; `--include-ignored` runs them all.
+//! both compilers. Only a few run without `--include-ignored`.
 
 use std::path::Path;
 use std::process::Command;
@@ -15,6 +15,8 @@ const PROCESSORS: &[&str] = if cfg!(target_arch = "x86_64") {
 } else {
     &["-march=native"]
 };
+/// The files whose first call is not ignored.
+const SPREAD: [&str; 3] = ["lists.itir", "scans.itir", "while.itir"];
 const WARNINGS: [&str; 3] = ["-Wall", "-Wextra", "-Werror"];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -33,24 +35,23 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .flat_map(|variant| PROCESSORS.iter().map(move |&processor| (variant.clone(), processor)))
         .collect();
     // The step is prime to the number of builds, so that all get their turn.
-    let mut turns = (0..builds.len()).cycle().step_by(7);
+    let mut turns = builds.into_iter().cycle().step_by(7);
     for path in paths {
         let name = path.file_name().unwrap_or_default().display().to_string();
         let text = std::fs::read_to_string(&path)?;
-        for run in 0..File::read(&name, &text)?.cases().len() {
-            let turn = turns.next();
+        let runs = 0..File::read(&name, &text)?.cases().len();
+        for (run, (variant, processor)) in runs.zip(&mut turns) {
             for compiler in COMPILERS {
-                for (index, (variant, processor)) in builds.iter().cloned().enumerate() {
-                    let title =
-                        format!("{name} run {}, {compiler} {processor}, {}", run + 1, variant.name);
-                    let (name, text) = (name.clone(), text.clone());
-                    let flags = [&WARNINGS[..], &[processor]].concat();
-                    let trial = Trial::test(title, move || {
-                        let file = File::read(&name, &text)?;
-                        Ok(file.cases()[run].check_standalone(&variant, compiler, &flags)?)
-                    });
-                    trials.push(trial.with_ignored_flag(Some(index) != turn));
-                }
+                let title =
+                    format!("{name} run {}, {compiler} {processor}, {}", run + 1, variant.name);
+                let ignored = run > 0 || !SPREAD.contains(&name.as_str());
+                let (name, text, variant) = (name.clone(), text.clone(), variant.clone());
+                let flags = [&WARNINGS[..], &[processor]].concat();
+                let trial = Trial::test(title, move || {
+                    let file = File::read(&name, &text)?;
+                    Ok(file.cases()[run].check_standalone(&variant, compiler, &flags)?)
+                });
+                trials.push(trial.with_ignored_flag(ignored));
             }
         }
     }

@@ -81,7 +81,7 @@ fn device_function(
     kernel: &Kernel,
 ) -> Operands {
     let loops = printer.loops;
-    let mut operands = Operands::default();
+    let mut operands = Operands::of(kernel);
     let mut nests = Code::default();
     for nest in &kernel.nests {
         nests.append(thread::nest(printer, &mut operands, kernel, nest));

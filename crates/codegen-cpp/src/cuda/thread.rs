@@ -14,14 +14,23 @@ use crate::call::Printer;
 use crate::expression::{self, Operand};
 use crate::names::{self, element_type, loop_name, scalar_type};
 use crate::nest::summary;
-use crate::text::counting;
-use crate::text::{Code, list, plus};
+use crate::text::{Code, counting, list, plus};
 
 /// What a kernel takes from the host.
-#[derive(Default)]
 pub(super) struct Operands {
     pub(super) arrays: BTreeSet<ArrayId>,
     pub(super) scalars: BTreeSet<NodeId>,
+    /// The arrays that it stores to.
+    written: BTreeSet<ArrayId>,
+}
+
+impl Operands {
+    /// Printing the kernel's nests adds the arrays and scalars.
+    pub(super) fn of(kernel: &Kernel) -> Self {
+        let stores = kernel.nests.iter().flat_map(|nest| &nest.stores);
+        let written = stores.map(|(element, _)| element.array).collect();
+        Operands { arrays: BTreeSet::new(), scalars: BTreeSet::new(), written }
+    }
 }
 
 /// A block that runs the nest at the thread's own point.
@@ -32,10 +41,7 @@ pub(super) fn nest(
     nest: &Nest,
 ) -> Code {
     let loops = printer.loops;
-    let stores = kernel.nests.iter().flat_map(|nest| &nest.stores);
-    let written = stores.map(|(element, _)| element.array).collect();
-    let mut thread =
-        Thread { loops, printer, operands, kernel, nest, written, code: Code::default() };
+    let mut thread = Thread { loops, printer, operands, kernel, nest, code: Code::default() };
     thread.code.line(summary(loops, nest));
     thread.enter();
     thread.instructions(&nest.levels[0]);
@@ -59,8 +65,6 @@ struct Thread<'a, 'p> {
     operands: &'a mut Operands,
     kernel: &'a Kernel,
     nest: &'a Nest,
-    /// The arrays that the kernel stores to.
-    written: BTreeSet<ArrayId>,
     code: Code,
 }
 
@@ -220,7 +224,7 @@ impl Thread<'_, '_> {
     /// Whether the kernel may write to an array's memory, perhaps under another name.
     fn may_change(&self, array: ArrayId) -> bool {
         let is_argument = matches!(self.loops[array].memory, Memory::Argument { .. });
-        self.written.contains(&array) || is_argument && !self.loops.disjoint
+        self.operands.written.contains(&array) || is_argument && !self.loops.disjoint
     }
 
     /// The terms come in the order of the loops, so that each loop's part can be hoisted.
