@@ -119,7 +119,8 @@ class Generator:
         self.functions.append("\n".join([f"def {name}(q, r, d):", *indented(body)]))
         first = self.random.choice([t for t in place.targets if t != "p"] if writes else LOCALS)
         second = f"{self.random.choice(INPUTS + LOCALS)} + s"
-        offset = self.random.choice(["I", "I + 1", "J - 1", "K - 1", "K + 1"])
+        sideways = ["I + 1", "J - 1"] * (place.order == "PARALLEL" or self.chance(0.3))
+        offset = self.random.choice(["I", "K - 1", "K + 1", *sideways])
         return f"{name}({first}, {second}, {offset})"
 
     def condition(self, place: Place, depth: int) -> str:
@@ -157,7 +158,7 @@ class Generator:
                 k = 0
             if name in OUTPUTS or k == "n" or (changes and (place.depth or self.chance(0.7))):
                 i = j = 0
-        elif changes and name in LOCALS and place.order != "PARALLEL" and self.chance(0.7):
+        elif changes and name in LOCALS and place.order != "PARALLEL" and self.chance(0.9):
             i = j = 0
         return f"{name}[{i}, {j}, {k}]"
 

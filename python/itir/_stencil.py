@@ -36,8 +36,7 @@ class Stencil:
         self._specialised = functools.cache(self._specialise)
 
     def __getitem__(self, domain: Sequence[int]) -> Callable[..., Any]:
-        sizes = domain if isinstance(domain, Sequence) else [domain]
-        return lambda *args, **kwargs: self._call(args, kwargs, sizes)
+        return lambda *args, **kwargs: self._call(args, kwargs, domain)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self._call(args, kwargs, self._option(kwargs, "domain"))
@@ -54,7 +53,10 @@ class Stencil:
         origins = self._origins(values, origin)
         arrays = [v.array if isinstance(v, _native.Field) else v for v in values.values()]
         shapes = [array.shape if isinstance(array, np.ndarray) else None for array in arrays]
-        sizes, places, lengths = pure.place(shapes, origins, domain)
+        try:
+            sizes, places, lengths = pure.place(shapes, origins, domain)
+        except (TypeError, OverflowError) as error:
+            raise self._refusal("needs 32-bit integers for three sizes or an origin") from error
         arguments, outputs = [], []
         for (_, dtype, _, is_output), value, place, shape in zip(
             pure.arguments(), arrays, places, lengths, strict=True

@@ -184,7 +184,7 @@ impl Executor<'_> {
             Mode::Planes(planes) if self.loops.is_empty() && planes.holds(id) => {
                 self.set_in_plane(assign, tests, value)
             }
-            Mode::Parallel if variable.home.is_some() => {
+            Mode::Parallel | Mode::Planes(_) if variable.home.is_some() => {
                 tests.insert(0, (self.fields.inside(domain(Size::Any), variable.axes), true));
                 self.fields.update(old, &tests, value)
             }

@@ -165,6 +165,7 @@ fn check_ranks(argument: &Argument, given: &Given) -> Result<(), Diagnostic> {
         (Some(shape), _) if shape.len() != rank + argument.shape.len() => {
             format!("`{name}` must be an array over {axes}, but has shape {shape:?}")
         }
+        (None, _) if !argument.is_output => format!("`{name}` must be an array over {axes}"),
         (_, Some(origin)) if origin.len() != rank && origin.len() != 3 => {
             format!("the origin of `{name}` has {} entries for the axes {axes}", origin.len())
         }

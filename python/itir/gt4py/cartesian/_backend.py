@@ -14,6 +14,7 @@ from gt4py.cartesian.stencil_object import StencilObject
 from gt4py.storage.cartesian import layout, utils
 
 from itir import _native
+from itir._error import Error
 from itir._options import Options
 from itir.gt4py.cartesian._transcribe import transcribe
 
@@ -44,7 +45,13 @@ class Runner:
             value if name is None else placed(value, origins[name])
             for name, value in zip(self._fields, values, strict=True)
         ]
-        seconds = self.kernel.call((*arguments, *domain), {})
+        try:
+            seconds = self.kernel.call((*arguments, *domain), {})
+        except Error as error:
+            # GT4Py checks only the first call of each shape, and its callers expect its exception.
+            if error.code == "E0402":
+                raise TypeError(str(error)) from None
+            raise
         if exec_info is not None:
             exec_info["run_cpp_end_time"] = time.perf_counter()
             exec_info["run_cpp_start_time"] = exec_info["run_cpp_end_time"] - seconds

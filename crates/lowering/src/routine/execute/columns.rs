@@ -72,7 +72,9 @@ impl Executor<'_> {
                 -halo.map(|(before, after)| i64::from(before) + i64::from(after)).sum::<i64>(),
             )
         });
+        let before = self.values.clone();
         for group in groups.values() {
+            self.values.clone_from(&before);
             group.iter().for_each(|variable| tracks[variable].history = History::InState);
             match self.scan(sweep, column, tracks, group)? {
                 Some(known) => tracks = known,

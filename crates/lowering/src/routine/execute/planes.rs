@@ -5,10 +5,13 @@
 
 use indexmap::IndexMap;
 use itir::{BinaryOp, Diagnostic, Dtype, Name, Scalar};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Buffer, Executor, Mode, Outcome, Ranges, Statement, Store, columns_of};
 use crate::routine::fields::{Dimension, Field, FieldId, Limit, Loop, LoopKind, Memory, Test};
-use crate::routine::flat::{Assign, Read, Step, Sweep, VariableId, While, assignments};
+use crate::routine::flat::{
+    Assign, Flat, FormulaId, Read, Step, Sweep, VariableId, While, assignments, formulas,
+};
 use crate::routine::reach::Reach;
 use crate::routine::{Axes, Axis};
 
@@ -54,11 +57,65 @@ pub(super) fn moves_a_write(repeat: &While) -> bool {
     assignments(&repeat.body).iter().any(|assign| assign.target.is_vertical())
 }
 
+/// A loop in steps stores in the middle of a level. A condition or a callee's local that is used on
+/// both sides of such a store needs a buffer too, as its pure field would be stale.
+struct Lifetimes<'a> {
+    flat: &'a Flat,
+    stores: usize,
+    /// For each variable, the stores before its first use.
+    first_use: FxHashMap<VariableId, usize>,
+    lasting: FxHashSet<VariableId>,
+}
+
+impl Lifetimes<'_> {
+    fn across_stores(flat: &Flat, sweep: &Sweep) -> Result<FxHashSet<VariableId>, Diagnostic> {
+        let mut lifetimes = Lifetimes {
+            flat,
+            stores: 0,
+            first_use: Default::default(),
+            lasting: Default::default(),
+        };
+        sweep.steps().for_each(|step| lifetimes.visit(step));
+        let mut lasting = lifetimes.lasting;
+        lasting.retain(|&variable| flat[variable].depth > sweep.depth);
+        let reads = flat.reads(formulas(sweep.steps()));
+        match reads.iter().find(|read| read.is_vertical() && lasting.contains(&read.variable)) {
+            None => Ok(lasting),
+            Some(read) => Err(Diagnostic::new(
+                "E0610",
+                "a function whose `while` assigns other levels cannot read its locals at any",
+            )
+            .with_label(flat[read.variable].span, "this is read at another level")),
+        }
+    }
+
+    fn visit(&mut self, step: &Step) {
+        match step {
+            Step::Assign(assign) => self.uses(assign.formulas(), Some(assign.target.variable)),
+            Step::While(repeat) => {
+                let stores = usize::from(moves_a_write(repeat));
+                self.uses([repeat.condition], None);
+                self.stores += stores;
+                repeat.body.iter().for_each(|step| self.visit(step));
+                self.uses([repeat.condition], None);
+                self.stores += stores;
+            }
+            Step::Sweep(_) => unreachable!("sweeps do not nest"),
+        }
+    }
+
+    fn uses(&mut self, read: impl IntoIterator<Item = FormulaId>, target: Option<VariableId>) {
+        for variable in self.flat.reads(read).into_iter().map(|read| read.variable).chain(target) {
+            if *self.first_use.entry(variable).or_insert(self.stores) != self.stores {
+                self.lasting.insert(variable);
+            }
+        }
+    }
+}
+
 impl Executor<'_> {
     pub(super) fn by_planes(&mut self, sweep: &Sweep, column: Reach) -> Outcome {
-        // A loop in steps stores in the middle of a level, which would leave pure fields stale.
-        let keeps_all =
-            sweep.steps().any(|step| matches!(step, Step::While(repeat) if moves_a_write(repeat)));
+        let lasting = Lifetimes::across_stores(self.flat, sweep)?;
         let mut offsets: IndexMap<VariableId, Vec<Option<i32>>> = IndexMap::new();
         for Assign { target, .. } in assignments(sweep.steps()) {
             offsets
@@ -70,7 +127,7 @@ impl Executor<'_> {
         for (id, boxes) in self.written(sweep.intervals()) {
             let (variable, reach) = (&self.flat[id], Reach::around(&boxes));
             let is_swept = variable.depth <= sweep.depth;
-            if !is_swept && !keeps_all {
+            if !is_swept && !lasting.contains(&id) {
                 continue;
             }
             let axes = if is_swept { variable.axes } else { Axes::IJK };

@@ -265,11 +265,10 @@ impl Expander<'_> {
         let in_loop =
             enclosing.iter().any(|context| matches!(context, Context::While | Context::Sweep));
         let is_own = variable.index() >= self.frame.first_local;
-        let needed = if kind(value.dtype) == kind(dtype) {
-            value.firm.unwrap_or(dtype)
-        } else {
-            value.dtype
-        };
+        // A variable keeps its type for a value that only a literal makes wider.
+        let agrees =
+            kind(value.dtype) == kind(dtype) && value.firm.is_none_or(|firm| firm == dtype);
+        let needed = if agrees { dtype } else { value.dtype };
         let wider = if enclosing.is_empty() { needed } else { promote(dtype, needed) };
         if matches!(role, Role::Inferred | Role::Result) && is_own && !in_loop && wider != dtype {
             let old = self.read(Read::centre(variable));
