@@ -5,6 +5,7 @@ mod compile;
 mod fmt;
 mod limits;
 mod run;
+mod stencil;
 
 use std::fs;
 use std::io::Write;

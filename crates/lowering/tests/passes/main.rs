@@ -2,4 +2,5 @@
 
 mod inline;
 mod schedule;
+mod routine;
 mod support;

@@ -1,0 +1,53 @@
+//! Files in the stencil language.
+
+use crate::Folder;
+
+const GUIDE: &str = include_str!("../../../../docs/stencil-language.md");
+const MODEL: &str = "\
+@stencil
+def lean(f, scale=2.0):
+    rise = f[I + 1] - f + index(I)
+    leaning = scale * rise
+    return leaning
+";
+
+fn blocks(language: &'static str) -> impl Iterator<Item = &'static str> {
+    GUIDE.split("```").filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
+}
+
+#[test]
+fn the_guide_shows_what_the_commands_print() {
+    let named = |block: &'static str| Some((block.lines().next()?.strip_prefix("# ")?, block));
+    let folder = Folder::with(&blocks("python").filter_map(named).collect::<Vec<_>>());
+    assert!(blocks("console").count() > 0);
+    for block in blocks("console") {
+        let (command, shown) = block.strip_prefix("$ ").unwrap().split_once('\n').unwrap();
+        let ran = folder.run(command);
+        assert_eq!((ran.stdout + &ran.stderr).trim_end(), shown.trim_end());
+    }
+}
+
+#[test]
+fn every_expression_has_a_type() {
+    let report = Folder::with(&[("model.py", MODEL)]).run("itir-check model.py --all-nodes").ok();
+    assert!(report.contains("3:27    index(I) :: Field[I, int64]"), "{report}");
+}
+
+#[test]
+fn pure_functions_are_itir() {
+    let folder = Folder::with(&[("model.py", MODEL)]);
+    let pure = folder.run("itir compile model.py --emit pure").ok();
+    assert!(pure.contains("rise = λ(") && pure.contains("leaning = λ("), "{pure}");
+    folder.pipe(&pure, "itir-check -").ok();
+}
+
+#[test]
+fn a_run_finds_its_domain_and_allocates_its_results() {
+    let folder = Folder::with(&[("model.py", MODEL)]);
+    let run = "itir run model.py --backend interpreter";
+    let summary = folder.run(&format!("{run} --arg f=zeros:5x1x1")).ok();
+    assert_eq!(summary, "SUMMARY");
+    folder.run(&format!("{run} --arg f=zeros:5x1x1 --domain 2,1,1 --out results")).ok();
+    folder.run(&format!("{run} --arg f=results/leaning.npy --domain 2,1,1")).fails(1, "E0403");
+    folder.run(run).fails(1, "model.py:2:10");
+}

@@ -1,0 +1,160 @@
+"""The backend for `gt4py.cartesian`, against NumPy and against GT4Py's `numpy` backend."""
+
+# ruff: noqa: F841
+
+import gt4py.storage
+import numpy as np
+import pytest
+from gt4py.cartesian import config, gtscript
+from gt4py.cartesian.gtscript import (
+    BACKWARD,
+    FORWARD,
+    IJ,
+    PARALLEL,
+    Field,
+    GlobalTable,
+    I,
+    J,
+    K,
+    computation,
+    horizontal,
+    interval,
+    region,
+)
+
+import generated_stencils
+import itir
+import itir.gt4py.cartesian
+
+pytestmark = pytest.mark.filterwarnings("ignore:The layout of the field")
+Real = Field[np.float64]
+
+
+@pytest.fixture(autouse=True)
+def gt_cache(tmp_path, monkeypatch):
+    monkeypatch.setitem(config.cache_settings, "root_path", str(tmp_path))
+
+
+def fields(count, shape=(5, 4, 6)):
+    return np.random.default_rng(count).uniform(1.0, 2.0, (count, *shape))
+
+
+def test_storages_origins_timings_and_frozen_and_lazy_stencils():
+    @gtscript.lazy_stencil(backend="itir", externals={"GAIN": 3.0})
+    def gradient(f: Real, out: Real, *, scale: float):
+        from __externals__ import GAIN
+
+        with computation(PARALLEL), interval(...):
+            out = GAIN * scale * (f[1, 0, 0] - f[-1, 0, 0])
+
+    f = gt4py.storage.from_array(fields(1)[0], backend="itir", aligned_index=(1, 0, 0))
+    out, timings = gt4py.storage.zeros((3, 4, 6), backend="itir"), {}
+    assert f.strides[0] == f.itemsize
+    origin = {"f": (1, 0, 0), "out": (0, 0, 0)}
+    gradient(f, out, scale=2.0, origin=origin, exec_info=timings)
+    np.testing.assert_allclose(out, 6 * (f[2:] - f[:-2]))
+    assert timings["domain"] == (3, 4, 6) and "run_cpp_start_time" in timings
+    gradient.implementation.freeze(origin=origin, domain=(1, 4, 6))(f=f, out=out, scale=0.0)
+    assert not out[0].any() and out[1:].all()
+
+
+def test_a_sweep_with_horizontal_offsets_runs_plane_by_plane():
+    @gtscript.stencil("itir")
+    def smear(f: Real, out: Real):
+        with computation(FORWARD):
+            with interval(0, 1):
+                total = f
+            with interval(1, None):
+                total = total[0, 0, -1] + f
+                ahead = total
+                total = 0.5 * total
+                out = ahead[1, 0, 0] + out[0, 0, -1]
+
+    f, out = fields(2)
+    total, expected = f[..., 0], out.copy()
+    for k in range(1, 6):
+        expected[:-1, :, k] = (total + f[..., k])[1:] + expected[:-1, :, k - 1]
+        total = 0.5 * (total + f[..., k])
+    smear(f, out)
+    np.testing.assert_allclose(out, expected)
+
+
+def test_data_dimensions_tables_levels_and_planes():
+    @gtscript.stencil("itir")
+    def pick(
+        table: GlobalTable[(np.float64, (3,))],
+        which: Field[IJ, np.int32],
+        f: Real,
+        out: Field[(np.float64, (3,))],
+    ):
+        with computation(FORWARD), interval(0, 1):
+            total: Field[IJ, np.float64] = 0
+        with computation(BACKWARD), interval(...):
+            total += f
+        with computation(PARALLEL), interval(...):
+            out[0, 0, 0][which] = table.A[which] * f.at(K=which + 1) + total + K
+
+    (f,), table, out = fields(1), np.array([2.0, 3.0, 5.0]), np.zeros((5, 4, 6, 3))
+    which = (np.arange(20, dtype=np.int32) % 3).reshape(5, 4)
+    pick(table, which, f, out)
+    for i, j in np.ndindex(5, 4):
+        n, expected = which[i, j], np.zeros((6, 3))
+        expected[:, n] = table[n] * f[i, j, n + 1] + f[i, j].sum() + np.arange(6)
+        np.testing.assert_allclose(out[i, j], expected)
+
+
+def test_an_offset_past_the_array_reads_its_nearest_level():
+    @gtscript.stencil("itir", interpret=True)
+    def fetch(f: Real, out: Real, by: int):
+        with computation(PARALLEL), interval(...):
+            out = f[0, 0, by]
+
+    f, out = fields(2)
+    for by in (-2, 3):
+        fetch(f, out, by)
+        assert (out == f[..., np.clip(np.arange(6) + by, 0, 5)]).all()
+
+
+def test_an_array_may_end_where_its_intervals_do():
+    @gtscript.stencil("itir", interpret=True)
+    def thickness(edges: Real, layers: Real):
+        with computation(FORWARD):
+            with interval(0, 1):
+                layers = edges[0, 0, 1]
+            with interval(1, -1):
+                layers = edges[0, 0, 1] - edges
+
+    (edges,), layers = fields(1), np.zeros((5, 4, 5))
+    thickness(edges, layers)
+    assert (layers == np.diff(edges[..., 1:], prepend=0)).all()
+
+
+def test_an_argument_that_only_the_halo_would_read_may_be_none():
+    @gtscript.stencil("itir", interpret=True)
+    def fill(out: Real, corner: Real):
+        with computation(PARALLEL), interval(...):
+            out = 4.0
+            with horizontal(region[I[0] - 1, J[0] - 1]):
+                out = corner
+
+    (out,) = fields(1)
+    fill(out, None)
+    assert (out == 4).all()
+
+
+def test_a_while_has_a_limit():
+    @gtscript.stencil("itir", interpret=True, while_limit=5)
+    def endless(f: Real):
+        with computation(PARALLEL), interval(...):
+            while f > 0.0:
+                f += 1.0
+
+    with pytest.raises(itir.Error, match="E0406"):
+        endless(*fields(1))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_generated_stencils_agree_with_the_numpy_backend(seed, tmp_path):
+    outcome = generated_stencils.cartesian(seed, tmp_path, interpret=seed >= 2)
+    if outcome != "agreed":
+        pytest.skip(outcome)

@@ -1,0 +1,339 @@
+"""The stencil language, against NumPy."""
+
+import pathlib
+import re
+import runpy
+import sys
+import textwrap
+import zlib
+
+import numpy as np
+import pytest
+
+import generated_stencils
+import itir
+
+ROOT = pathlib.Path(__file__).parents[2]
+INNER = np.s_[1:-1, 1:-1]
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(source, backend="interpreter", **options):
+        path = tmp_path / "model.py"
+        path.write_text(textwrap.dedent(source), encoding="utf-8", newline="")
+        return itir.load(path, backend=backend, **options)
+
+    return load
+
+
+def fields(count, shape=(6, 5, 4)):
+    return np.random.default_rng(count).uniform(1.0, 2.0, (count, *shape))
+
+
+def column(*values, dtype=float):
+    return np.array(values, dtype).reshape(1, 1, -1)
+
+
+def laplacian(f):
+    return f[2:, 1:-1] + f[:-2, 1:-1] + f[1:-1, 2:] + f[1:-1, :-2] - 4 * f[INNER]
+
+
+def assert_close(found, expected):
+    np.testing.assert_allclose(found, expected, rtol=1e-12, atol=1e-12, strict=True)
+
+
+def test_the_guide(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    guide, names = (ROOT / "docs" / "stencil-language.md").read_text(encoding="utf-8"), {}
+    for block in re.findall(r"```python\n(.*?)```", guide, re.DOTALL):
+        if file := re.match(r"# (\w+\.py)\n", block):
+            pathlib.Path(file[1]).write_text(block, encoding="utf-8")
+        else:
+            exec(block, names)
+    assert "walls" in names
+
+
+def test_a_value_is_that_from_before_its_operands_were_overwritten(load):
+    model = load("""
+        def shuffle(p, q):
+            kept = 3.0 * p + q[I + 1]
+            p = q
+            q = -kept
+            return kept + p
+
+        @stencil
+        def main(p, q, r):
+            r = shuffle(p, q)
+    """)
+    (p, q, r), (old_p, old_q, old_r) = fields(3), fields(3)
+    model.main(p, q, r)
+    kept = 3 * old_p[:-1] + old_q[1:]
+    assert_close([p[:-1], q[:-1], r[:-1]], [old_q[:-1], -kept, kept + old_q[:-1]])
+    assert_close([p[-1], q[-1], r[-1]], [old_p[-1], old_q[-1], old_r[-1]])
+
+
+def test_a_call_under_a_condition_assigns_only_there(load):
+    model = load("""
+        def spend(budget, cost):
+            if cost > budget:
+                return False
+            budget -= cost
+            return True
+
+        @stencil
+        def main(budget, cost):
+            return cost > 1.0 and spend(budget, cost)
+    """)
+    budget = column(5, 5, 5)
+    assert model.main(budget, column(1, 2, 9)).ravel().tolist() == [False, True, False]
+    assert budget.ravel().tolist() == [5, 3, 5]
+
+
+DTYPES = ["int8", "int16", "int32", "int64", "float32", "float64"]
+
+
+@pytest.mark.parametrize("wider", range(len(DTYPES)))
+def test_operands_are_promoted_to_the_later_dtype(load, wider):
+    add = load("def add(a, b): return a + b").add
+    for narrower in DTYPES[: wider + 1]:
+        total = add(column(3, dtype=narrower), column(4, dtype=DTYPES[wider]))
+        assert (total.item(), total.dtype) == (7, DTYPES[wider])
+
+
+@pytest.mark.parametrize(
+    "options, expression, expected",
+    [
+        ("", "x * 0.1", np.float64(3) * 0.1),
+        ("dtypes={float: float32}", "x * 0.1", np.float32(3) * np.float32(0.1)),
+        ("", "x * float32(0.1)", np.float32(3) * np.float32(0.1)),
+        ("", "x * 2", np.float32(6)),
+        ("", "n + 1", np.int64(-6)),
+        ("dtypes={int: np.int32}", "n + 1", np.int32(-6)),
+        ("", "n / 2", np.float32(-3.5)),
+        ("", "1 / 3", np.float64(1 / 3)),
+        ("", "n // 2", np.int64(-4)),
+        ("", "n % 3", np.int64(2)),
+        ("", "x ** 2", np.float32(9)),
+        ("", "int8(x * 1.9)", np.int8(5)),
+        ("", "n < 0 < x", np.True_),
+        ("", "max(n, x, 1)", np.float32(3)),
+    ],
+)
+def test_arithmetic(load, options, expression, expected):
+    model = load(f"@stencil({options})\ndef f(x, n): return {expression}")
+    result = model.f(column(3, dtype="float32"), column(-7, dtype="int32"))
+    assert (result.item(), result.dtype) == (expected, expected.dtype)
+
+
+SOLVER = """
+    @stencil(order=FORWARD)
+    def eliminate(below, centre, above, rhs):
+        with interval(0, 1):
+            ratio, guess = above / centre, rhs / centre
+        with interval(1, None):
+            pivot = centre - below * ratio[K - 1]
+            ratio, guess = above / pivot, (rhs - below * guess[K - 1]) / pivot
+        return ratio, guess
+
+    @stencil(order=BACKWARD)
+    def substitute(ratio, guess):
+        with interval(-1, None):
+            unknown = guess
+        with interval(0, -1):
+            unknown = guess - ratio * unknown[K + 1]
+        return unknown
+
+    def laplacian(f):
+        return f[I + 1] + f[I - 1] + f[J + 1] + f[J - 1] - 4 * f
+
+    @stencil
+    def curvature(below, centre, above, rhs):
+        ratio, guess = eliminate(below, centre, above, rhs)
+        return laplacian(substitute(ratio, guess))
+"""
+
+
+@pytest.mark.parametrize("levels", [1, 2, 7])
+def test_the_laplacian_of_a_tridiagonal_solve(load, backend_name, levels):
+    below, centre, above, rhs = fields(4, (11, 5, levels))
+    centre += 4
+    matrix = sum(
+        part[..., None] * np.eye(levels, k=k) for k, part in enumerate([below, centre, above], -1)
+    )
+    expected = laplacian(np.linalg.solve(matrix, rhs[..., None])[..., 0])
+    assert_close(load(SOLVER, backend_name).curvature(below, centre, above, rhs), expected)
+
+
+def test_results_are_allocated_or_given(load):
+    eliminate, arguments = load(SOLVER).eliminate, fields(4)
+    whole = eliminate(*arguments)
+    assert_close(eliminate[2, 3, 4](*arguments), np.array(whole)[:, :2, :3])
+    out = tuple(np.zeros((2, 6, 5, 4)))
+    assert eliminate[6, 5, 4](*arguments, out=out)[1] is out[1]
+    assert_close(out, whole)
+
+
+def test_a_sweep_reads_other_columns_at_the_same_level_and_at_earlier_ones(load, backend_name):
+    source = """
+        @stencil(order=FORWARD)
+        def drift(q, out):
+            with interval(1, None):
+                t = q
+                t = t[J + 1] - t
+                out = out[I - 1, K - 1] + t
+    """
+    q, out = fields(2)
+    expected = out.copy()
+    for k in range(1, 4):
+        expected[1:, :-1, k] = expected[:-1, :-1, k - 1] + np.diff(q[1:, :, k])
+    load(source, backend_name).drift(q, out)
+    assert_close(out, expected)
+
+
+@pytest.mark.parametrize("name", ["halo_loop", "two_scans", "moved_write"])
+def test_what_is_assigned_in_loops_and_calls(load, name):
+    model = load("""
+        def halo_loop(f, g):
+            n, seen = 0, 0.0
+            while n < 1:
+                g = 7.0
+                n, seen = n + 1, g
+            return seen[K + 1]
+
+        def sign(x):
+            if x > 0.0:
+                return 1.0
+            return -1.0
+
+        def two_scans(f, g):
+            with computation(FORWARD):
+                wide, g = f, sign(f - 2.5)
+            return g + 0.0 * wide[I + 1]
+
+        def above(x):
+            doubled = 2.0 * x
+            return doubled[K + 1]
+
+        def moved_write(f, g):
+            with computation(FORWARD), interval(0, 2):
+                while g[K + 1] > 0.0:
+                    g[K + 1] -= 4.0
+                g = g + above(f)
+            return g
+    """)
+    f, g = np.tile(column(1, 2, 3, 4), (2, 2, 1, 1))
+    expected = {"halo_loop": [7, 7, 4], "two_scans": [-1, -1, 1], "moved_write": [5, 4, -1]}
+    assert getattr(model, name)[1, 1, 3](f, g).ravel().tolist() == expected[name]
+
+
+def test_the_regions_of_a_fencil_run_in_turn_and_fusing_changes_nothing(load, backend_name):
+    source = """
+        @fencil
+        def relax(f: InField, g: OutField):
+            with horizontal_region[1:-1, 1:-1]:
+                g = f[I + 1] + f[I - 1] + f[J + 1] + f[J - 1] - 4 * f
+            with horizontal_region[0, 1:-1]:
+                twice = 2 * f
+                g = g[I + 1] + twice[I + 2]
+            with horizontal_region[:, 0] | horizontal_region[-2:, :]:
+                g += 1
+
+        @stencil
+        def thrice(f):
+            return relax(relax(relax(f)))
+    """
+
+    def relax(f):
+        g = np.zeros_like(f)
+        g[INNER] = laplacian(f)
+        g[0, 1:-1] = g[1, 1:-1] + 2 * f[2, 1:-1]
+        g[:-2, 0] += 1
+        g[-2:] += 1
+        return g
+
+    model, (f,) = load(source, backend_name), fields(1)
+    assert_close(model.relax(f), relax(f))
+    assert_close(model.thrice(f), relax(relax(relax(f))))
+
+
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+def test_a_variable_offset_never_leaves_the_array(load, backend_name, dtype):
+    source = """
+        def main(f, by, out):
+            with computation(FORWARD):
+                out[K + by] = f[K + by] + 1.0
+            return f[K + by + 1]
+    """
+    far, memory = np.iinfo(dtype), column(*range(9))
+    by, out = column(far.min, 1, -3, far.max, -4, dtype=dtype), memory[..., 2:7]
+    read = load(source, backend_name).main(column(10, 20, 30, 40, 50), by, out)
+    assert read.ravel().tolist() == [0, 40, 10, 0, 20]
+    assert memory.ravel().tolist() == [0, 1, 11, 3, 31, 5, 6, 7, 8]
+
+
+def test_a_while_has_a_limit(load, backend_name):
+    source = """
+        @stencil(while_limit=3)
+        def halvings(x):
+            count, rest = 0, x
+            while rest > 1.0:
+                count, rest = count + 1, rest / 2
+            return count
+    """
+    halvings = load(source, backend_name).halvings
+    assert halvings(column(1, 2, 8)).ravel().tolist() == [0, 1, 3]
+    with pytest.raises(itir.Error, match=r"(?s)E0406.*model\.py:5"):
+        halvings(column(1, 2, 9))
+
+
+def test_a_file_is_never_executed_and_may_come_from_windows(load):
+    lines = ["\ufeffimport numpy as np", "from gt4py.cartesian import gtscript", "..."]
+    lines += ["@gtscript.stencil", "def f(a):", "", "\treturn np.sqrt(a)"]
+    lines += ["if __name__ == '__main__':", "\traise SystemExit"]
+    assert load("\r\n".join(lines)).f(column(4, 9)).ravel().tolist() == [2, 3]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_generated_routines_agree_with_their_statements(seed, tmp_path):
+    outcome = generated_stencils.language(seed, tmp_path, interpret=seed >= 4)
+    if outcome != "agreed":
+        pytest.skip(outcome)
+
+
+def test_remapping_agrees_with_a_cumulative_sum_and_conserves_mass():
+    model = itir.load(ROOT / "examples" / "remapping" / "model.py")
+    density, *depths = fields(3, (3, 2, 12)) ** 4
+    source, target = (np.insert(d.cumsum(2) / d.cumsum(2)[..., -1:], 0, 0, 2) for d in depths)
+
+    steps = np.diff(density) / np.diff(source[..., 1:] + source[..., :-1]) * 2
+    slope = np.zeros_like(density)
+    slope[..., 1:-1] = np.median([steps[..., 1:], steps[..., :-1], slope[..., 1:-1]], axis=0)
+    # The mass of each source layer that lies above each target edge.
+    depth = np.diff(source)[..., None]
+    part = np.clip(target[..., None, :] - source[..., :-1, None], 0, depth)
+    above = part * (density[..., None] + slope[..., None] * (part - depth) / 2)
+
+    remapped = model.remap(density, source, target)
+    assert_close(remapped, np.diff(above.sum(2)) / np.diff(target))
+    assert_close((remapped * np.diff(target)).sum(2), (density * np.diff(source)).sum(2))
+
+
+def test_the_remapping_example(capsys):
+    runpy.run_path(str(ROOT / "examples" / "remapping" / "run.py"))
+    assert float(capsys.readouterr().out.split()[-1]) < 1e-13
+
+
+def test_the_heat_example(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["run.py", str(tmp_path / "heat.png")])
+    run = runpy.run_path(str(ROOT / "examples" / "heat" / "run.py"))
+    heat, conducts = np.zeros(run["solid"].shape), run["conductivity"]
+    faces_i, faces_j = conducts[1:] * conducts[:-1], conducts[:, 1:] * conducts[:, :-1]
+    for _ in range(run["STEPS"]):
+        along_i = np.diff(faces_i * np.diff(heat, axis=0), axis=0)[:, 1:-1]
+        heat[INNER] += 0.2 * (along_i + np.diff(faces_j * np.diff(heat))[1:-1])
+        heat[:, 0], heat[:, -1] = heat[:, 1], heat[:, -2]
+        heat[0], heat[-1] = 1, 0
+    assert_close(run["heat"][..., 0], heat)
+    pixels = zlib.decompressobj().decompress((tmp_path / "heat.png").read_bytes().split(b"IDAT")[1])
+    assert len(pixels) == 240 * (1 + 480 * 3)
