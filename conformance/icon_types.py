@@ -27,6 +27,8 @@ from itir.gt4py._transcribe import transcribe
 
 # The last parameter of a copied body names the operator that it came from.
 COPY_OF = "__copy_of_"
+# Our times are by the clock and so short that one interruption would outweigh them.
+ROUNDS = 3
 VARIABLE = "T[₀-₉]+"
 KINDS = [common.DimensionKind[kind] for kind in ("HORIZONTAL", "LOCAL", "VERTICAL")]
 
@@ -39,11 +41,12 @@ def main() -> None:
     offsets = common.offset_provider_to_type(icon_programs.offset_provider(missing=True))
     places = icon_programs.places()
     counts: collections.Counter[str] = collections.Counter()
-    texts, their_seconds = {}, {}
+    texts, printed, their_seconds = {}, {}, {}
 
     for name in options.names or places:
         program = icon_programs.load(places[name]).gtir
         texts[name] = transcribe(program, (), offsets, None).to_text()
+        printed[name] = str(program)
         start = time.process_time()
         if their_inference(program, offsets) is not None:
             their_seconds[name] = time.process_time() - start
@@ -53,16 +56,24 @@ def main() -> None:
         else:
             counts += compare(name, typed, offsets, options)
 
-    verdicts = dict(zip(texts, checker.check(options.itir_check, [*texts.values()]), strict=True))
-    refused = [name for name, verdict in verdicts.items() if not verdict["ok"]]
+    verdicts = checker.check(options.itir_check, [*texts.values()])
+    refused = [name for name, verdict in zip(texts, verdicts, strict=True) if not verdict["ok"]]
     print(f"of {len(texts)} programs we type {len(texts) - len(refused)}", *refused)
     print(f"GT4Py types {len(their_seconds)}")
+    reread = zip(
+        texts, verdicts, checker.check(options.itir_check, [*printed.values()]), strict=True
+    )
+    misread = [name for name, ours, its in reread if not its["ok"] or its["size"] != ours["size"]]
+    print(f"as GT4Py prints them, we read and type {len(texts) - len(misread)}", *misread)
     for what, count in sorted(counts.items()):
         print(f"{count:9} {what}")
+
+    timed = [texts[name] for name in their_seconds]
+    rounds = [checker.check(options.itir_check, timed) for _ in range(ROUNDS)]
+    ours = sum(min(v["seconds"]["infer"] for v in runs) for runs in zip(*rounds, strict=True))
     theirs = sum(their_seconds.values())
-    ours = sum(verdicts[name]["seconds"]["infer"] for name in their_seconds)
     print(f"inference: GT4Py {theirs:.2f} s, itir {ours:.4f} s, {theirs / ours:.0f} times as fast")
-    sys.exit(1 if refused or counts["nodes differ"] else 0)
+    sys.exit(1 if refused or misread or counts["nodes differ"] else 0)
 
 
 def their_inference(program: ir.Program, offsets: Any) -> ir.Program | None:

@@ -53,6 +53,11 @@ def main() -> None:
     )
     verdicts = checker.check(options.itir_check, [declarations + text(s) for s in stencils])
     counts: collections.Counter[str] = collections.Counter()
+    printed = checker.check(options.itir_check, [declarations + fencil(s) for s in stencils])
+    for stencil, verdict, again in zip(stencils, verdicts, printed, strict=True):
+        if verdict["ok"] and not again["ok"]:
+            counts["unexplained"] += 1
+            print(f"{fencil(stencil)}\n    as printed: {again['diagnostics'][0]['message']}")
     for stencil, verdict in zip(stencils, verdicts, strict=True):
         kind = classify(stencil, verdict)
         counts[kind or "unexplained"] += 1
@@ -187,9 +192,26 @@ def node(expr: Expr) -> Any:
         return ir.FunCall(fun=node(expr[0]), args=[node(operand) for operand in expr[1:]])
     if literal := re.fullmatch(r"(\w+)\((\d)\)", expr):
         return ir.Literal(value=literal[2], type=literal[1])
+    if expr.endswith("ₕ"):
+        return ir.AxisLiteral(value=expr[:-1])
     if expr.endswith("ₒ"):
         return ir.OffsetLiteral(value=int(expr[:-1]) if expr[0].isdigit() else expr[:-1])
     return ir.Literal(value="True", type="bool") if expr == "True" else ir.SymRef(id=expr)
+
+
+def fencil(stencil: Expr) -> str:
+    """GT4Py's own text for a fencil that defines the stencil, and has a closure."""
+    definition = ir.FunctionDefinition(id="f", params=node(stencil).params, expr=node(stencil[2]))
+    domain = ("cartesian_domain", ("named_range", "Iₕ", "int32(0)", "n"))
+    closure = ir.StencilClosure(
+        domain=node(domain), stencil=node("deref"), output=node("out"), inputs=[node("inp")]
+    )
+    parameters = [ir.Sym(id=name) for name in ("inp", "out", "n")]
+    return str(
+        ir.FencilDefinition(
+            id="fencil", function_definitions=[definition], params=parameters, closures=[closure]
+        )
+    )
 
 
 def their_type(stencil: Expr, *, lengths: bool = False, skips: bool = True) -> str | None:

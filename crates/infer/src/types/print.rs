@@ -53,12 +53,12 @@ impl Printer {
             Some(Con::Iterator) => {
                 let stored = types.get(core.args[0]);
                 let [element, defined] = stored.args;
+                let holds_anything =
+                    types.get(element).class().is_some_and(|class| !class.is_scalar());
                 let ends = [core.args[1], defined].map(|end| types.location(end)[0].con());
                 match ends.iter().any(|end| matches!(end, Some(Con::Mesh(_)))) {
                     true => None,
-                    false if stored.con().is_none() || is_open(types, element) => {
-                        Some("an iterator")
-                    }
+                    false if stored.con().is_none() || holds_anything => Some("an iterator"),
                     false => {
                         let element = self.line(types, Type { core: element, shape: Ty::EMPTY });
                         return format!("an iterator over {element}");

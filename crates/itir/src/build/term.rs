@@ -3,11 +3,8 @@
 use std::sync::Arc;
 use std::{fmt, ops};
 
-use super::ModuleBuilder;
 use crate::limits::deep;
-use crate::{
-    Annotation, BinaryOp, Builtin, Diagnostic, Expr, Literal, Module, Name, Scalar, Span, UnaryOp,
-};
+use crate::{Annotation, BinaryOp, Builtin, Expr, Literal, Name, Scalar, Span, UnaryOp};
 
 /// An expression that belongs to no module yet.
 ///
@@ -77,15 +74,6 @@ impl Term {
     /// A member of this tuple.
     pub fn get(&self, index: usize) -> Term {
         super::call(Builtin::TupleGet, [bare(&index.to_string()), self.clone()])
-    }
-
-    /// A module that has this expression and nothing else.
-    ///
-    /// # Errors
-    ///
-    /// As [`ModuleBuilder::finish`].
-    pub fn into_module(self) -> Result<Module, Diagnostic> {
-        ModuleBuilder::default().finish_with(self)
     }
 }
 

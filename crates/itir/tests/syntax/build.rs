@@ -1,9 +1,13 @@
 use itir::build::*;
 use itir::{Builtin, Scalar, limits};
 
+fn alone(term: Term) -> Result<itir::Module, itir::Diagnostic> {
+    ModuleBuilder::default().finish_with(term)
+}
+
 #[track_caller]
 fn check(term: Term, expected: &str) {
-    assert_eq!(itir::text::print(&term.into_module().unwrap()).trim_end(), expected);
+    assert_eq!(itir::text::print(&alone(term).unwrap()).trim_end(), expected);
 }
 
 #[test]
@@ -41,7 +45,7 @@ fn names_find_the_innermost_named_variable() {
 #[test]
 fn a_shared_lambda_gets_symbols_of_its_own() {
     let identity = lambda(["x"], |[x]| x);
-    let module = tuple([&identity, &identity]).into_module().unwrap();
+    let module = alone(tuple([&identity, &identity])).unwrap();
     assert_eq!(module.symbol_ids().len(), 2);
     assert!(itir::resolve(&module).is_ok());
 }
@@ -77,20 +81,20 @@ p(out) along Z {
 
 #[test]
 fn a_variable_outside_its_scope_is_an_error() {
-    assert_eq!(deref(&Var::new("x")).into_module().unwrap_err().code, "E0112");
+    assert_eq!(alone(deref(&Var::new("x"))).unwrap_err().code, "E0112");
 }
 
 #[test]
 fn sharing_is_refused_before_it_is_expanded() {
     let doubled = (0..100).fold(name("x"), |x, _| &x + &x);
-    assert_eq!(doubled.into_module().unwrap_err().code, "E0110");
+    assert_eq!(alone(doubled).unwrap_err().code, "E0110");
 }
 
 #[test]
 fn depth_is_limited_and_dropped_without_overflow() {
     let nest = |depth| (0..depth).fold(name("x"), |x, _| call(Builtin::Deref, [x]));
-    assert!(itir::resolve(&nest(limits::DEPTH).into_module().unwrap()).is_ok());
-    assert_eq!(nest(limits::DEPTH + 1).into_module().unwrap_err().code, "E0110");
+    assert!(itir::resolve(&alone(nest(limits::DEPTH)).unwrap()).is_ok());
+    assert_eq!(alone(nest(limits::DEPTH + 1)).unwrap_err().code, "E0110");
     let blocks = (0..limits::DEPTH).fold(set_at(0, 0, 0), |inner, _| if_else(true, [inner], []));
     drop(blocks);
 }
