@@ -170,6 +170,8 @@ def compare(
             counts["nodes are functions, compared through their operands and results"] += 1
         elif re.fullmatch(pattern(theirs, mesh, offsets), row["type"]):
             counts["nodes agree"] += 1
+        elif re.fullmatch(pattern(theirs, set(), offsets), row["type"]):
+            counts["iterators agree, and ours may stand on any location"] += 1
         else:
             print(f"{name}: {row['label']} is {row['type']}, but {theirs} in GT4Py")
             counts["nodes differ"] += 1

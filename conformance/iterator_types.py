@@ -91,9 +91,11 @@ def classify(stencil: Expr, verdict: dict[str, Any]) -> str | None:
     inlined = their_type(without_lets(stencil), lengths=True, skips=False)
     if ours == inlined:
         return "our lets generalise"
-    relates_sizes = re.search(r"make_tuple|if_", text(stencil))
-    if relates_sizes and inlined and without_sizes(ours) == without_sizes(inlined):
-        return "only sizes differ, across make_tuple or if_"
+    if inlined and without_sizes(ours) == without_sizes(inlined):
+        if "make_tuple" in text(stencil):
+            return "only sizes differ: the members of our tuples have their own"
+        if "if_" in text(stencil):
+            return "only sizes differ: our if_ has the size of its condition too"
     return None
 
 
