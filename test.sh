@@ -18,8 +18,10 @@ if [ ! -x .env/tools/bin/uv ]; then
 fi
 export PATH="$PWD/.env/tools/bin:$PATH"
 export ITIR_CACHE_DIR="$PWD/.env/cache"
+# Without bytecode, each process needs seconds to import GT4Py.
+unset PYTHONDONTWRITEBYTECODE
 
-cargo test --locked
+cargo test --locked --workspace --exclude itir-python
 
 rm -rf .env/wheel
 maturin build --locked --profile dev --out .env/wheel

@@ -1,6 +1,6 @@
 //! The passes, each checked against the interpreter.
 
 mod inline;
-mod schedule;
 mod routine;
+mod schedule;
 mod support;
