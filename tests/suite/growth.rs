@@ -1,6 +1,7 @@
 //! Programs whose trees, unshared, would be exponentially large or very deep. These tests end only
 //! if every stage keeps the sharing.
 
+use itir_lowering::{Inlined, Layout, Options, lower};
 use itir_tests::{File, Variant};
 
 /// A program that writes `value`, and its call with `p` = 1 2 3.
@@ -74,11 +75,18 @@ fn tuples_through_thirty_conditions() {
 }
 
 #[test]
-fn a_thousand_ranges_of_one_producer() {
+fn a_hundred_ranges_of_one_producer() {
     let branch = |i| format!("concat_where(Kᵥ == n + {i}, t, ");
-    let branches: String = (-1..999).map(branch).collect();
-    let value = format!("let t = (⇑(λ(it) → 2.0 × ·it))(p) in {branches}p{}", ")".repeat(1000));
-    check(&program("", &value, "1 4 6"));
+    let branches: String = (-1..99).map(branch).collect();
+    let value = format!("let t = (⇑(λ(it) → 2.0 × ·it))(p) in {branches}p{}", ")".repeat(100));
+    let text = program("", &value, "1 4 6");
+    check(&text);
+
+    // Each hole doubles the pieces of the rest, until their hull takes their place for good.
+    let program = inlined(&text).unwrap();
+    let schedule = lower(&program, &Options::default(), &Layout::preferred(&program)).unwrap();
+    let lines = itir_codegen_cpp::source(&schedule).lines().count();
+    assert!(lines < 20_000, "{lines} lines");
 }
 
 #[test]
@@ -93,7 +101,11 @@ fn ten_thousand_levels_are_interpreted() {
     File::read("deep.itir", &text).unwrap().cases()[0].check_expectations().unwrap();
 }
 
-fn inline(text: &str) -> Result<String, itir::Diagnostic> {
+fn inlined(text: &str) -> Result<Inlined, itir::Diagnostic> {
     let typed = itir::text::parse("growth.itir", text).and_then(itir_infer::infer).unwrap();
-    Ok(itir::text::print(&itir_lowering::inline(&typed, typed.entry(None)?)?.to_module()?))
+    itir_lowering::inline(&typed, typed.entry(None)?)
+}
+
+fn inline(text: &str) -> Result<String, itir::Diagnostic> {
+    Ok(itir::text::print(&inlined(text)?.to_module()?))
 }

@@ -219,7 +219,7 @@ impl<'a> Printer<'a> {
 
     fn walks(&mut self) -> Code {
         let mut code = Code::default();
-        code.open("ITIR_COLD void check(Call& call, [[maybe_unused]] const itir_argument* arguments, [[maybe_unused]] Report& report)");
+        code.open("ITIR_UNOPTIMISED void check(Call& call, [[maybe_unused]] const itir_argument* arguments, [[maybe_unused]] Report& report)");
         code.line("[[maybe_unused]] const Arrays arrays{call.arrays, descriptions, array_count};");
         self.assign(&mut code, None);
         self.tasks(&mut code, &self.loops.tasks, Walk::Check, &mut 0);

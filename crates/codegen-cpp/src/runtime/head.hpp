@@ -15,6 +15,12 @@ extern "C" void* aligned_alloc(size_t, size_t) noexcept;
 #define ITIR_INLINE [[maybe_unused]] __attribute__((always_inline)) inline
 #define ITIR_OUTLINE [[maybe_unused]] __attribute__((noinline))
 #define ITIR_COLD [[maybe_unused]] __attribute__((noinline, cold))
+// For long code that runs once a call: optimising it can take seconds, and gains a microsecond.
+#ifdef __clang__
+#define ITIR_UNOPTIMISED __attribute__((noinline, optnone))
+#else
+#define ITIR_UNOPTIMISED __attribute__((noinline, optimize("O0")))
+#endif
 #define ITIR_MATH(name) __builtin_##name
 
 // The scratch memory that the last call left, shared by all programs in the process.

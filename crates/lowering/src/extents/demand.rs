@@ -220,6 +220,7 @@ impl Pass<'_> {
                     for region in deep(|| self.split(demand, b, holds)).regions() {
                         part.add(region.clone(), self.graph());
                     }
+                    part.keep_coarse(self.graph());
                 }
             }
             _ => part = demand.clone(),

@@ -14,6 +14,8 @@ pub struct Region {
     pub live: NodeId,
     /// Whether it is read whatever the fields hold.
     pub certain: bool,
+    /// Whether it comes from a hull that replaced too many regions.
+    pub(crate) coarse: bool,
     /// Sorted by dimension.
     pub extents: SmallVec<[Extent; 3]>,
 }
@@ -51,7 +53,8 @@ pub struct Hop {
 impl Region {
     /// The points of a domain, if `condition` holds.
     pub(crate) fn of(graph: &mut Graph, domain: &[Range], condition: NodeId) -> Region {
-        let mut region = Region { live: condition, certain: true, extents: SmallVec::new() };
+        let mut region =
+            Region { live: condition, certain: true, coarse: false, extents: SmallVec::new() };
         for &range in domain {
             region.set(Extent { range, route: Route::Direct });
             let nonempty = graph.nonempty(range.start, range.stop);
@@ -143,7 +146,12 @@ impl Region {
         });
         let extents = extents.collect();
         let live = graph.either(self.live, other.live);
-        Region { live, certain: self.certain && other.certain, extents }
+        Region {
+            live,
+            certain: self.certain && other.certain,
+            coarse: self.coarse || other.coarse,
+            extents,
+        }
     }
 
     fn covers(&self, other: &Region, graph: &Graph) -> bool {
@@ -240,6 +248,13 @@ impl Demand {
         }
     }
 
+    /// Joins the pieces of a hull again: cutting it up cannot bring back what it has lost.
+    pub(crate) fn keep_coarse(&mut self, graph: &mut Graph) {
+        if self.0.iter().any(|region| region.coarse) {
+            self.coarsen(graph);
+        }
+    }
+
     /// Joins regions that are checked alike, so that every direct check stays implied.
     fn coarsen(&mut self, graph: &mut Graph) {
         for region in std::mem::take(&mut self.0) {
@@ -247,7 +262,7 @@ impl Demand {
                 (kept.certain, kept.direct()) == (region.certain, region.direct())
             };
             match self.0.iter_mut().find(alike) {
-                Some(kept) => *kept = kept.hull(&region, graph),
+                Some(kept) => *kept = Region { coarse: true, ..kept.hull(&region, graph) },
                 None => self.0.push(region),
             }
         }

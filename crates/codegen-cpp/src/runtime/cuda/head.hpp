@@ -12,6 +12,7 @@
 #define ITIR_DEVICE __device__ __forceinline__
 #define ITIR_OUTLINE
 #define ITIR_COLD
+#define ITIR_UNOPTIMISED
 #define ITIR_MATH(name) ::name
 
 // Each device's pool of memory for temporaries, shared by all programs in the process.
