@@ -70,8 +70,7 @@ def pack(names: list[str], folder: Path) -> None:
         shutil.copy(str(module.__file__), folder)
     for name in names:
         program = suite_icon.load(name)
-        arguments = suite_icon._Workload(program, flags=True, tables=TABLES).make()
-        arguments |= {key: value for key, value in suite_icon.SCALARS.items() if key in arguments}
+        arguments = suite_icon.workload(program, TABLES)
         samples = {key: sample(value) for key, value in arguments.items()}
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(samples))
         (folder / f"{name}.itir").write_text(specialised(program, samples), encoding="utf-8")
@@ -90,7 +89,7 @@ def sample(value: Any) -> Any:
 
 def specialised(program: Any, samples: dict[str, Any]) -> str:
     """The program as ITIR text, with its flags and its integers but the mesh's compiled in."""
-    texts = []
+    texts: list[str] = []
 
     def record(inp: Any) -> Any:
         texts.append(transcribe(inp.data, inp.args.args, provider, inp.args.column_axis).to_text())

@@ -127,7 +127,7 @@ def mapped(function: Callable[[Any], Any], argument: Any) -> Any:
 
 def arrays(arguments: dict[str, Any]) -> dict[str, Any]:
     """The arrays among some arguments, by the names that itir gives them."""
-    found = {}
+    found: dict[str, Any] = {}
     for name, value in arguments.items():
         if isinstance(value, tuple):
             found |= arrays({f"{name}.{index}": member for index, member in enumerate(value)})

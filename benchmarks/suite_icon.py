@@ -71,8 +71,7 @@ def enter(name: str, tables: dict[str, mesh.Table], settings: Settings, backend:
         tag: icon_programs.connectivity(tag, table, skip=mesh.MISSING in table, allocator=allocator)
         for tag, table in tables.items()
     }
-    arguments = _Workload(Outline.of(program), flags=True, tables=tables).make(allocator)
-    arguments |= {key: value for key, value in SCALARS.items() if key in arguments}
+    arguments = workload(program, tables, allocator)
     static = bool if settings.run_time_bounds else bool | np.integer
     fixed: Any = {key: [value] for key, value in arguments.items() if isinstance(value, static)}
     program = program.with_backend(_backend(backend, program))
@@ -82,6 +81,12 @@ def enter(name: str, tables: dict[str, mesh.Table], settings: Settings, backend:
         return functools.partial(program, **arguments, offset_provider=provider)
 
     return Entrant(dict(arrays(arguments)), compile_it)
+
+
+def workload(program: Any, tables: dict[str, mesh.Table], allocator: Any = None) -> dict[str, Any]:
+    """A program's arguments on the mesh of these tables."""
+    arguments = _Workload(Outline.of(program), flags=True, tables=tables).make(allocator)
+    return arguments | {key: value for key, value in SCALARS.items() if key in arguments}
 
 
 @functools.cache

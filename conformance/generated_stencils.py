@@ -83,8 +83,9 @@ def language(seed: int, scratch: Path, interpret: bool) -> str:
 
 
 def cartesian(seed: int, scratch: Path, interpret: bool) -> str:
-    from gt4py.cartesian import gtscript
+    from gt4py.cartesian import definitions
 
+    gtscript: Any = importlib.import_module("gt4py.cartesian.gtscript")
     importlib.import_module("itir.gt4py.cartesian")
     source, (domain, expected) = Generator(seed, gtscript=True).source(), arguments(seed)
     path = scratch / f"cartesian_{seed}.py"
@@ -94,7 +95,7 @@ def cartesian(seed: int, scratch: Path, interpret: bool) -> str:
         try:
             peer = gtscript.stencil("numpy", model, format_source=False)
             peer(**within_extents(expected, peer, domain))
-        except (ValueError, TypeError, SyntaxError):
+        except (ValueError, TypeError, definitions.GTSyntaxError):
             return "skipped: GT4Py refuses it"
         gtscript.stencil("itir", model, interpret=interpret)(**within_extents(found, peer, domain))
     return check(source, found, expected)

@@ -113,8 +113,8 @@ class _Recorder:
 
     lowered: Any
 
-    def __call__(self, lowered: Any) -> "_Recorder":
-        self.lowered = lowered
+    def __call__(self, inp: Any) -> Any:
+        self.lowered = inp
         return self
 
     def load(self) -> "_Recorder":

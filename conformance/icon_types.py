@@ -86,7 +86,7 @@ def their_inference(program: ir.Program, offsets: Any) -> ir.Program | None:
 
 def with_copies(program: ir.Program) -> ir.Program:
     """The program with a let around a copy of the body in the place of each operator's call."""
-    definitions = {definition.id: definition for definition in program.function_definitions}
+    definitions = {str(definition.id): definition for definition in program.function_definitions}
 
     def copy(node: ir.Expr, hidden: frozenset[str]) -> ir.Expr:
         if isinstance(node, ir.Lambda):
@@ -200,19 +200,21 @@ def pattern(spec: Any, mesh: set[str], offsets: Mapping[str, Any]) -> str:
             # A constant list takes the neighbours of the lists that it meets.
             dims = "(, )?".join(rf"(\w+2\w+)?(, )?{dim.value}" for dim in spec.dims)
             return rf"Field\[\[{dims}(, )?(\w+2\w+)?\], {inner(constant.element_type)}\]"
-        case ts.FieldType(dtype=ts.ListType() as sparse):
-            dims = names([*spec.dims, sparse.offset_type])
+        case ts.FieldType(dtype=ts.ListType(offset_type=common.Dimension() as local) as sparse):
+            dims = names([*spec.dims, local])
             return rf"Field\[{dims}, {inner(sparse.element_type)}\]"
         case ts.FieldType():
             return rf"Field\[{names(spec.dims)}, {inner(spec.dtype)}\]"
         case ts.ListType(offset_type=None):
             return rf"\[{inner(spec.element_type)}(; \d+(, skip)?)?\]"
-        case ts.ListType():
-            table = offsets[spec.offset_type.value]
+        case ts.ListType(offset_type=common.Dimension(value=tag)):
+            table = offsets[tag]
             skip = ", skip" if table.has_skip_values else ""
             return rf"\[{inner(spec.element_type)}; {table.max_neighbors}{skip}\]"
         case it_ts.IteratorType():
-            current = location(spec.position_dims, VARIABLE)
+            current = location(
+                [] if spec.position_dims == "unknown" else spec.position_dims, VARIABLE
+            )
             defined = location(spec.defined_dims, r"[^,]+")
             return rf"It\[{current}, {defined}, {inner(spec.element_type)}[⁰¹²³⁴-⁹ˢᶜ]*\]"
         case ts.DomainType():
@@ -223,7 +225,7 @@ def pattern(spec: Any, mesh: set[str], offsets: Mapping[str, Any]) -> str:
             return "Range" + names([spec.dim])
         case it_ts.OffsetLiteralType(value=ts.ScalarType() as index):
             return inner(index)
-        case it_ts.OffsetLiteralType(value=tag) if tag in offsets:
+        case it_ts.OffsetLiteralType(value=str(tag)) if tag in offsets:
             return rf"Offset\[{offsets[tag].domain[0].value} → {offsets[tag].codomain.value};.*"
         case it_ts.OffsetLiteralType() | it_ts.CartesianOffsetType():
             return r"Offset\[([^;]+) → \1\]"

@@ -217,7 +217,7 @@ def fencil(stencil: Expr) -> str:
 
 
 def their_type(stencil: Expr, *, lengths: bool = False, skips: bool = True) -> str | None:
-    """GT4Py's type in our spelling. `lengths` makes `map_` keep them; `skips` allows skip values."""
+    """GT4Py's type in our spelling. With `lengths`, `map_` keeps them; `skips` allows skips."""
     offsets: dict[str, Any] = {"I": gtx.Dimension("I")}
     for tag, (source, target, length, skip) in TABLES.items():
         ends = gtx.Dimension(source), gtx.Dimension(target)
@@ -259,7 +259,7 @@ def spell(ty: Any) -> str:
             skip = ", skip" * getattr(ty.has_skip_values, "value", False)
             return f"[{spell(ty.dtype)}{length}{skip}]"
         case "Tuple" | "EmptyTuple":
-            members = []
+            members: list[str] = []
             while isinstance(ty, old.Tuple):
                 members, ty = [*members, spell(ty.front)], ty.others
             rest = [] if isinstance(ty, old.EmptyTuple) else [spell(ty) + "…"]

@@ -103,7 +103,8 @@ class Machine:
             if order == "PARALLEL":
                 self.block(section.body, frame, self.between(2, start or None, stop, closed=False))
                 continue
-            for self.level in range(self.domain[2])[start:stop][:: 1 if order == "FORWARD" else -1]:
+            for level in range(self.domain[2])[start:stop][:: 1 if order == "FORWARD" else -1]:
+                self.level = level
                 self.block(section.body, frame, self.index[2] == self.level)
             self.level = None
 
@@ -113,7 +114,7 @@ class Machine:
         inside = True
         for axis, side in enumerate(node.slice.elts):
             if isinstance(side, ast.Slice):
-                start, stop = (end and ast.literal_eval(end) for end in (side.lower, side.upper))
+                start, stop = (ast.literal_eval(end or "None") for end in (side.lower, side.upper))
                 inside = inside & self.between(axis, start, stop, closed=False)
             else:
                 inside = inside & (self.index[axis] == ast.literal_eval(side) % self.domain[axis])
@@ -192,7 +193,7 @@ class Machine:
             index + self.halo + self.everywhere(by).astype(int)
             for index, by in zip(self.index, offset, strict=True)
         ]
-        inside = np.all([(0 <= a) & (a < n) for a, n in zip(at, seen.shape, strict=True)], axis=0)
+        inside = np.all([(a >= 0) & (a < n) for a, n in zip(at, seen.shape, strict=True)], axis=0)
         moved = np.where(inside, seen[tuple(np.where(inside, a, 0) for a in at)], np.nan)
         return np.where(
             (offset[0] == 0) & (offset[1] == 0) & (offset[2] == 0), variable.values, moved

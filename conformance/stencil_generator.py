@@ -13,7 +13,7 @@ def model(
     x: Field[np.float64], y: Field[np.float64], p: Field[IJ, np.float64], s: np.float64,
 ):"""
 INPUTS, OUTPUTS, LOCALS = ["a", "b"], ["x", "y"], ["t", "u", "v"]
-COLUMNS = [
+COLUMNS: list[list[tuple[int, int | None]]] = [
     [(0, None)],
     [(1, -1)],
     [(0, 1), (1, None)],
@@ -149,7 +149,8 @@ class Generator:
     def read(self, place: Place, names: list[str]) -> str:
         name = self.random.choice(names)
         i, j = self.random.choice([(0, 0)] * 6 + [(1, 0), (-1, 0), (0, 1)])
-        k: int | str = self.random.choice([0, 0, 0, 0, -1, 1, -2, "n"])
+        levels: list[int | str] = [0, 0, 0, 0, -1, 1, -2, "n"]
+        k = self.random.choice(levels)
         changes = name in place.targets
         if self.gtscript:
             start, stop = place.interval

@@ -1,6 +1,6 @@
 """Heat flows through a plate from a hot wall to a cold one. Its other two sides are insulated."""
 
-# ruff: noqa: F821, F841
+# ruff: noqa: F821
 
 # A time step over the square of the spacing. It is stable for conductivities up to 1.
 RATE = 0.2

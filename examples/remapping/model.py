@@ -1,6 +1,6 @@
 """Vertical transport on layers that move with the flow, and are then mapped back to a fixed grid.
 
-An array of edges has one level more than an array of layers. Layer k lies between edges k and k + 1.
+An array of edges has one level more than one of layers. Layer k lies between edges k and k + 1.
 """
 
 # ruff: noqa: F821

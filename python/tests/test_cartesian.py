@@ -58,23 +58,22 @@ def test_storages_origins_timings_and_frozen_and_lazy_stencils():
     assert not out[0].any() and out[1:].all()
 
 
-def test_a_sweep_with_horizontal_offsets_runs_plane_by_plane():
+def test_a_sweep_reads_its_results_in_the_next_column():
     @gtscript.stencil("itir")
     def smear(f: Real, out: Real):
         with computation(FORWARD):
             with interval(0, 1):
                 total = f
             with interval(1, None):
-                total = total[0, 0, -1] + f
+                total = 0.5 * total[0, 0, -1] + f
                 ahead = total
-                total = 0.5 * total
                 out = ahead[1, 0, 0] + out[0, 0, -1]
 
     f, out = fields(2)
     total, expected = f[..., 0], out.copy()
     for k in range(1, 6):
-        expected[:-1, :, k] = (total + f[..., k])[1:] + expected[:-1, :, k - 1]
-        total = 0.5 * (total + f[..., k])
+        total = 0.5 * total + f[..., k]
+        expected[:-1, :, k] = total[1:] + expected[:-1, :, k - 1]
     smear(f, out)
     np.testing.assert_allclose(out, expected)
 

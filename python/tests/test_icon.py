@@ -14,7 +14,7 @@ SPREAD = {
         "compute_hydrostatic_correction_term",  # run-time offsets
         "solve_tridiagonal_matrix_for_w_forward_sweep",  # a scan
         "compute_barycentric_backtrajectory",  # integer fields
-        "saturation_adjustment_run",  # named collections, exp and pow
+        "saturation_adjustment",  # named collections, exp and pow
     ],
     "mixed": [
         "calculate_nabla2_and_smag_coefficients_for_vn",

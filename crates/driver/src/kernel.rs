@@ -19,7 +19,7 @@ pub struct Kernel {
 #[derive(Debug)]
 enum Engine {
     Interpreted { typed: Typed, program: Program, checked: bool },
-    Compiled(Variants),
+    Compiled(Box<Variants>),
 }
 
 impl Kernel {
@@ -40,7 +40,10 @@ impl Kernel {
                 let inline =
                     if checked { itir_lowering::inline_checked } else { itir_lowering::inline };
                 let inlined = inline(typed, program)?;
-                (inlined.written().collect(), Engine::Compiled(Variants::new(inlined, options)))
+                (
+                    inlined.written().collect(),
+                    Engine::Compiled(Variants::new(inlined, options).into()),
+                )
             }
         };
         Ok(Kernel { signature, written, engine })

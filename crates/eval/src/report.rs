@@ -63,9 +63,11 @@ impl Reporter<'_, '_> {
         output: BufferId,
         index: &Index,
     ) -> Box<Diagnostic> {
+        let mut place = None;
         let (code, cause) = match traces.event(trace) {
-            Some(Event::Limit(steps)) => {
-                ("E0406", format!("a `while_` goes on after {steps} steps"))
+            Some(Event::Limit(steps, span)) => {
+                place = *span;
+                ("E0406", format!("a while loop goes on after {steps} steps"))
             }
             Some(Event::Read(id, index)) => {
                 let (dims, element) = (&self.0[*id].dims, self.element(*id, index));
@@ -82,7 +84,8 @@ impl Reporter<'_, '_> {
             _ => unreachable!("only the survey records other events in a number's trace"),
         };
         let message = format!("{cause}, and the value reaches {}", self.element(output, index));
-        Diagnostic::new(code, message).with_help("the outputs may be partly written").into()
+        let error = Diagnostic::new(code, message).with_help("the outputs may be partly written");
+        error.with_label(place, "").into()
     }
 
     fn element(&self, id: BufferId, index: &[i64]) -> String {

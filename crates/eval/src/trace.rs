@@ -3,6 +3,8 @@
 //! Evaluation is eager and never fails on data: a bad read gives zero, with a trace that says so.
 //! Only traces that reach an output count, so what is not selected or not used has no effect.
 
+use itir::Span;
+
 use crate::memory::{BufferId, Index, Table};
 use crate::shared::Shared;
 use crate::value::Column;
@@ -27,8 +29,8 @@ pub(crate) enum Event {
     Missing(Table, i64, i64),
     /// A read of a field through an iterator that has the trace of an [`Event::Missing`].
     Invalid(Option<BufferId>, Trace),
-    /// A `while_` that still went on after this many steps.
-    Limit(i64),
+    /// A `while_` that still went on after this many steps, with the place of its condition.
+    Limit(i64, Option<Span>),
     /// A read of a scan's result at a level.
     Level(Shared<Column>, i64),
     /// Both traces.

@@ -71,9 +71,9 @@ pub struct Solution {
 #[non_exhaustive]
 pub enum Error {
     /// Their constructors differ, or the lengths of these rests of two tuples.
-    Mismatch(Term, Term),
+    Mismatch(Box<[Term; 2]>),
     /// One would contain itself.
-    Infinite(Term, Term),
+    Infinite(Box<[Term; 2]>),
     /// A type is too large to work with.
     TooLarge,
 }
@@ -81,8 +81,10 @@ pub enum Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Error::Mismatch(a, b) => write!(f, "{a} is not {b}"),
-            Error::Infinite(a, b) => write!(f, "{a} = {b} needs an infinite type"),
+            Error::Mismatch(parts) => write!(f, "{} is not {}", parts[0], parts[1]),
+            Error::Infinite(parts) => {
+                write!(f, "{} = {} needs an infinite type", parts[0], parts[1])
+            }
             Error::TooLarge => f.write_str("a type is too large"),
         }
     }
@@ -179,8 +181,8 @@ impl Unifier {
         let mut reader = Reader { table: &mut self.table, numbers: IndexSet::new() };
         let error = match (mismatch.fault, reader.pair(mismatch.parts)) {
             (Fault::TooLarge, _) | (_, None) => Error::TooLarge,
-            (Fault::Occurs, Some([a, b])) => Error::Infinite(a, b),
-            (_, Some([a, b])) => Error::Mismatch(a, b),
+            (Fault::Occurs, Some(parts)) => Error::Infinite(parts.into()),
+            (_, Some(parts)) => Error::Mismatch(parts.into()),
         };
         self.table.roll_back(snapshot);
         Err(error)

@@ -79,7 +79,7 @@ def empty(shape, dtype=float, order="C"):
     return ndarray(np.ndarray(shape, dtype, memory, order=order))
 
 
-def asarray(data, dtype=None, order="C"):
+def asarray(data, dtype=None, order="C", *, device=None):
     if isinstance(data, ndarray):
         return data
     data = np.asarray(data, dtype)

@@ -37,7 +37,7 @@ fn every_expression_has_a_type() {
 fn pure_functions_are_itir() {
     let folder = Folder::with(&[("model.py", MODEL)]);
     let pure = folder.run("itir compile model.py --emit pure").ok();
-    assert!(pure.contains("rise = λ(") && pure.contains("leaning = λ("), "{pure}");
+    assert!(pure.contains("rise = λ(") && pure.contains("λ(scale, rise)"), "{pure}");
     folder.pipe(&pure, "itir-check -").ok();
 }
 
@@ -46,7 +46,9 @@ fn a_run_finds_its_domain_and_allocates_its_results() {
     let folder = Folder::with(&[("model.py", MODEL)]);
     let run = "itir run model.py --backend interpreter";
     let summary = folder.run(&format!("{run} --arg f=zeros:5x1x1")).ok();
-    assert_eq!(summary, "SUMMARY");
+    let head =
+        "leaning: float64 over I: [0, 4[, J: [0, 1[, K: [0, 1[\n  min 0.0, mean 3.0, max 6.0\n";
+    assert!(summary.starts_with(head), "{summary}");
     folder.run(&format!("{run} --arg f=zeros:5x1x1 --domain 2,1,1 --out results")).ok();
     folder.run(&format!("{run} --arg f=results/leaning.npy --domain 2,1,1")).fails(1, "E0403");
     folder.run(run).fails(1, "model.py:2:10");

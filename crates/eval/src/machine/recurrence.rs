@@ -8,7 +8,7 @@ use super::select::zeros;
 use crate::scope::{Caller, Link};
 use crate::shared::Shared;
 use crate::trace::{Event, Trace};
-use crate::value::{Column, Step, Value, Way};
+use crate::value::{Column, Function, Step, Value, Way};
 use crate::{Outcome, ill_typed};
 
 impl Machine<'_, '_> {
@@ -119,7 +119,13 @@ impl Machine<'_, '_> {
                 return Ok(self.traced(&state, cause));
             }
             if steps >= limit.index()? {
-                let fault = self.traces.record(Event::Limit(steps));
+                let span = match condition {
+                    Value::Function(Function::Closure(lambda, _)) => {
+                        self.world.typed.module().span(*lambda)
+                    }
+                    _ => None,
+                };
+                let fault = self.traces.record(Event::Limit(steps, span));
                 let cause = self.traces.join(cause, fault);
                 return Ok(self.traced(&state, cause));
             }

@@ -178,8 +178,7 @@ impl<T: Theory> Table<T> {
         let is_cyclic = value.level >= variable.level
             && self.lower(value.ty, variable, &mut (0, FxHashSet::default())).is_none();
         // Of the two faults, one of class is the easier to understand.
-        if !class.is_free()
-            && !(is_cyclic && value.head == Head::Each)
+        if !(class.is_free() || is_cyclic && value.head == Head::Each)
             && let Err(part) = self.restrict(value.ty, class)
         {
             let (expected, found) = order(variable.ty, part);

@@ -257,9 +257,7 @@ impl<'a> Writer<'a, '_> {
         }
         let text = |text: &'static str| self.arena.text(text);
         match core.con() {
-            Some(Con::Tuple) if !(is_field && !shape.is_field()) => {
-                self.tuple(core.args[0], shape.ty)
-            }
+            Some(Con::Tuple) if !is_field || shape.is_field() => self.tuple(core.args[0], shape.ty),
             Some(Con::Function) => self.function(core.args[0], core.args[1]),
             Some(Con::Iterator) => {
                 let (current, stored) = (self.location(core.args[1]), self.types.get(core.args[0]));

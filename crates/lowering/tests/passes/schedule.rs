@@ -160,11 +160,9 @@ fn a_small_power_is_a_product_unless_floats_are_strict() {
 
 #[test]
 fn halos_add_up_along_a_chain_of_shifts() {
-    let body = format!(
-        "b @ c⟨ Iₕ: [0, 3[, Jₕ: [0, n[, Kᵥ: [0, n[ ⟩
-          ← (⇑(λ(t) → ·⟪Iₒ, -2ₒ⟫(t) + ·t))((⇑(λ(a) → ·⟪Iₒ, 1ₒ⟫(a) - ·⟪Kₒ, -1ₒ⟫(a)))(a));"
-    );
-    let extents = itir_lowering::extents(&cartesian("", &body));
+    let body = "b @ c⟨ Iₕ: [0, 3[, Jₕ: [0, n[, Kᵥ: [0, n[ ⟩
+          ← (⇑(λ(t) → ·⟪Iₒ, -2ₒ⟫(t) + ·t))((⇑(λ(a) → ·⟪Iₒ, 1ₒ⟫(a) - ·⟪Kₒ, -1ₒ⟫(a)))(a));";
+    let extents = itir_lowering::extents(&cartesian("", body));
     let along = |dimension| {
         let extent = extents.get("a", dimension).unwrap();
         (extent.halo.low, extent.halo.high, extent.indices.clone())

@@ -117,7 +117,7 @@ class Backend(backend.BaseBackend):
         "alignment": 8,  # elements
         "device": "cpu",
         "layout_map": I_CONTIGUOUS,
-        "is_optimal_layout": layout.layout_checker_factory(I_CONTIGUOUS),
+        "is_optimal_layout": layout.layout_checker_factory(I_CONTIGUOUS),  # type: ignore[no-untyped-call]
     }
     languages: ClassVar[dict[str, Any]] = {"computation": "c++", "bindings": ["python"]}
     MODULE_GENERATOR_CLASS = ModuleGenerator

@@ -67,7 +67,7 @@ impl<'a> Printer<'a> {
             let at_top = self.indent == 0;
             doc += self.comments(start, previous.is_some() || at_top);
             let apart = previous.replace(item).is_some_and(|previous| is_apart(previous, item));
-            doc = doc + (at_top && apart && !has_text).then(|| self.arena.hardline());
+            doc += (at_top && apart && !has_text).then(|| self.arena.hardline());
             doc = doc + self.arena.hardline() + self.item(item).group();
         }
         doc + self.comments(end, self.indent == 0)

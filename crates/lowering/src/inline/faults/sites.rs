@@ -78,7 +78,7 @@ impl Tracker<'_> {
         let span_of = |argument: usize| program.signature.parameters[argument].span;
         let (code, span, mut pieces) = match cause {
             Cause::Limit(id) => {
-                ("E0406", self.whiles[&id], vec!["a `while_` reached its limit".into()])
+                ("E0406", self.whiles[&id], vec!["a while loop reached its limit".into()])
             }
             Cause::Lost => ("E0405", None, vec!["a value is read at a missing neighbour".into()]),
             Cause::Missing(table, slot) => {

@@ -313,7 +313,7 @@ impl<'e> Stencils<'_, 'e> {
             Field::Result(id, _) if let LoopKind::While { condition, limit } = fields[id].kind => {
                 let (limit, init) = (self.point(limit), self.state(id, |member| member.0));
                 let (state, condition) = self.lambda(id, |this| this.point(condition));
-                let condition = build::function([state], condition);
+                let condition = build::function([state], condition).at(fields[id].span);
                 let (state, step) = self.lambda(id, |this| this.state(id, |member| member.1));
                 build::call(
                     Builtin::While,
