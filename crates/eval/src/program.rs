@@ -108,8 +108,20 @@ impl<'a> World<'a> {
                 })?;
                 Ok(self.array(name, span, &dims, Storage::Temporary(array)))
             }
+            Annotation::List(scalar, Some(local))
+                if matches!(**scalar, Annotation::Scalar(_))
+                    && let Some((_, table)) = self.typed.module().grid.connectivity_of(local) =>
+            {
+                let (local, mut ranges) = (self.memory.dim(local), ranges.clone());
+                ranges.retain(|(dim, _)| *dim != local);
+                ranges.push((local, 0..table.length as i64));
+                self.temporary(name, span, &ranges, scalar)
+            }
             _ => {
-                let message = format!("the temporary `{name}` must hold scalars or tuples of them");
+                let message = format!(
+                    "the temporary `{name}` must hold scalars, lists of them that a connectivity \
+                     counts, or tuples of those"
+                );
                 Err(Diagnostic::new("E0304", message).into())
             }
         }

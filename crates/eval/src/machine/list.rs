@@ -1,5 +1,7 @@
 //! Lists, whose elements know whether their neighbours are missing.
 
+use itir::Diagnostic;
+
 use super::Machine;
 use super::select::zeros;
 use crate::memory::Table;
@@ -46,16 +48,21 @@ impl Machine<'_, '_> {
     ) -> Outcome<Value> {
         let lists = as_lists(lists)?;
         let Some(length) = List::common_length(&lists)? else {
-            return ill_typed("a list of known length");
+            let message = "every list of this fold is constant, so none has a length";
+            return Err(Diagnostic::new("E0304", message).into());
         };
         let mut state = init.clone();
         for index in 0..length {
             let (mut arguments, present) = self.across(&lists, index);
-            if present.is_none_or(Number::is_true) {
-                arguments.insert(0, state);
-                let caller = self.linked(caller, Link::Turn(index));
-                state = self.apply(function, arguments, &caller)?;
-            }
+            arguments.insert(0, state.clone());
+            let next = |machine: &mut Self| {
+                let caller = machine.linked(caller, Link::Turn(index));
+                machine.apply(function, arguments, &caller)
+            };
+            state = match present.is_none_or(Number::is_true) {
+                true => next(self)?,
+                false => self.lengthened(state, next)?,
+            };
             state = self.traced(&state, present.map_or(Trace::Scalar, |present| present.trace));
         }
         Ok(state)

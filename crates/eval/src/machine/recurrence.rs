@@ -36,6 +36,8 @@ impl Machine<'_, '_> {
                 false => Trace::Point,
             };
             let sample = self.first_state(column, level)?;
+            let sample =
+                self.lengthened(sample.clone(), |machine| machine.pass(column, sample, level))?;
             return Ok(zeros(&sample, read, read));
         };
         if column.states.get().is_none() {
@@ -101,6 +103,10 @@ impl Machine<'_, '_> {
             let holds = machine.apply(condition, vec![state.clone()], &testing)?;
             machine.number(&holds)
         };
+        // A constant list takes the length of the lists that the steps make.
+        let init = &self.lengthened(init.clone(), |machine| {
+            machine.apply(step, vec![init.clone()], &stepping)
+        })?;
         if self.traces.surveying {
             let state = self.retraced(init, |_, _| Trace::Point);
             let holds = test(self, &state)?;
@@ -129,7 +135,8 @@ impl Machine<'_, '_> {
                 let cause = self.traces.join(cause, fault);
                 return Ok(self.traced(&state, cause));
             }
-            state = self.apply(step, vec![state], &stepping)?;
+            let next = self.apply(step, vec![state.clone()], &stepping)?;
+            state = self.lengthened(next, |_| Ok(state))?;
             steps += 1;
         }
     }
