@@ -24,3 +24,29 @@ pub enum Annotation {
     /// Several dimensions go in brackets: `It[[Vertex, K], [Edge, K], float64]`.
     Iterator(Dims, Dims, Box<Annotation>),
 }
+
+impl Annotation {
+    /// Each mention of a dimension in this type.
+    pub fn dimensions(&self) -> Vec<&Name> {
+        let (mut names, mut parts) = (Vec::new(), vec![self]);
+        while let Some(part) = parts.pop() {
+            match part {
+                Annotation::Inferred | Annotation::Scalar(_) => {}
+                Annotation::Tuple(members) => parts.extend(members),
+                Annotation::List(element, local) => {
+                    names.extend(local);
+                    parts.push(element);
+                }
+                Annotation::Field(dims, element) => {
+                    names.extend(dims.iter().flatten());
+                    parts.push(element);
+                }
+                Annotation::Iterator(current, defined, element) => {
+                    names.extend(current.iter().chain(defined).flatten());
+                    parts.push(element);
+                }
+            }
+        }
+        names
+    }
+}

@@ -5,7 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Binding, Builtin, Expr, ExprId, Module, Name, OffsetMeaning, Resolution};
+use crate::{Annotation, Binding, Builtin, Expr, ExprId, Module, Name, OffsetMeaning, Resolution};
 
 /// What each reference to an unknown name means instead, where that is clear.
 pub(super) fn meanings(module: &Module, resolution: &Resolution) -> FxHashMap<ExprId, Expr> {
@@ -58,7 +58,7 @@ pub(super) fn meanings(module: &Module, resolution: &Resolution) -> FxHashMap<Ex
     meanings
 }
 
-/// The dimensions that a module's declarations or axes name.
+/// The dimensions that a module's declarations, types or axes name.
 fn dimensions(module: &Module) -> FxHashSet<&Name> {
     let mut names: FxHashSet<&Name> = module.grid.dimensions().map(|(name, _)| name).collect();
     for (_, meaning) in module.grid.offsets() {
@@ -71,5 +71,8 @@ fn dimensions(module: &Module) -> FxHashSet<&Name> {
         Expr::Axis(name) => Some(name),
         _ => None,
     }));
+    let temporaries = module.programs.iter().flat_map(|program| &program.temporaries);
+    let declared = module.symbol_ids().filter_map(|id| module[id].annotation.as_ref());
+    names.extend(declared.chain(temporaries.map(|t| &t.element)).flat_map(Annotation::dimensions));
     names
 }

@@ -177,3 +177,17 @@ fn other_errors() {
     refused("p() {} 1", &["E0105 1:8"]);
     refused("p() { if (c) { f = 1; } }", &["E0105 1:16"]);
 }
+
+#[test]
+fn a_dimension_in_a_type_needs_no_suffix() {
+    let module = itir::text::parse("", "λ(f: Field[[Level], bool]) → Level < 1").unwrap();
+    assert!(module.expr_ids().any(|id| module[id] == itir::Expr::Axis("Level".into())));
+}
+
+#[test]
+fn two_stars_are_no_power() {
+    for source in ["a ** 2", "a**2", "a ** b"] {
+        assert_eq!(itir::text::parse("", source).unwrap_err()[0].message, "`**` is no operator");
+    }
+    assert!(itir::text::parse("", "*a**b").is_ok());
+}

@@ -22,12 +22,29 @@ impl Parser<'_> {
             while let Some(&(_, _, op, level)) =
                 INFIX.iter().find(|(kind, _, _, level)| parser.at(*kind) && *level >= least)
             {
+                parser.refuse_power()?;
                 let function = parser.operator(Builtin::Binary(op))?;
                 let right = parser.operand(level.tighter())?;
                 left = parser.call(function, smallvec![left, right], start)?;
             }
             Ok(left)
         })
+    }
+
+    /// `a**b` is `a × ·b`, but `a ** b` and `a**2` can only be meant as powers.
+    fn refuse_power(&mut self) -> Parsed<()> {
+        if !self.at(Kind::Star) {
+            return Ok(());
+        }
+        let [second, next] = self.ahead();
+        let is_double = second.kind == Kind::Star && second.start == self.token.end;
+        if is_double && (next.kind == Kind::Number || next.start != second.end) {
+            let error = Diagnostic::new("E0101", "`**` is no operator")
+                .with_label(Some(self.span_of(Token { end: second.end, ..self.token })), "")
+                .with_help("write a power as `power(a, b)`");
+            return Err(self.fail(error));
+        }
+        Ok(())
     }
 
     fn prefixed(&mut self) -> Parsed<ExprId> {
