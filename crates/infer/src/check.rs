@@ -84,7 +84,21 @@ pub(crate) struct Checker<'m> {
     pub(crate) column: Dim,
     /// How many `as_fieldop`s have the current node in their stencil.
     stencils: u32,
+    site: Site,
+    /// For the row or the shape of a tuple, what is left of it after each member walked so far.
+    tails: FxHashMap<Ty, Vec<Ty>>,
     errors: errors::Errors,
+}
+
+/// Where the current node is evaluated, as far as the lambdas around it tell.
+#[derive(Clone, Copy)]
+enum Site {
+    /// In no function, and so at no position.
+    Outside,
+    /// In the lambda of an `as_fieldop` that stands on this location.
+    Stencil(Ty),
+    /// In any other function.
+    Function,
 }
 
 /// A typed expression that a rule takes.
@@ -118,6 +132,8 @@ impl<'m> Checker<'m> {
             pending: Vec::new(),
             checks: Vec::new(),
             stencils: 0,
+            site: Site::Outside,
+            tails: FxHashMap::default(),
             errors: errors::Errors::default(),
         }
     }

@@ -58,7 +58,7 @@ pub(crate) struct Class(pub(crate) u32);
 
 impl Class {
     pub(crate) const ANY: Class = Class(!0);
-    const MARKS: u32 = 0b11 << 30;
+    const MARKS: u32 = 0b111 << 29;
 
     pub(crate) const fn of(families: u32) -> Class {
         Class(families | Class::MARKS)

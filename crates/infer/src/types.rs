@@ -210,6 +210,10 @@ impl Node {
         }
     }
 
+    pub(crate) fn is_untraced(self) -> bool {
+        self.class().is_some_and(|class| class.has_mark(class::UNTRACED))
+    }
+
     /// Whether this is the shape of a field.
     pub(crate) fn is_field(self) -> bool {
         self.con().is_some_and(Con::is_field)

@@ -64,7 +64,24 @@ impl Checker<'_> {
 
     /// A field over `dims`. A local dimension among them makes it a field of lists.
     pub(super) fn field(&mut self, dims: DimSet, element: &Annotation) -> Result<Type, String> {
-        let core = self.element(element, self.local(dims)?)?;
+        let local = self.local(dims)?;
+        let core = self.element(element, local)?;
+        let all = &self.types.theory;
+        let counted = match element {
+            Annotation::List(_, Some(name)) => Some(name.as_str()),
+            _ => local.map(|local| all.name(local)),
+        };
+        // The gaps of a list are found in the row of the table where the field is read.
+        if let Some((tag, table)) = counted.and_then(|name| self.module.grid.connectivity_of(name))
+            && let Some(location) = (dims & all.mesh).only().map(|dim| all.name(dim))
+            && table.skip
+            && !dims.contains(all.dim(&table.source))
+        {
+            let source = &table.source;
+            return Err(format!(
+                "this field is over {location}, but `{tag}` has the neighbours of each {source}"
+            ));
+        }
         Ok(Type { core, shape: self.types.dims(dims & !self.types.theory.local) })
     }
 

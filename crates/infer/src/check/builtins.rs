@@ -42,10 +42,13 @@ impl Checker<'_> {
             Typing::Fixed(count) => count,
         };
         // The range of a field is no read of it, so a stencil does not capture the field.
-        let stencils = self.stencils;
+        let (stencils, errors) = (self.stencils, self.errors.found.len());
         self.stencils = if builtin == Builtin::GetDomainRange { 0 } else { stencils };
         let operands = self.operands(arguments);
         self.stencils = stencils;
+        if builtin == Builtin::AsFieldop {
+            self.hint_at_parentheses(arguments, errors);
+        }
         Some(match builtin {
             _ if operands.len() != count => {
                 self.wrong_operands(builtin, &count.to_string(), operands.len())
@@ -282,29 +285,57 @@ impl Checker<'_> {
         if self.is_faulty(tuple.ty) {
             return self.faulty();
         }
-        let rest = self.types.fresh();
-        let any_tuple = self.types.unary(Con::Tuple, rest);
-        if !self.expect_core(tuple, any_tuple, Role::Operand(Builtin::TupleGet, 1)) {
-            return self.faulty();
-        }
-        let mut rest = Type { core: rest, shape: tuple.ty.shape };
-        for passed in 0.. {
-            let mut row = self.types.unfold(rest.core);
+        let core = self.types.get(tuple.ty.core);
+        let row = if core.con() == Some(Con::Tuple) {
+            core.args[0]
+        } else {
+            let row = self.types.fresh();
+            let any_tuple = self.types.unary(Con::Tuple, row);
+            if !self.expect_core(tuple, any_tuple, Role::Operand(Builtin::TupleGet, 1)) {
+                return self.faulty();
+            }
+            row
+        };
+        let split = |checker: &mut Self, row| {
+            let mut row = checker.types.unfold(row);
             if matches!(row.head, Head::Var(_)) && position < LIST_LENGTH {
-                let [first, others] = [(); 2].map(|()| self.types.fresh());
-                let longer = self.types.row(&[first], others);
-                self.expect_terms(longer, row.ty, tuple.at, Role::Named("this tuple"));
-                row = self.types.get(longer);
+                let [first, others] = [(); 2].map(|()| checker.types.fresh());
+                let longer = checker.types.row(&[first], others);
+                checker.expect_terms(longer, row.ty, tuple.at, Role::Named("this tuple"));
+                row = checker.types.get(longer);
             }
-            if row.head != Head::Cons || !self.types.step() {
-                break;
-            }
-            let [first, others] = self.types.split(rest.shape);
-            if passed == position {
-                return Type { core: row.args[0], shape: first };
-            }
-            rest = Type { core: row.args[1], shape: others };
+            (row.head == Head::Cons).then_some(row.args)
+        };
+        let Some(core) = self.member(row, position, split) else {
+            return self.no_such_member(tuple, row, position);
+        };
+        let whole = self.types.get(tuple.ty.shape);
+        if whole.is_size() || whole.is_field() {
+            return Type { core, ..tuple.ty };
         }
-        self.no_such_member(tuple, position)
+        let shape =
+            self.member(whole.ty, position, |checker, shape| Some(checker.types.split(shape)));
+        Type { core, shape: shape.unwrap_or(whole.ty) }
+    }
+
+    /// A member of a chain that `split` parts into its first member and its rest. Each chain is
+    /// walked once, however many of its members are asked for.
+    fn member(
+        &mut self,
+        chain: Ty,
+        position: usize,
+        split: impl Fn(&mut Self, Ty) -> Option<[Ty; 2]>,
+    ) -> Option<Ty> {
+        let chain = self.types.get(chain).ty;
+        let mut tails = self.tails.remove(&chain).unwrap_or_else(|| vec![chain]);
+        while tails.len() <= position
+            && self.types.step()
+            && let Some([_, rest]) = split(self, tails[tails.len() - 1])
+        {
+            tails.push(rest);
+        }
+        let tail = tails.get(position).copied();
+        self.tails.insert(chain, tails);
+        Some(split(self, tail?)?[0])
     }
 }

@@ -1,5 +1,6 @@
 //! Unifying on behalf of a rule, and collecting the errors with their places.
 
+use itir::limits::LIST_LENGTH;
 use itir::{Builtin, Diagnostic, Expr, ExprId, Span, SymbolId};
 
 use super::{Checker, Operand};
@@ -220,8 +221,27 @@ impl Checker<'_> {
         )
     }
 
-    pub(super) fn no_such_member(&mut self, tuple: Operand, position: usize) -> Type {
-        let message = format!("the tuple {} has no member {position}", self.show(tuple.ty));
+    pub(super) fn outside_stencil(&mut self, what: &str) {
+        let message = format!("{what} depends on a position, and there is none outside a stencil");
+        self.error_with_help("E0212", message, "compute it in the stencil of an `as_fieldop`");
+    }
+
+    pub(super) fn error_with_help(&mut self, code: &'static str, message: String, help: &str) {
+        let here = self.types.origin;
+        let error = Diagnostic::new(code, message).with_label(self.span(here), "").with_help(help);
+        self.report(error, here);
+    }
+
+    pub(super) fn no_such_member(&mut self, tuple: Operand, row: Ty, position: usize) -> Type {
+        let message = match self.types.members(row) {
+            (members, None) => {
+                let members = counted(members.len(), false, "member");
+                format!("a tuple with {members} has no member {position}")
+            }
+            _ => format!(
+                "the index of a tuple of unknown length must be below {LIST_LENGTH}, but is {position}"
+            ),
+        };
         let (here, origin) = (self.types.origin, self.types.get(tuple.ty.core).origin);
         let error = Diagnostic::new("E0208", message).with_label(self.span(here), "");
         let error = self.label(error, origin, "the tuple comes from here".into());

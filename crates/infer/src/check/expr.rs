@@ -5,7 +5,7 @@ use itir::{Binding, Builtin, Dtype, Expr, ExprId, OffsetMeaning, SymbolId};
 use smallvec::SmallVec;
 
 use super::errors::Role;
-use super::{Bound, Checker, Operand, Recorded};
+use super::{Bound, Checker, Operand, Recorded, Site};
 use crate::table::{Class, Head, Substitution, Ty};
 use crate::types::{Con, Dim, Move, Origin, Type, class};
 
@@ -55,7 +55,10 @@ impl Checker<'_> {
                     self.expect_declared(parameter, Operand { ty, at: Origin::Symbol(parameter) });
                 self.bind(parameter, ty);
             }
-            let (found, result) = (self.operand(*body), self.types.unpack(function.args[1]));
+            let is_stencil = matches!(role, Role::Operand(Builtin::AsFieldop, 0));
+            let site = if is_stencil { self.site } else { Site::Function };
+            let found = self.at_site(site, |checker| checker.operand(*body));
+            let result = self.types.unpack(function.args[1]);
             return self.expect(found, result, Role::ResultOf(&role)) && fits;
         }
         let ty = match self.builtin(id) {
@@ -147,7 +150,8 @@ impl Checker<'_> {
                 }
             }
             None if types.theory.find(tag).is_none() => {
-                ([types.fresh(), types.fresh()], types.fresh())
+                let (mesh, moves) = (types.fresh(), types.variable(class::UNTRACED));
+                ([types.fresh(), types.binary(Con::Location, mesh, moves)], types.fresh())
             }
             _ => return self.translation(None),
         };
@@ -204,8 +208,15 @@ impl Checker<'_> {
             self.bind(parameter, ty);
             types.push(ty);
         }
-        let result = self.expr(body);
+        let result = self.at_site(Site::Function, |checker| checker.expr(body));
         self.types.function(&types, result)
+    }
+
+    pub(super) fn at_site<R>(&mut self, site: Site, rule: impl FnOnce(&mut Self) -> R) -> R {
+        let outer = std::mem::replace(&mut self.site, site);
+        let result = rule(self);
+        self.site = outer;
+        result
     }
 
     fn call(&mut self, id: ExprId, callee: ExprId, arguments: &[ExprId]) -> Type {
@@ -282,16 +293,44 @@ impl Checker<'_> {
                 fits &= self.expect(*operand, parameters[index], role(index));
             }
         }
+        // After an error the parameters tell nothing that a lambda could be held to.
+        let is_informed = fits;
         for (index, _) in typed.iter().enumerate().filter(|(_, operand)| operand.is_none()) {
-            fits &= self.check(arguments[index], parameters[index], role(index));
+            if is_informed {
+                fits &= self.check(arguments[index], parameters[index], role(index));
+            } else {
+                self.expr(arguments[index]);
+            }
         }
         self.poll(scope);
-        if !fits {
+        let is_bare_lift = arguments.is_empty()
+            && matches!(self.module[callee], Expr::Call(inner, _) if self.builtin(inner) == Some(Builtin::Lift));
+        if !fits || !self.has_position(result, is_bare_lift) {
             return self.faulty();
         }
         let shape = self.types.fold(result.shape, scope.start, &mut Substitution::default());
         let typed: Operands = typed.into_iter().flatten().collect();
         if self.mixes_locations(shape, &typed) { self.faulty() } else { Type { shape, ..result } }
+    }
+
+    /// Checks that a call whose `result` is an iterator or a column has a position to take it
+    /// from. An iterator that is made of nothing, as `(↑f)()` is, stands where its stencil does.
+    fn has_position(&mut self, result: Type, is_bare_lift: bool) -> bool {
+        let (core, at) = (self.types.get(result.core), self.types.origin);
+        let is_iterator = core.con() == Some(Con::Iterator);
+        match self.site {
+            Site::Stencil(location) if is_bare_lift => {
+                self.expect_terms(location, core.args[1], at, Role::Named("this iterator"))
+            }
+            Site::Outside
+                if is_iterator
+                    || matches!(self.types.get(result.shape).con(), Some(Con::Column(_))) =>
+            {
+                self.outside_stencil(if is_iterator { "an iterator" } else { "a scan's result" });
+                false
+            }
+            _ => true,
+        }
     }
 
     /// The parameters and the result of `function`, if it can take `count` arguments.

@@ -4,7 +4,8 @@ use itir::{Builtin, Dtype, Expr, ExprId};
 use smallvec::SmallVec;
 
 use super::errors::Role;
-use super::{Checker, Operand, Recorded};
+use super::hints::{SPREAD_OVER_NEIGHBOURS, is_scalar};
+use super::{Checker, Operand, Recorded, Site};
 use crate::table::Ty;
 use crate::types::{Con, Dim, DimSet, Need, Node, Origin, Type, Types, class};
 
@@ -49,6 +50,16 @@ impl Checker<'_> {
             }
             Builtin::Index => {
                 let axis = self.dimensions_of(operands[0], Con::Axis, role(0))?;
+                if let Some(local) = self.local_name(axis) {
+                    let message =
+                        format!("{local} is a local dimension, so no position has an index on it");
+                    self.error_with_help(
+                        "E0210",
+                        message,
+                        "number the neighbours with `make_list(0, 1, …)`",
+                    );
+                    return None;
+                }
                 Some(Type { core: self.types.dtype(Dtype::Int32), shape: self.as_field(axis) })
             }
             Builtin::NamedRange => {
@@ -73,6 +84,12 @@ impl Checker<'_> {
             }
             _ => self.domain_of(builtin, Con::Range, operands),
         }
+    }
+
+    /// A local dimension among `dims`, if they are known.
+    fn local_name(&mut self, dims: Ty) -> Option<String> {
+        let local = (self.types.known_dims(dims)? & self.types.theory.local).iter().next()?;
+        Some(self.types.theory.name(local).into())
     }
 
     fn index_pair(&mut self) -> Ty {
@@ -142,6 +159,11 @@ impl Checker<'_> {
                 self.dimensions_of(axis, Con::Axis, Role::Named("each member of this tuple"))?;
             shape = self.types.union(shape, dims);
         }
+        if let Some(local) = self.local_name(shape).filter(|_| is_scalar(self.types.get(core))) {
+            let message = format!("`broadcast` cannot add the local dimension {local}");
+            self.error_with_help("E0210", message, SPREAD_OVER_NEIGHBOURS);
+            return None;
+        }
         self.require(Need::Broadcast, field.ty.shape, shape, field.at);
         is_data.then_some(Type { core, shape })
     }
@@ -187,7 +209,15 @@ impl Checker<'_> {
             Some((callee, operands, init)) => {
                 self.scan_operator([stencil, callee], operands, init, expected)
             }
-            None => self.check(stencil, expected, role(0)),
+            None if matches!(self.module[stencil], Expr::Lambda(..)) => self
+                .at_site(Site::Stencil(location), |checker| {
+                    checker.check(stencil, expected, role(0))
+                }),
+            None => {
+                let found = self.operand(stencil);
+                self.takes_each(stencil, found.ty, &iterators, &fields)
+                    && self.expect(found, expected, role(0))
+            }
         };
         self.stencils -= 1;
         self.poll(scope);
@@ -218,6 +248,29 @@ impl Checker<'_> {
         };
         self.defer_field_op(op, true);
         Type { shape: op.result, ..result }
+    }
+
+    /// Gives a stencil its iterators one by one, so that an error is found at the field that does
+    /// not fit. Whether it takes that many is left to the caller.
+    fn takes_each(
+        &mut self,
+        stencil: ExprId,
+        ty: Type,
+        iterators: &[Type],
+        fields: &[Operand],
+    ) -> bool {
+        let function = self.types.get(ty.core);
+        if function.con() != Some(Con::Function) {
+            return true;
+        }
+        let parameters = self.types.members(function.args[0]).0;
+        parameters.len() != fields.len()
+            || parameters.into_iter().enumerate().all(|(index, parameter)| {
+                let due = self.types.unpack(parameter);
+                let found = Operand { ty: iterators[index], ..fields[index] };
+                self.types.get(due.core).con() != Some(Con::Iterator)
+                    || self.expect(found, due, Role::Argument(stencil, index))
+            })
     }
 
     /// `scan(pass, forward, init)` as the stencil of an `as_fieldop`, where `init` may be a field.
@@ -324,7 +377,13 @@ impl Checker<'_> {
         for read in reads {
             let [defined, moved] = self.types.location(read.defined);
             // Nothing relates the two if the field is never read, or through an undeclared offset.
-            let Some(path) = self.types.moves_between(moves, moved) else { continue };
+            let Some(path) = self.types.moves_between(moves, moved) else {
+                if self.types.moves(moved).0.is_untraced() {
+                    let unknown = self.untraced_read(read.shape);
+                    shape = self.types.union(shape, unknown);
+                }
+                continue;
+            };
             let mut seen = read.shape;
             if let Some(Con::Mesh(dim)) = defined.con() {
                 fits &= self.require_on(dim, defined.origin, seen, read.at);
@@ -340,6 +399,14 @@ impl Checker<'_> {
             shape = self.types.union(shape, seen);
         }
         fits.then_some(shape)
+    }
+
+    /// The dimensions that come of reading a field of this `shape` through an undeclared offset.
+    fn untraced_read(&mut self, shape: Ty) -> Ty {
+        if self.types.get(shape).class().is_some() {
+            self.types.restrict(shape, class::UNTRACED).expect("a mark excludes nothing");
+        }
+        self.types.variable(class::UNKNOWN_DIMS)
     }
 
     /// Reports a call that put `arguments` from two mesh locations together point by point, as the

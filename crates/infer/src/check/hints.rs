@@ -34,6 +34,12 @@ impl Checker<'_> {
                 let only = fitting.next().filter(|_| fitting.next().is_none())?;
                 return Some(format!("convert it with `cast_(…, {only})`"));
             }
+            (Some(Con::List), _) | (_, Some(Con::List))
+                if matches!(role, Role::Operand(Builtin::ConcatWhere, 1..))
+                    && (is_scalar(due) || is_scalar(has)) =>
+            {
+                SPREAD_OVER_NEIGHBOURS
+            }
             _ if due.is_size() && has.is_field() => READ_BY_STENCIL,
             _ if !is_whole => match (due.con(), has.con()) {
                 (_, Some(Con::List)) if is_scalar(due) => REDUCE_OR_MAP,
@@ -74,6 +80,16 @@ impl Checker<'_> {
         }
     }
 
+    /// `⇑f(a)` calls the stencil on a field. That explains the errors since the `first`.
+    pub(super) fn hint_at_parentheses(&mut self, operands: &[ExprId], first: usize) {
+        if matches!(operands, &[stencil] if matches!(self.module[stencil], Expr::Call(..))) {
+            let helps = self.errors.found[first..].iter_mut().filter_map(|e| e.help.as_mut());
+            for help in helps.filter(|help| *help == READ_BY_STENCIL) {
+                *help = "`⇑f(a)` means `⇑(f(a))`: apply a field operator as `(⇑f)(a)`".into();
+            }
+        }
+    }
+
     /// The hint for an iterator that must get from one location to another.
     pub(super) fn route(&self, from: Dim, to: Dim) -> Option<String> {
         let [from, to] = [from, to].map(|dim| self.types.theory.name(dim));
@@ -106,9 +122,11 @@ pub(super) fn parameters_due(builtin: Builtin) -> Option<&'static str> {
 
 const READ_BY_STENCIL: &str = "a field is read only by a stencil, as an argument of `as_fieldop`";
 const REDUCE_OR_MAP: &str = "`reduce` makes one value of a list, and `map_list` works on each";
+pub(super) const SPREAD_OVER_NEIGHBOURS: &str = "a field gets a local dimension only from \
+    `make_const_list` in a stencil; in GT4Py, from arithmetic or `where` with a sparse field";
 const GATHER: &str = "`neighbors` gathers the list of an iterator's neighbours";
 
-fn is_scalar(node: Node) -> bool {
+pub(super) fn is_scalar(node: Node) -> bool {
     matches!(node.con(), Some(Con::Dtype(_))) || node.class().is_some_and(|c| c.is_scalar())
 }
 

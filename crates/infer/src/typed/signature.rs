@@ -102,7 +102,10 @@ impl Typed {
         };
         let help = match names::nearest(tag, module.grid.offsets().map(|(tag, _)| tag.as_str())) {
             Some(near) => format!("did you mean `{near}`?"),
-            None => format!("declare it, as in `connectivity {tag}: Vertex -> Edge [6];`"),
+            None => format!(
+                "declare it, as in `connectivity {tag}: Vertex -> Edge [6];` for a neighbour table or \
+                 `offset {tag}: K;` for a step along a dimension; in GT4Py, add it to `offset_provider`"
+            ),
         };
         let message = format!("the offset `{tag}` must be declared for `{}` to run", program.name);
         Err(Diagnostic::new("E0218", message).with_label(module.span(id), "").with_help(help))

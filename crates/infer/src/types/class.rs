@@ -22,6 +22,10 @@ pub(crate) const SIZE: Class = Class::of(SIZES);
 pub(crate) const LITERAL: Class = Class(!(1 << 31));
 /// Marks the type of something that had an error.
 pub(crate) const FAULTY: Class = Class(!(1 << 30));
+/// Marks the moves after an undeclared offset, and the shape of a field that is read there.
+pub(crate) const UNTRACED: Class = Class(!(1 << 29));
+/// The dimensions that come of such a read. Nothing ever decides them.
+pub(crate) const UNKNOWN_DIMS: Class = Class::of(OTHER).meet(UNTRACED);
 
 /// What a literal becomes if nothing decides: the first of these that it fits.
 const DEFAULTS: [Dtype; 4] = [Dtype::Int32, Dtype::Int64, Dtype::UInt64, Dtype::Float64];

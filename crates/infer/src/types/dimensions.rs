@@ -115,19 +115,10 @@ impl Dimensions {
         }
         names.extend(&staggered);
         let temporaries = module.programs.iter().flat_map(|program| &program.temporaries);
-        let mut annotations: Vec<&Annotation> = temporaries.map(|t| &t.element).collect();
-        annotations.extend(module.symbol_ids().filter_map(|id| module[id].annotation.as_ref()));
-        while let Some(annotation) = annotations.pop() {
-            let (dims, inner): ([&[Name]; 2], &[Annotation]) = match annotation {
-                Annotation::Tuple(members) => ([&[], &[]], members),
-                Annotation::List(inner, local) => ([local.as_slice(), &[]], one(inner)),
-                Annotation::Field(dims, inner) => ([known(dims), &[]], one(inner)),
-                Annotation::Iterator(at, on, inner) => ([known(at), known(on)], one(inner)),
-                _ => continue,
-            };
-            names.extend(dims.into_iter().flatten());
-            annotations.extend(inner);
-        }
+        let declared = module.symbol_ids().filter_map(|id| module[id].annotation.as_ref());
+        names.extend(
+            declared.chain(temporaries.map(|t| &t.element)).flat_map(Annotation::dimensions),
+        );
         if names.len() > LIMIT {
             let message =
                 format!("the module has {} dimensions; the limit is {LIMIT}", names.len());
@@ -189,12 +180,4 @@ impl Dimensions {
     pub(crate) fn set(&self, number: u32) -> DimSet {
         self.sets[number as usize]
     }
-}
-
-fn one(annotation: &Annotation) -> &[Annotation] {
-    std::slice::from_ref(annotation)
-}
-
-fn known(dims: &itir::Dims) -> &[Name] {
-    dims.as_deref().unwrap_or_default()
 }

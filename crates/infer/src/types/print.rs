@@ -237,8 +237,8 @@ impl<'a> Writer<'a, '_> {
 
     fn shaped(&mut self, ty: Type) -> Doc<'a> {
         let (core, mut shape) = (self.types.get(ty.core), self.types.get(ty.shape));
-        let mut is_field =
-            shape.is_field() || self.printer.named.contains(&shape.ty) && !shape.is_size();
+        let is_named = self.printer.named.contains(&shape.ty) || shape.is_untraced();
+        let mut is_field = shape.is_field() || is_named && !shape.is_size();
         if shape.con() == Some(Con::Join) {
             let spread = self.types.spread(shape.ty, 0);
             let joined: Vec<Node> =

@@ -203,6 +203,12 @@ impl Types {
         spread
             .viewed
             .dedup_by(|(shape, view), (whole, same)| shape == whole && view.moves == same.moves);
+        // One unknown says as much as many, which would double with each level of calls.
+        let mut has_unknown = false;
+        spread.viewed.retain(|&(shape, _)| {
+            self.get(shape).class() != Some(class::UNKNOWN_DIMS)
+                || !std::mem::replace(&mut has_unknown, true)
+        });
         spread.joined.sort_unstable();
         spread
     }

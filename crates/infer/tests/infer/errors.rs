@@ -47,6 +47,11 @@ fn both_places_and_a_hint() {
         ]
     );
     assert_eq!(told("λ(flux) → flxu"), ["`flxu` is not defined", "flxu: ", "did you mean `flux`?"]);
+    assert_eq!(
+        told("λ(t) → t[5000]")[0],
+        "the index of a tuple of unknown length must be below 4096, but is 5000"
+    );
+    assert_eq!(told("{1}[100000000]")[0], "a tuple with 1 member has no member 100000000");
     assert_eq!(told("{λ(flux) → 1, flxu}").len(), 2);
     assert_eq!(told("λ(a: It[_, _, int8]) → a + 1").last().unwrap(), "read its value with `deref`");
 }
@@ -85,6 +90,12 @@ fn common_mistakes_are_told_in_place() {
         ("if n then 1 else 2", "n", "compare it"),
         ("sqrt(n)", "n", "`cast_(…, float64)`"),
         ("·v + deref", "deref", "call the function"),
+        ("let g = λ(a, b) → ·a ∧ ·b in (⇑g)(mask, f)", "f", ""),
+        ("⇑(λ(x) → ·x)(f)", "x", "`(⇑f)(a)`"),
+        ("fold(λ(i, d) → ⟪Kₒ, d⟫(i), v, make_list(1, 2))", "v", "`deref`"),
+        ("index(V2Eₗ)", "index(V2Eₗ)", "`make_list"),
+        ("broadcast(f, {Edge, E2V, K})", "broadcast(f, {Edge, E2V, K})", "`make_const_list`"),
+        ("concat_where(K < 1, (⇑(λ() → make_list(1.0)))(), f)", "f", "`make_const_list`"),
         ("min(n, 0)", "min", "`minimum`"),
     ] {
         let told = told(&format!("λ({parameters}) → {mistake}"));

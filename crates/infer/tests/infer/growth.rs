@@ -21,6 +21,7 @@ fn schemes_do_not_grow_with_the_levels_of_calls() {
         ("x + 1.0", "$($(x))"),
         ("add(x, 1.0)", "add($(x), $(x))"),
         ("add(x, 1.0)", "$($(x))"),
+        ("(⇑(λ(a) → ·⟪Undeclaredₒ, 0⟫(a)))(x)", "add($($(x)), $(x))"),
         (shifted, "add($($(x)), $(x))"),
         ("{add(x[0], x[1]), x[0]}", "if True then $(x) else $($(x))"),
         ("concat_where(K < get_domain_range(x, K)[1], x, 0)", "add($(x), $(x))"),
@@ -70,4 +71,11 @@ fn long_programs_have_a_type_on_every_node() {
             .lines()
             .all(|line| line.len() < 200)
     );
+}
+
+#[test]
+fn a_long_tuple_is_walked_once() {
+    let members: Vec<String> = (0..20_000).map(|index| format!("t[{index}]")).collect();
+    let (tuple, members) = (vec!["1.0"; members.len()].join(", "), members.join(", "));
+    assert_eq!(type_of(&format!("let t = {{{tuple}}} in {{{members}}}[19999]")), "float64");
 }

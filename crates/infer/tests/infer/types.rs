@@ -200,3 +200,43 @@ fn dimensions_are_traced_back() {
         (&over("v + 1"), "E0201"),
     ]);
 }
+
+#[test]
+fn an_undeclared_offset_leaves_dimensions_unknown() {
+    check(&[
+        (
+            "λ(e: Field[[I, K], int8]) → (⇑(λ(it) → ·⟪Ioffₒ, 1ₒ⟫(it)))(e)",
+            "Field[[I, K], int8] → Field[T₀, int8]",
+        ),
+        (
+            "λ(e) → (⇑(λ(it) → reduce(plus, int8(0))(neighbors(C2Eₒ, it))))(e)",
+            "Field[T₀, int8] → Field[T₁, int8]",
+        ),
+    ]);
+}
+
+#[test]
+fn only_a_stencil_has_a_position() {
+    let count = "scan(λ(s) → s + 1, True, 0.0)()";
+    let degree = "fold(plus, 0, neighbors(V2Eₒ, (↑(λ() → 1.0))()))";
+    let write =
+        |value: &str| format!("p(o: Field[[K], float64]) {{ o @ c⟨K: [0, 4[⟩ ← {value}; }}");
+    check(&[
+        (&write(count), "E0212"),
+        (&write(&format!("let c = {count} in (⇑(λ() → c))()")), "E0212"),
+        (&write(&format!("let f = λ() → {count} in f()")), "E0212"),
+        (&write(&format!("(⇑(λ() → {count}))()")), "ok"),
+        (&write(degree), "E0212"),
+        (&format!("(⇑(λ() → {degree}))()"), "Field[[Vertex], float64]"),
+        (&format!("λ(e: Field[[Edge], float64]) → (⇑(λ(x) → ·x + {degree}))(e)"), "E0206"),
+    ]);
+}
+
+#[test]
+fn a_list_with_gaps_lies_on_the_source_of_its_table() {
+    check(&[
+        ("λ(s: Field[[Edge, V2E], int8]) → 1", "E0215"),
+        ("λ(s: Field[[Edge], List[int8, V2E]]) → 1", "E0215"),
+        ("λ(s: Field[[V2E], int8]) → s", "Field[[V2E], int8] → Field[[V2E], int8]"),
+    ]);
+}
