@@ -155,7 +155,7 @@ def test_only_checked_mode_reports_a_read_at_a_missing_neighbour(backend_name):
         return out.ndarray.tolist()
 
     assert run(checked=False) == [1, 0]
-    with pytest.raises(itir.Error, match="E0405"):
+    with pytest.raises(itir.Error, match=r"E0405.*`q` is read at"):
         run(checked=True)
 
 
@@ -172,7 +172,7 @@ def test_temporary_policies(temporaries):
 
 def test_a_short_input_is_refused_before_anything_is_written(backend):
     out = column([9, 9])
-    with pytest.raises(itir.Error, match=r"E0403.*`q`"):
+    with pytest.raises(itir.Error, match=r"(?s)E0403.*`q`.*test_gt4py\.py:"):
         slopes.with_backend(backend)(column([1, 2]), 1.0, out, 0, 2)
     assert out.ndarray.tolist() == [9, 9]
 

@@ -2,7 +2,7 @@
 //!
 //! ```sh
 //! itir-check diffusion.itir
-//! itir run diffusion.itir --arg input=t.npy --arg output=zeros:64x64 --out results
+//! itir run diffusion.itir --arg heat=heat.npy --arg rate=0.1 --arg steps=10 --out results
 //! ```
 
 #![forbid(unsafe_code)]
@@ -56,7 +56,7 @@ pub fn itir_check() -> ExitCode {
     version,
     after_help = "\
 Examples:
-  itir run diffusion.itir --arg input=t.npy --arg output=zeros:64x64 --out results
+  itir run diffusion.itir --arg heat=heat.npy --arg rate=0.1 --arg steps=10 --out results
   itir compile diffusion.itir --emit cpp -o diffusion.cpp
   itir explain diffusion.itir
   itir fmt --write diffusion.itir

@@ -20,8 +20,8 @@ use inputs::{Inputs, Value};
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  itir run diffusion.itir --arg input=t.npy --arg output=zeros:64x64 --arg rate=0.1
-  itir run diffusion.itir --arg input=with_halo.npy --origin input=1,1 --arg output=t.npy --out results
+  itir run diffusion.itir --arg heat=heat.npy --arg rate=0.1 --arg steps=10
+  itir run laplacian.itir --arg input=with_halo.npy --origin input=1,1 --arg output=zeros:64x64 --out results
   itir run model.py --entry step --arg heat=t.npy --arg rate=0.1 --out results
   itir run mesh.itir --entry divergence --arg V2E=v2e.npy --arg flux.0=u.npy --arg flux.1=v.npy ...")]
 pub(crate) struct Arguments {

@@ -27,10 +27,7 @@ pub(crate) fn source(loops: &Loops) -> String {
 
     let mut code = Code::default();
     code.line(format!("// `{}`, compiled by itir.", comment(&loops.signature.name)));
-    let contract = if loops.strict_fp { " -ffp-contract=off" } else { "" };
-    code.line(format!(
-        "// Build it with g++ or clang++ and -std=c++17 -O2 -march=native -fopenmp{contract}.\n"
-    ));
+    code.line(format!("// Build it with g++ or clang++ and {}.\n", flags(loops).join(" ")));
     printer.runtime(&mut code);
     printer.declarations(&mut code);
     code.append(kernels);
@@ -38,6 +35,21 @@ pub(crate) fn source(loops: &Loops) -> String {
     code.line("}  // namespace\n");
     printer.entry(&mut code);
     code.finish()
+}
+
+pub(crate) fn flags(loops: &Loops) -> Vec<&'static str> {
+    let contract = if loops.strict_fp { "-ffp-contract=off" } else { "-ffp-contract=fast" };
+    vec![
+        "-std=c++17",
+        "-O2",
+        "-march=native",
+        "-fopenmp",
+        "-fno-exceptions",
+        "-fno-math-errno",
+        "-fno-tree-vectorize",
+        contract,
+        "-lm",
+    ]
 }
 
 /// Tasks are walked twice: by one thread to check and measure, then by all to run.

@@ -40,8 +40,8 @@ pub fn header(schedule: &Schedule) -> String {
     header::header(schedule.loops())
 }
 
-/// The entry point's symbol: `itir_`, then the program's name with `_` for each character that C
-/// does not allow.
+/// The entry point's symbol: `itir_`, then the program's name with `_uXXXX` for each character that
+/// C does not allow, then `_cuda` for [`Target::Cuda`].
 pub fn entry_name(schedule: &Schedule) -> String {
     names::entry(schedule.loops())
 }
@@ -49,20 +49,8 @@ pub fn entry_name(schedule: &Schedule) -> String {
 /// The options for g++ or clang++ to build the source for this machine. For [`Target::Cuda`] they
 /// are for nvcc, and lack the GPU's architecture.
 pub fn flags(schedule: &Schedule) -> Vec<&'static str> {
-    if schedule.loops().target == Target::Cuda {
-        return cuda::flags(schedule.loops());
+    match schedule.loops() {
+        loops if loops.target == Target::Cuda => cuda::flags(loops),
+        loops => call::flags(loops),
     }
-    let contract =
-        if schedule.loops().strict_fp { "-ffp-contract=off" } else { "-ffp-contract=fast" };
-    vec![
-        "-std=c++17",
-        "-O2",
-        "-march=native",
-        "-fopenmp",
-        "-fno-exceptions",
-        "-fno-math-errno",
-        "-fno-tree-vectorize",
-        contract,
-        "-lm",
-    ]
 }

@@ -2,19 +2,23 @@
 //! or name of the runtime does, so it neither collides nor needs escaping.
 
 use itir::Dtype;
+use itir_lowering::Target;
 use itir_lowering::graph::DimId;
 use itir_lowering::loops::{ArrayId, Element, Loops, Nest, Op, ValueId};
 
 pub(crate) fn entry(loops: &Loops) -> String {
-    let name: String = loops
-        .signature
-        .name
-        .chars()
-        .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
-        .collect();
-    // The interface has these two types.
-    let taken = ["axis", "argument", "spare_scratch", "device_pools"].contains(&name.as_str());
-    format!("itir_{name}{}", if taken { "_" } else { "" })
+    let spelled = |c: char| match c.is_ascii_alphanumeric() || c == '_' {
+        true => c.to_string(),
+        false => format!("_u{:04x}", u32::from(c)),
+    };
+    let name: String = loops.signature.name.chars().map(spelled).collect();
+    let suffix = match name.as_str() {
+        _ if loops.target == Target::Cuda => "_cuda",
+        // The interface and the runtime use these.
+        "axis" | "argument" | "spare_scratch" | "device_pools" => "_",
+        _ => "",
+    };
+    format!("itir_{name}{suffix}")
 }
 
 /// The constant that holds an array's place among all arrays.

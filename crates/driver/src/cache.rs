@@ -57,12 +57,13 @@ impl Cache {
     ///
     /// # Errors
     ///
-    /// If the folder cannot be read.
+    /// If the folder is not the user's alone, or cannot be read.
     pub fn entries(&self) -> Result<Vec<CacheEntry>, Diagnostic> {
-        let files = match fs::read_dir(&self.folder) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            files => files.map_err(|error| cannot("read", &self.folder, &error))?,
-        };
+        if !self.exists()? {
+            return Ok(Vec::new());
+        }
+        let files =
+            fs::read_dir(&self.folder).map_err(|error| cannot("read", &self.folder, &error))?;
         // Another process may remove a file between the listing and its metadata.
         let entry = |file: fs::DirEntry| {
             let metadata = file.metadata().ok()?;
@@ -79,7 +80,7 @@ impl Cache {
     ///
     /// # Errors
     ///
-    /// If the folder cannot be read or an entry cannot be removed.
+    /// As [`Cache::entries`], or if an entry cannot be removed.
     pub fn prune(&self, unused: Duration) -> Result<Vec<CacheEntry>, Diagnostic> {
         let mut entries = self.entries()?;
         entries.retain(|entry| entry.unused >= unused);
@@ -124,12 +125,17 @@ impl Cache {
         )
     }
 
-    /// Whether the folder exists or could be made. Code is loaded from it, so it must be private.
+    /// Whether the folder exists or could be made.
     fn open(&self) -> Result<bool, Diagnostic> {
         if let Some(root) = self.folder.parent() {
             fs::create_dir_all(root).ok();
         }
         DirBuilder::new().mode(0o700).create(&self.folder).ok();
+        self.exists()
+    }
+
+    /// Code is loaded from the folder and files are removed from it, so it must be private.
+    fn exists(&self) -> Result<bool, Diagnostic> {
         // Whoever made a link in its place could point that elsewhere at any time.
         let Ok(metadata) = fs::symlink_metadata(&self.folder) else { return Ok(false) };
         if !metadata.is_dir() || metadata.uid() != user() || metadata.mode() & 0o022 != 0 {

@@ -4,9 +4,10 @@ use itir::arguments::{Argument, Signature, View};
 use itir::{Diagnostic, Program};
 use itir_infer::Typed;
 
+use crate::maths::interpreter_options;
 use crate::native::Native;
 use crate::variants::Variants;
-use crate::{Backend, Options, Stream, cuda, interpreter_options};
+use crate::{Backend, Options, Stream, cuda};
 
 /// A program that can be called, from several threads at once.
 #[derive(Debug)]
@@ -119,15 +120,24 @@ impl Kernel {
                 let native = variants.fitting(arguments)?;
                 // SAFETY: the arguments are checked, and copies keep their layout and overlaps.
                 let call = |arguments: &[Argument<'_>]| unsafe { native.call(arguments, stream) };
-                match native {
+                let outcome = match native {
                     Native::Cpu(_) => call(arguments),
                     // SAFETY: the stream exists.
                     Native::Cuda(_) => unsafe {
                         cuda::mirrored(arguments, &self.written, stream, call)
                     },
-                }
+                };
+                outcome.map_err(|error| self.placed(error))
             }
         }
+    }
+
+    /// Compiled code reports only text, so this points at the parameters that the text quotes.
+    fn placed(&self, error: Diagnostic) -> Diagnostic {
+        self.signature.parameters.iter().fold(error, |error, parameter| {
+            let is_quoted = error.message.contains(&format!("`{}`", parameter.name));
+            error.with_label(parameter.span.filter(|_| is_quoted), "declared here")
+        })
     }
 
     fn check(&self, arguments: &[Argument<'_>], devices: bool) -> Result<(), Diagnostic> {

@@ -34,7 +34,6 @@ pub use cache::{Cache, CacheEntry};
 pub use cuda::Stream;
 pub use kernel::Kernel;
 pub use load::{Language, SourceFile};
-pub use maths::interpreter_options;
 pub use options::{Backend, Options};
 pub use session::{Findings, Session};
 pub use variants::Temporaries;

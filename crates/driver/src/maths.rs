@@ -6,7 +6,7 @@ use itir::{Scalar, UnaryOp};
 use libloading::os::unix::Library;
 
 /// The interpreter's options, with the functions of a float that compiled code calls.
-pub fn interpreter_options() -> itir_eval::Options {
+pub(crate) fn interpreter_options() -> itir_eval::Options {
     itir_eval::Options::default().with_maths(apply)
 }
 

@@ -138,5 +138,4 @@ impl Native {
 }
 
 /// The errors that a kernel can return, each as its number.
-const CODES: [&str; 10] =
-    ["E0400", "E0401", "E0402", "E0403", "E0404", "E0405", "E0406", "E0407", "E0408", "E0409"];
+const CODES: [&str; 8] = ["E0400", "E0403", "E0404", "E0405", "E0406", "E0407", "E0408", "E0409"];

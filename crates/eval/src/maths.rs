@@ -47,7 +47,16 @@ macro_rules! operations {
                 BinaryOp::Minus => a - b,
                 BinaryOp::Multiplies => a * b,
                 BinaryOp::Divides => a / b,
-                BinaryOp::FloorDiv => (a / b).floor(),
+                BinaryOp::FloorDiv if b == 0.0 => a / b,
+                BinaryOp::FloorDiv => {
+                    let rest = a % b;
+                    let borrow = rest != 0.0 && (rest < 0.0) != (b < 0.0);
+                    match (a - rest) / b - if borrow { 1.0 } else { 0.0 } {
+                        0.0 => <$float>::copysign(0.0, a / b),
+                        near if near - near.floor() > 0.5 => near.floor() + 1.0,
+                        near => near.floor(),
+                    }
+                }
                 BinaryOp::Fmod => a % b,
                 BinaryOp::Mod => match a % b {
                     0.0 => <$float>::copysign(0.0, b),

@@ -152,9 +152,11 @@ fn summary(loops: &Loops, nest: &Nest) -> LoopSummary {
     let names = |arrays: IndexSet<ArrayId>| {
         arrays.into_iter().map(|array| loops[array].name.clone()).collect()
     };
+    // Lanes that a scan does not run along may not exist, and then nothing lies as deep as they.
+    let innermost = nest.computed().map(|value| nest[value].level).max();
     let inner = || {
         nest.computed()
-            .filter(|&value| nest[value].level == nest.innermost())
+            .filter(|&value| Some(nest[value].level) == innermost)
             .map(|value| &nest[value].op)
     };
     LoopSummary {

@@ -1,4 +1,18 @@
 //! Passes from a typed program to scheduled loops.
+//!
+//! [`inline()`] comes first. [`extents()`] and [`extract_temporaries`] can be called on its result one
+//! by one, and [`lower`] does all that remains before code is printed.
+//!
+//! ```
+//! let text = "slope(p: Field[[K], float64], out: Field[[K], float64]) {
+//!     out @ c⟨ Kᵥ: [0, 8[ ⟩ ← (⇑(λ(p) → ·⟪Kₒ, 1ₒ⟫(p) - ·p))(p);
+//! }";
+//! let typed = itir::text::parse("slope.itir", text).and_then(itir_infer::infer).unwrap();
+//! let program = itir_lowering::inline(&typed, typed.entry(None)?)?;
+//! let extents = itir_lowering::extents(&program);
+//! assert_eq!(extents.get("p", "K").unwrap().indices, Some(0..9));
+//! # Ok::<(), itir::Diagnostic>(())
+//! ```
 
 #![forbid(unsafe_code)]
 

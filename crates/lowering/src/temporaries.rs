@@ -10,6 +10,8 @@ mod extract;
 mod hazards;
 mod stage;
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 use itir::limits::deep;
 use itir::{Diagnostic, Name};
@@ -63,7 +65,9 @@ pub(crate) fn plan(
             names.iter().find(|name| !program.graph.names().any(|known| known == *name))
     {
         let message = format!("`{}` computes no function called `{name}`", program.signature.name);
-        return Err(Diagnostic::new("E0311", message));
+        let known: BTreeSet<&str> = program.graph.names().map(Name::as_str).collect();
+        let help = format!("it computes {}", Vec::from_iter(known).join(", "));
+        return Err(Diagnostic::new("E0311", message).with_help(help));
     }
     if *policy == Temporaries::Auto && target == Target::Cpu {
         layout.transpose_if_cheaper(program, &mut planner.order);

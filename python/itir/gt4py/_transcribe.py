@@ -17,6 +17,8 @@ def to_text(program: Program, offset_provider: Mapping[str, Any] | None = None) 
 
     The offset provider may hold neighbour tables or their types.
     """
+    if not isinstance(program, Program):
+        raise TypeError(f"to_text takes a `@gtx.program`, not a {type(program).__name__}")
     closure = transform_utils._get_closure_vars_recursively(program.past_stage.closure_vars)
     axis = past_to_itir._column_axis(closure)
     return transcribe(program.gtir, (), offset_provider, axis).to_text()

@@ -53,8 +53,19 @@ fn the_options_reach_the_generated_code() {
 }
 
 #[test]
+fn each_name_and_target_has_its_own_symbol() {
+    let folder = Folder::with(&[("a.itir", &DIFFERENCE.replace("main", "`Δ`"))]);
+    assert!(folder.run("itir compile a.itir --emit header").ok().contains(" itir__u0394("));
+    assert!(folder.run("itir compile a.itir --emit cuda").ok().contains(" itir__u0394_cuda("));
+}
+
+#[test]
 fn an_explanation_has_text_and_a_picture() {
     let folder = Folder::with(&[("a.itir", DIFFERENCE)]);
-    assert!(folder.run("itir explain a.itir --picture a.svg").ok().contains("bytes"));
+    let text = folder.run("itir explain a.itir --picture a.svg").ok();
+    assert!(
+        ["16 bytes", "2 loads", "a: I from -1 to +1"].iter().all(|fact| text.contains(fact)),
+        "{text}"
+    );
     assert!(folder.read("a.svg").contains("</svg>"));
 }

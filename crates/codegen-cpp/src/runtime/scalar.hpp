@@ -56,11 +56,14 @@ template <class T> ITIR_INLINE T floored_remainder(T a, T b) {
 }
 
 template <class T> ITIR_INLINE T floored_quotient(T a, T b) {
+    const T rest = truncated_remainder(a, b), borrow = T(rest != 0 && (rest > 0) != (b > 0));
     if constexpr (is_float<T>) {
-        return round_down(a / b);
+        if (b == 0) return a / b;
+        // The remainder is exact, so this is a whole number but for one rounding.
+        const T near = (a - rest) / b - borrow, below = round_down(near);
+        return near == 0 ? T(ITIR_MATH(copysign)(0.0, a / b)) : near - below > T(0.5) ? below + 1 : below;
     } else {
-        const T rest = truncated_remainder(a, b);
-        return T(quotient(a, b) - T(rest != 0 && (rest > 0) != (b > 0)));
+        return T(quotient(a, b) - borrow);
     }
 }
 

@@ -117,7 +117,9 @@ fn a_link_in_place_of_the_folder_is_refused() {
     fixture.fetch(1).unwrap();
     let moved = fixture.root.path().join("moved");
     fs::rename(fixture.cache.folder(), &moved).unwrap();
-    std::os::unix::fs::symlink(moved, fixture.cache.folder()).unwrap();
+    std::os::unix::fs::symlink(&moved, fixture.cache.folder()).unwrap();
+    assert_eq!(fixture.cache.prune(Duration::ZERO).unwrap_err().code, "E0503");
+    assert_eq!(fs::read_dir(moved).unwrap().count(), 1);
     assert_eq!(fixture.fetch(1).unwrap_err().code, "E0503");
 }
 

@@ -102,7 +102,7 @@ impl fmt::Display for Halo {
             ((self.low, self.high) != (0, 0))
                 .then(|| format!("from {:+} to {:+}", self.low, self.high)),
             (self.hops > 0).then(|| format!("through {}", counted(self.hops as usize, "table"))),
-            self.dynamic.then(|| "at run-time offsets".to_owned()),
+            self.dynamic.then(|| "at no fixed offset".to_owned()),
         ];
         let parts: Vec<String> = parts.into_iter().flatten().collect();
         f.write_str(&if parts.is_empty() { "none".into() } else { parts.join(", ") })

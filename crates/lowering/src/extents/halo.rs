@@ -1,12 +1,12 @@
-//! Halos: how far from a written point a program reads. Every branch counts, and a statement
-//! that reads what an earlier one wrote is measured from its own points.
+//! Halos: how far from a written point a program reads. Every branch counts. Offsets add up
+//! through temporaries, but a statement that writes an argument is measured from its own points.
 
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
-use crate::graph::{DimId, Distance, FieldId, Graph, Node, NodeId, Step, distances};
+use crate::graph::{DimId, Distance, FieldId, Graph, LoopKind, Node, NodeId, Step, distances};
 use crate::live::{Live, roots};
-use crate::program::Inlined;
+use crate::program::{Home, Inlined};
 
 /// How far from the points that a statement writes an input is read, along one dimension.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -18,7 +18,8 @@ pub struct Halo {
     pub high: i64,
     /// The most neighbour tables that a read goes through, one after the other.
     pub hops: u32,
-    /// Whether run-time offsets add to these.
+    /// Whether it also reads at no fixed offset: at run-time offsets, at absolute indices, or along
+    /// a scan's stated column.
     pub dynamic: bool,
 }
 
@@ -27,15 +28,22 @@ type Halos = IndexMap<DimId, Halo>;
 pub(super) fn halos(program: &Inlined) -> FxHashMap<(FieldId, DimId), Halo> {
     let graph = &program.graph;
     let mut fields = FxHashMap::<(FieldId, DimId), Halo>::default();
-    for stores in program.assignments() {
+    for stores in program.assignments().into_iter().rev() {
         let mut nodes = FxHashMap::<NodeId, Halos>::default();
         for store in stores {
-            let here: Halos =
-                store.domain.iter().map(|range| (range.dim, Halo::default())).collect();
+            let is_temporary = matches!(program[store.field].home, Home::Declared(_));
+            let read = |dim| fields.get(&(store.field, dim)).filter(|_| is_temporary).cloned();
+            let dims = store.domain.iter().map(|range| range.dim);
+            let here: Halos = dims.map(|dim| (dim, read(dim).unwrap_or_default())).collect();
             roots(store).for_each(|root| widen(nodes.entry(root).or_default(), &here));
         }
         for node in Live::of(graph, stores).order {
-            let Some(halos) = nodes.remove(&node) else { continue };
+            let Some(mut halos) = nodes.remove(&node) else { continue };
+            if let Node::Result(id, _) = graph[node]
+                && let LoopKind::Scan { axis, column: Some(_), .. } = graph[id].kind
+            {
+                halos.entry(axis).or_default().dynamic = true;
+            }
             let mut pass_on =
                 |operand, halos: &Halos| widen(nodes.entry(operand).or_default(), halos);
             match &graph[node] {

@@ -165,7 +165,7 @@ impl Tracker<'_> {
                 let mut shadow = shadows.fold(None, |all, distance| self.earlier(all, distance));
                 if self.checked && self.exposure[of.index()] != Exposure::Presence {
                     for (index, &step) in path.iter().enumerate() {
-                        let gap = self.gap(step);
+                        let gap = self.gap(step, of);
                         let gap = self.moved(gap, &path[..index]);
                         shadow = self.earlier(shadow, gap);
                     }

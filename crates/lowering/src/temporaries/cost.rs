@@ -205,7 +205,7 @@ impl fmt::Display for Reason {
             Reason::Cost { evaluations, recompute, store } => {
                 write!(
                     f,
-                    "{evaluations} evaluations cost about {recompute} cycles a vector, and storing it {store}"
+                    "evaluating it {evaluations}× costs about {recompute} cycles a vector, and storing it {store}"
                 )
             }
         }

@@ -175,6 +175,22 @@ fn halos_add_up_along_a_chain_of_shifts() {
 }
 
 #[test]
+fn halos_add_up_through_temporaries() {
+    let mean = "mean = λ(a) → ·⟪Iₒ, -1ₒ⟫(a) + ·⟪Iₒ, 1ₒ⟫(a);";
+    let twice = cartesian(mean, &format!("b @ {BOX} ← (⇑mean)((⇑mean)(a));"));
+    let stored = itir_lowering::extract_temporaries(&twice, &Temporaries::All).unwrap();
+    let halo = itir_lowering::extents(&stored).get("a", "I").unwrap().halo.clone();
+    assert_eq!((halo.low, halo.high), (-2, 2));
+}
+
+#[test]
+fn a_stated_column_has_no_fixed_halo() {
+    let total = "total = scan(λ(sum, a) → sum + ·a, True, 0.0);";
+    let body = format!("b @ {BOX} ← as_fieldop(total, c⟨ Kᵥ: [-5, n[ ⟩)(a);");
+    assert!(itir_lowering::extents(&cartesian(total, &body)).get("a", "K").unwrap().halo.dynamic);
+}
+
+#[test]
 fn names_stay_text_in_the_picture() {
     let program = program(&format!(
         "f(`<a>&`: {CUBE}, b: {CUBE}, n: int32) {{ b @ {BOX} ← (⇑(λ(a) → 2.0 × ·a))(`<a>&`); }}"

@@ -3,14 +3,15 @@
 use itir::{BinaryOp, UnaryOp};
 
 use super::{Shadow, Tracker};
-use crate::graph::{DimId, End, FieldId, LoopId, NodeId, Step, TableId};
+use crate::graph::{DimId, End, FieldId, LoopId, Node, NodeId, Step, TableId};
 use crate::program::{Axis, Fault, FaultSite, Home};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Cause {
     Limit(LoopId),
     Outside(FieldId),
-    Missing(TableId, u32),
+    /// A neighbour that is missing, and the field behind it unless that is computed.
+    Missing(TableId, u32, Option<FieldId>),
     /// An iterator is invalid, and no one table is to blame.
     Lost,
 }
@@ -40,8 +41,8 @@ impl Tracker<'_> {
         self.choose(inside, None, fault)
     }
 
-    /// The shadow of taking a step.
-    pub(super) fn gap(&mut self, step: Step) -> Shadow {
+    /// The shadow of taking a step on the way to `target`.
+    pub(super) fn gap(&mut self, step: Step, target: NodeId) -> Shadow {
         let Step::Neighbor { table, slot } = step else { return None };
         let graph = &mut self.program.graph;
         let source = graph[table].source;
@@ -52,7 +53,11 @@ impl Tracker<'_> {
             let rows = [End::Start, End::Stop].map(|end| graph.table_bound(table, end));
             self.within(source, rows)
         };
-        let fault = self.raise(Cause::Missing(table, slot), vec![row]);
+        let field = match self.program.graph[target] {
+            Node::Read(field, _) => Some(field),
+            _ => None,
+        };
+        let fault = self.raise(Cause::Missing(table, slot, field), vec![row]);
         self.choose(present, None, fault)
     }
 
@@ -81,10 +86,11 @@ impl Tracker<'_> {
                 ("E0406", self.whiles[&id], vec!["a while loop reached its limit".into()])
             }
             Cause::Lost => ("E0405", None, vec!["a value is read at a missing neighbour".into()]),
-            Cause::Missing(table, slot) => {
+            Cause::Missing(table, slot, field) => {
+                let what = field.map_or("a value".into(), |id| format!("`{}`", program[id].name));
                 let table = &program.graph[table];
                 let source = &program[table.source].name;
-                let before = format!("a value is read at neighbour {slot} of {source} = ");
+                let before = format!("{what} is read at neighbour {slot} of {source} = ");
                 let after = format!(", which is missing from `{}`", table.name);
                 ("E0405", span_of(table.argument), vec![before, after])
             }

@@ -63,7 +63,7 @@ fn a_read_outside_names_its_field_and_index() {
 
 #[test]
 fn a_missing_neighbour_is_a_fault_only_if_it_is_read() {
-    let missing = "a value is read at neighbour 0 of K = 3, which is missing from `Next`";
+    let missing = "`a` is read at neighbour 0 of K = 3, which is missing from `Next`";
     assert_eq!(faults("·⟪Next, 0, Next, 0⟫(a)"), ["", "", missing, missing]);
     assert_eq!(faults("reduce(plus, 0)(neighbors(Next, ⟪Next, 0⟫(a)))"), [""; 4]);
     assert_eq!(faults("if can_deref(⟪Next, 0, Next, 0⟫(a)) then ·a else 0"), [""; 4]);
