@@ -21,7 +21,7 @@ class Stencil:
     pass are allocated, and all are returned. A vector is a dict of arrays.
 
     Keyword Args:
-        out: The array for the result, or a tuple of them.
+        out: The array or the dict for the result, or a tuple of them.
         domain: The three sizes of the domain.
         origin: The indices of the domain's first point in all arrays, or a dict of them by name.
     """
@@ -47,8 +47,10 @@ class Stencil:
     def _call(self, args: Sequence[Any], kwargs: dict[str, Any], domain: Any) -> Any:
         out, origin = self._option(kwargs, "out"), self._option(kwargs, "origin")
         given = self._bind(args, kwargs)
-        pure, kernel = self._specialised(*(describe(given.get(name)) for name in self._parameters))
-        values = self._values(pure, flattened(given), out)
+        if out is not None:
+            given |= self._outputs(given, out)
+        pure, kernel = self._for(given)
+        values = self._values(pure, flattened(given))
 
         origins = self._origins(values, origin)
         arrays = [v.array if isinstance(v, _native.Field) else v for v in values.values()]
@@ -57,19 +59,23 @@ class Stencil:
             sizes, places, lengths = pure.place(shapes, origins, domain)
         except (TypeError, OverflowError) as error:
             raise self._refusal("needs 32-bit integers for three sizes or an origin") from error
-        arguments, outputs = [], []
-        for (_, dtype, _, is_output), value, place, shape in zip(
+        arguments, outputs = [], {}
+        for (name, dtype, _, is_output), value, place, shape in zip(
             pure.arguments(), arrays, places, lengths, strict=True
         ):
             if value is None:
                 value = np.zeros(shape, dtype)
             if is_output:
-                outputs.append(value)
+                outputs[name] = value
             if isinstance(value, np.ndarray):
                 value = _native.Field(value, [-i for i in place]) if place else value[()]
             arguments.append(value)
         kernel.call((*arguments, *sizes), {})
-        return tuple(outputs) if len(outputs) > 1 else next(iter(outputs), None)
+        results = tuple(grouped(outputs).values())
+        return results if len(results) > 1 else next(iter(results), None)
+
+    def _for(self, given: Mapping[str, Any]) -> tuple[_native.Specialised, _native.Kernel]:
+        return self._specialised(*(describe(given.get(name)) for name in self._parameters))
 
     def _specialise(self, *types: Any) -> tuple[_native.Specialised, _native.Kernel]:
         pure = self._library.purify(self._name, types)
@@ -90,17 +96,20 @@ class Stencil:
                 raise self._refusal(f"has no parameter `{name}`")
         return given | dict(kwargs)
 
-    def _values(self, pure: _native.Specialised, given: dict[str, Any], out: Any) -> dict[str, Any]:
+    def _outputs(self, given: Mapping[str, Any], out: Any) -> dict[str, Any]:
+        """What `out` holds, by the names of the outputs that the call leaves out."""
+        outs = out if isinstance(out, tuple | list) else [out]
+        arguments = self._for(given)[0].arguments()
+        outputs = grouped({name: None for name, *_, is_output in arguments if is_output})
+        names = [name for name in outputs if given.get(name) is None]
+        if len(outs) != len(names):
+            raise self._refusal(f"has {len(names)} outputs for `out`, but got {len(outs)}")
+        return dict(zip(names, outs, strict=True))
+
+    def _values(self, pure: _native.Specialised, given: dict[str, Any]) -> dict[str, Any]:
         """The value of each argument, or `None` for an output to allocate."""
-        arguments = pure.arguments()
-        if out is not None:
-            outs = out if isinstance(out, tuple | list) else [out]
-            names = [name for name, *_, is_output in arguments if is_output and name not in given]
-            if len(outs) != len(names):
-                raise self._refusal(f"has {len(names)} outputs for `out`, but got {len(outs)}")
-            given |= zip(names, outs, strict=True)
         values = {}
-        for name, _, default, is_output in arguments:
+        for name, _, default, is_output in pure.arguments():
             values[name] = given.pop(name, default)
             if values[name] is None and not is_output:
                 raise self._refusal(f"needs the argument `{name}`")
@@ -134,6 +143,15 @@ def describe(value: Any) -> tuple[str, int, tuple[str, ...]] | None:
     if isinstance(value, Mapping) and (first := describe(next(iter(value.values()), None))):
         return first[0], first[1], tuple(map(str, value))
     return None
+
+
+def grouped(flat: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments, with the components of each vector in a dict."""
+    values: dict[str, Any] = {}
+    for name, value in flat.items():
+        vector, _, component = name.partition(".")
+        values[vector] = values.get(vector, {}) | {component: value} if component else value
+    return values
 
 
 def flattened(given: Mapping[str, Any]) -> dict[str, Any]:

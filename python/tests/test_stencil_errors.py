@@ -29,6 +29,32 @@ BODIES = [
     ("b: float64\na = §b", "E0603", "`b` is read before it is assigned"),
     ("if a > 0: b = a\na = §b", "E0603", "may be read before"),
     ("with computation(FORWARD):\n b: float64\n with interval(0, 1): a = §b", "E0603", "`b`"),
+    (
+        "t: float64\nwith interval(0, 1): t = a\nwith interval(1, None): §a = t",
+        "E0603",
+        "`t` is read on interval(1, None)",
+    ),
+    (
+        "with interval(0, 1): t = a\nwith interval(1, None): §t = t[K - 1] + a\na = t",
+        "E0603",
+        "a recurrence needs FORWARD",
+    ),
+    (
+        "with interval(0, 1): t = a\nwith computation(FORWARD), interval(1, 3): §a = t",
+        "E0603",
+        "interval(1, 3)",
+    ),
+    ("b: float32 = 0.0\n§b += a", "E0604", "declared as float32"),
+    ("b = float32(a)\nwhile b < 9: §b += a", "E0604", "`b` is float32, but gets float64"),
+    (
+        "with computation(FORWARD):\n with interval(0, 1): s = int8(n)\n"
+        " with interval(1, None): §s = s[K - 1] + n",
+        "E0604",
+        "`s` is int8, but gets int32",
+    ),
+    ("t = int8(n)\nput(t, n)\ndef put(p, q): §p = q", "E0604", "`t` is int8, but gets int32"),
+    ("a = a * §10**20", "E0604", "does not fit in int64"),
+    ("a = a * (§2**62 * 2)", "E0604", "does not fit in int64"),
     ("b: float32 = §a", "E0604", "`float32(…)`"),
     ("b: int32 = §2.5", "E0604", "gets a float"),
     ("b: int8 = §300", "E0604", "does not fit in int8"),
@@ -64,6 +90,12 @@ BODIES = [
     ("§a[I + 1] = 0", "E0609", "horizontal offset"),
     ("§a[K + 1] = 0", "E0609", "FORWARD or BACKWARD"),
     ("b = a\nwith §computation(FORWARD): b = b[I + 1, K - 1]\na = b", "E0610", "wider halo"),
+    (
+        "with computation(BACKWARD): a = up(a)\n"
+        "def up(q):\n    with §computation(FORWARD): s = q\n    return s",
+        "E0610",
+        "inside a loop",
+    ),
     ("pass\ndef §some(x):\n    if x > 0: return x", "E0611", "without returning"),
 ]
 
@@ -89,7 +121,7 @@ def test_an_error_has_its_place_and_no_others_follow(body, code, cause, tmp_path
         (lambda f, a: f(a.astype("float32")), "must be an array of float64"),
         (lambda f, a: f(a[0]), "must be an array over IJK"),
         (lambda f, a: f(a[:1]), "leaves none inside its halo"),
-        (lambda f, a: f[3, 3, 3](a), r"`a` is needed on I: \[0, 4\["),
+        (lambda f, a: f[3, 3, 3](a), r"`a` is needed on I: \[0, 4\)"),
         (lambda f, a: f[2, 2](a), "three sizes"),
         (lambda f, a: f[-1, 2, 2](a), "no size of a domain"),
         (lambda f, a: f[2**40, 2, 2](a), "three sizes"),
@@ -104,3 +136,10 @@ def test_a_wrong_call_is_refused(call, cause, tmp_path):
     (path := tmp_path / "model.py").write_text("def f(a: Field[float64]): return a[I + 1]")
     with pytest.raises(itir.Error, match=cause):
         call(itir.load(path, backend="interpreter").f, np.ones((3, 3, 3)))
+
+
+@pytest.mark.parametrize("link", ["[I + 1]", " + a", " and a", ".u"])
+def test_an_expression_may_not_nest_without_end(link, tmp_path):
+    (path := tmp_path / "model.py").write_text("def f(a): return a" + link * 60_000)
+    with pytest.raises(itir.Error, match="E0110"):
+        itir.load(path)

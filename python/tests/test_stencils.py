@@ -337,3 +337,111 @@ def test_the_heat_example(tmp_path, monkeypatch):
     assert_close(run["heat"][..., 0], heat)
     pixels = zlib.decompressobj().decompress((tmp_path / "heat.png").read_bytes().split(b"IDAT")[1])
     assert len(pixels) == 240 * (1 + 480 * 3)
+
+
+def test_a_fused_region_with_open_ends_reaches_the_neighbours(load):
+    model = load("""
+        @fencil
+        def around(old, new: OutField):
+            with horizontal_region[:, :]:
+                new = old[I - 1] + old[I + 1]
+
+        def twice(a):
+            return around(around(a))
+    """)
+    a = np.array([1.0, 3, 4, 9, 17, 37]).reshape(6, 1, 1)
+    assert model.twice(a).ravel().tolist() == [26, 58]
+    assert model.around(model.around(a)).ravel().tolist() == [26, 58]
+
+
+@pytest.mark.parametrize("dtype, value", [("int64", 2**60 + 1), ("float32", 0.5), ("int8", 3)])
+def test_an_output_without_a_dtype_takes_that_of_its_values(load, dtype, value):
+    model = load("""
+        @fencil
+        def keep(old, new: OutField):
+            with horizontal_region[:1, :]:
+                new = 0
+            with horizontal_region[1:, :]:
+                new += old
+
+        def twice(a):
+            return keep(keep(a))
+    """)
+    a = np.full((2, 1, 1), value, dtype)
+    for found in model.keep(a), model.twice(a):
+        assert (found.dtype, found.ravel().tolist()) == (dtype, [0, value])
+    assert model.keep(a, out=np.zeros((2, 1, 1), np.int64)).ravel().tolist() == [0, int(value)]
+
+
+def test_powers_of_literals_are_as_in_python(load):
+    model = load("""
+        EPS = 10**-3
+
+        def f(n):
+            return n * EPS, n**-1, n * 10**18
+    """)
+    assert [one.item() for one in model.f(column(2, dtype=int))] == [0.002, 0.5, 2 * 10**18]
+
+
+@pytest.mark.parametrize(
+    "expression, expected",
+    [
+        ("t * 10 + bump(t)", 10),
+        ("bump(t) + t * 10", 20),
+        ("(t, bump(t))[0]", 1),
+        ("first(t, bump(t))", 1),
+        ("first(q=bump(t), p=t)", 2),
+    ],
+)
+def test_operands_are_evaluated_from_left_to_right(load, expression, expected):
+    model = load(f"""
+        def bump(p):
+            p = p + 1
+            return 0.0
+
+        def first(p, q):
+            return p
+
+        def f(a):
+            t = a
+            return {expression}
+    """)
+    assert model.f(column(1)).item() == expected
+
+
+def test_an_argument_at_an_offset_is_a_copy(load):
+    model = load("""
+        def clear(p, q):
+            q = q * 0
+            return p
+
+        def f(a):
+            return clear(a[K + 1], a)
+    """)
+    assert model.f(column(1, 2, 3)).ravel().tolist() == [2, 3]
+
+
+def test_a_read_that_a_condition_keeps_from_unassigned_levels_is_accepted(load):
+    model = load("""
+        def f(a):
+            with interval(0, 1):
+                t = a
+            u = t if index(K) == 0 else a
+            if index(K) == 0:
+                u += t
+            return u, t
+    """)
+    assert [one.ravel().tolist() for one in model.f(column(1, 2))] == [[2, 2], [1, 0]]
+
+
+def test_a_vector_result_is_a_dict(load):
+    model = load("""
+        def f(a):
+            wind.v = a
+            wind.u = -a
+            return wind, 2 * a
+    """)
+    wind, doubled = model.f(column(1))
+    assert (wind["u"].item(), wind["v"].item(), doubled.item()) == (-1, 1, 2)
+    model.f(column(3), out=({"u": wind["u"], "v": wind["v"]}, doubled))
+    assert (wind["u"].item(), wind["v"].item(), doubled.item()) == (-3, 3, 6)

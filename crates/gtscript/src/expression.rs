@@ -1,6 +1,6 @@
 //! Expressions, and the functions that the language has.
 
-use itir::limits::deep;
+use itir::limits::{DEPTH, deep};
 use itir::{BinaryOp, Name, UnaryOp};
 use itir_lowering::routine::{Axis, Element, Expr, Type};
 use ruff_python_ast::{self as ast, CmpOp, Number, Operator};
@@ -12,7 +12,18 @@ use crate::refusal;
 
 impl Reader {
     pub(crate) fn expression(&self, expr: &ast::Expr) -> Read<Expr> {
-        Ok(deep(|| self.unplaced(expr))?.at(self.span(expr)))
+        let depth = self.depth.get();
+        if depth > DEPTH {
+            return Err(self.error(
+                "E0110",
+                expr,
+                format!("this nests deeper than {DEPTH} levels"),
+            ));
+        }
+        self.depth.set(depth + 1);
+        let read = deep(|| self.unplaced(expr));
+        self.depth.set(depth);
+        Ok(read?.at(self.span(expr)))
     }
 
     fn expressions(&self, exprs: &[ast::Expr]) -> Read<Vec<Expr>> {
@@ -206,6 +217,7 @@ impl Reader {
                     (Operator::Add, a, b) => a.checked_add(b),
                     (Operator::Sub, a, b) => a.checked_sub(b),
                     (Operator::Mult, a, b) => a.checked_mul(b),
+                    (Operator::Pow, a, b) => a.checked_pow(b.try_into().ok()?),
                     _ => None,
                 }
             }

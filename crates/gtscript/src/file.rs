@@ -1,5 +1,6 @@
 //! The top level of a file: imports, constants, aliases of types, and routines.
 
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
@@ -27,6 +28,9 @@ const PACKAGES: &[&str] = &[
     "__gtscript__",
 ];
 
+/// The most parts in a name such as `gt4py.cartesian.gtscript.stencil`.
+const PATH_LENGTH: usize = 16;
+
 pub(crate) type Read<T> = Result<T, Diagnostic>;
 
 pub(crate) struct Reader {
@@ -36,6 +40,8 @@ pub(crate) struct Reader {
     pub(crate) locals: HashSet<Name>,
     /// The order of its intervals outside a computation; `None` inside one.
     pub(crate) order: Option<Order>,
+    /// How many expressions enclose the one being read.
+    pub(crate) depth: Cell<usize>,
     pub(crate) errors: Vec<Diagnostic>,
 }
 
@@ -57,6 +63,7 @@ impl Reader {
             globals: HashMap::new(),
             locals: HashSet::new(),
             order: None,
+            depth: Cell::new(0),
             errors: Vec::new(),
         }
     }
@@ -100,11 +107,9 @@ impl Reader {
 
     /// The name of the language that an expression spells, with or without a package before it.
     pub(crate) fn word<'a>(&'a self, expr: &'a ast::Expr) -> Option<&'a str> {
-        let mut root = expr;
-        while let ast::Expr::Attribute(attribute) = root {
-            root = &attribute.value;
-        }
-        let name = root.as_name_expr()?.id.as_str();
+        let path =
+            std::iter::successors(Some(expr), |expr| Some(&*expr.as_attribute_expr()?.value));
+        let name = path.take(PATH_LENGTH).last()?.as_name_expr()?.id.as_str();
         let imported = match self.globals.get(name) {
             _ if self.locals.contains(name) => return None,
             Some(Global::Import(original)) => Some(original.as_str()),

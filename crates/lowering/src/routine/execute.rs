@@ -24,6 +24,9 @@ use super::flat::{
 use super::reach::{Reach, Size, domain, join};
 use super::{Axes, Axis, Conventions, Range};
 
+/// The steps of a `while`, unless a routine says otherwise.
+const WHILE_LIMIT: u32 = 100_000;
+
 pub(super) fn execute(flat: &Flat) -> Result<Program, Diagnostic> {
     let mut executor = Executor {
         flat,
@@ -226,7 +229,7 @@ impl Executor<'_> {
             (first, std::mem::replace(&mut self.values[variable.index()], first))
         });
         let members = members.collect();
-        let limit = self.fields.constant(i32::try_from(repeat.limit).unwrap_or(i32::MAX));
+        let limit = self.step_limit(repeat.limit.unwrap_or(WHILE_LIMIT));
         let kind = LoopKind::While { condition, limit };
         let results =
             self.fields.close_loop(id, Loop { kind, nesting, members, span: repeat.span });
@@ -243,6 +246,10 @@ impl Executor<'_> {
             self.set(assign, tests, result);
         }
         Ok(())
+    }
+
+    fn step_limit(&mut self, steps: u32) -> FieldId {
+        self.fields.constant(i32::try_from(steps).unwrap_or(i32::MAX))
     }
 
     fn check_result(&self, variable: VariableId, result: FieldId, span: Option<Span>) -> Outcome {

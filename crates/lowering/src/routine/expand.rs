@@ -10,7 +10,9 @@ mod call;
 mod control;
 mod entry;
 mod index;
+mod levels;
 mod operation;
+mod outputs;
 mod value;
 
 use std::rc::Rc;
@@ -21,14 +23,12 @@ use rustc_hash::FxHashMap;
 
 use self::value::{Point, Value};
 use super::flat::{Flat, Formula, FormulaId, Read, Step, Variable, VariableId};
-use super::{Access, Axes, Conventions, Kind, Library, Report, Routine, Type};
+use super::{Access, Axes, Conventions, Kind, Library, Range, Report, Routine, Type};
 
 /// The most guards and loops around a statement, those of its callers included.
 const NESTING: usize = 1000;
 /// The most loops around a statement.
 pub(super) const LOOPS: usize = 32;
-/// The steps of a `while`, unless a routine says otherwise.
-const WHILE_LIMIT: u32 = 100_000;
 
 /// Flattens a routine that is to be run.
 pub(super) fn entry(
@@ -101,6 +101,10 @@ struct Expander<'a> {
     targets: FxHashMap<Name, Rc<FxHashMap<Name, usize>>>,
     /// The results of calls that changed none of their arguments.
     results: FxHashMap<call::Key, Value>,
+    /// How often a routine has assigned a variable of its callers.
+    effects: usize,
+    /// What has been assigned to the [outputs](Expander::output_dtypes) whose dtypes are sought.
+    watched: IndexMap<VariableId, Vec<Point>>,
     /// How many more expressions and guards may be expanded.
     fuel: usize,
     types: Option<IndexMap<Span, String>>,
@@ -108,10 +112,13 @@ struct Expander<'a> {
 }
 
 /// What checking knows about a variable.
+#[derive(Clone)]
 struct State {
     role: Role,
     /// Whether it is assigned on every path to here.
     assigned: bool,
+    /// The levels that no assignment so far can have reached.
+    gaps: Vec<levels::Levels>,
     /// The assignments to it so far.
     writes: usize,
     /// Whether it holds an [unknown](Value::Unknown) value.
@@ -152,7 +159,8 @@ enum Context {
         first_local: usize,
     },
     While,
-    Sweep,
+    /// A section of a sequential computation, with its interval.
+    Sweep(Range),
 }
 
 /// One expansion of a routine.
@@ -162,7 +170,7 @@ struct Frame {
     targets: Rc<FxHashMap<Name, usize>>,
     inputs: Vec<(Name, Option<Span>)>,
     dtypes: Rc<IndexMap<Name, Dtype>>,
-    while_limit: u32,
+    while_limit: Option<u32>,
     /// Whether a caller may still define named dtypes.
     open_dtypes: bool,
     is_fencil: bool,
@@ -193,10 +201,12 @@ impl<'a> Expander<'a> {
             states: Vec::new(),
             trail: Vec::new(),
             context: Vec::new(),
-            frame: Frame { while_limit: WHILE_LIMIT, ..Frame::default() },
+            frame: Frame::default(),
             callers: IndexMap::new(),
             targets: FxHashMap::default(),
             results: FxHashMap::default(),
+            effects: 0,
+            watched: IndexMap::new(),
             fuel: limits::NODES,
             types: None,
             errors: Vec::new(),
@@ -214,7 +224,7 @@ impl<'a> Expander<'a> {
             targets: self.targets_of(routine),
             inputs: inputs.map(|input| (input.name.clone(), input.span)).collect(),
             dtypes,
-            while_limit: routine.while_limit.unwrap_or(self.frame.while_limit),
+            while_limit: routine.while_limit.or(self.frame.while_limit),
             open_dtypes: self.frame.open_dtypes,
             is_fencil: routine.kind == Kind::Fencil,
             depth: self.context.len(),
@@ -274,7 +284,8 @@ impl<'a> Expander<'a> {
         let original = VariableId::new(self.states.len());
         let assigned = variable.home.is_some() || self.flat.conventions == Conventions::Gtscript;
         self.flat.variables.push(variable);
-        self.states.push(State { role, assigned, writes: 0, unknown: false, original });
+        let gaps = Vec::from_iter((!assigned).then(|| Range::DOMAIN.closed()));
+        self.states.push(State { role, assigned, gaps, writes: 0, unknown: false, original });
         original
     }
 
@@ -309,7 +320,7 @@ impl<'a> Expander<'a> {
     fn is_swept(&self, variable: VariableId) -> bool {
         self.context[self.flat[variable].depth.min(self.context.len())..]
             .iter()
-            .any(|context| matches!(context, Context::Sweep))
+            .any(|context| matches!(context, Context::Sweep(_)))
     }
 
     /// Runs `body` inside a guard or a loop.

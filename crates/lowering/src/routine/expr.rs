@@ -25,6 +25,8 @@ pub(super) struct Node {
     pub(super) operands: Vec<Expr>,
     /// Whether evaluating it calls a routine.
     pub(super) calls: bool,
+    /// How many levels of operands it has.
+    pub(super) depth: usize,
 }
 
 /// What an expression does with its operands, which are in the order of its constructor's.
@@ -158,7 +160,8 @@ impl Expr {
     fn new(form: Form, operands: impl IntoIterator<Item = Expr>) -> Expr {
         let operands = Vec::from_iter(operands);
         let calls = matches!(form, Form::Call(..)) || operands.iter().any(|a| a.node.calls);
-        Expr { node: Arc::new(Node { form, operands, calls }), span: None }
+        let depth = operands.iter().map(|a| a.node.depth + 1).max().unwrap_or(0);
+        Expr { node: Arc::new(Node { form, operands, calls, depth }), span: None }
     }
 }
 

@@ -120,7 +120,8 @@ pub(super) struct While {
     /// The guards that enclose it.
     pub(super) guards: Vec<Guard>,
     pub(super) body: Vec<Step>,
-    pub(super) limit: u32,
+    /// The most steps, if a routine states them.
+    pub(super) limit: Option<u32>,
     pub(super) depth: usize,
     pub(super) span: Option<Span>,
 }

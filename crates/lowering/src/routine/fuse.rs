@@ -6,7 +6,7 @@
 use itir::{BinaryOp, Diagnostic, Dtype, Scalar};
 
 use super::stmt::Action;
-use super::{Access, Axes, Element, Expr, Kind, Parameter, Region, Routine, Stmt, Type};
+use super::{Access, Axes, Element, Expr, Kind, Parameter, Routine, Stmt, Type};
 
 /// The most parts in a fencil: each has a bit of an `int64`.
 const PARTS: usize = 63;
@@ -15,12 +15,12 @@ const PARTS: usize = 63;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Fusion {
-    /// `NAME_region()` returns the region id: an `int64` whose bit `n` is set at the points of the
-    /// domain where part `n` runs. It follows from the index, so reading it moves no memory.
+    /// `NAME_region()` returns the region id: an `int64` whose bit `n` is set in the region of part
+    /// `n`, whose open ends go on past the domain. It follows from the index, so it moves no memory.
     pub region: Routine,
     /// `NAME_fused(region_id, …)` takes an id and then the fencil's arguments, and returns the
     /// outputs as the fencil would leave them. It assigns none of them, and takes zeros for any
-    /// that a call leaves out.
+    /// that a call leaves out, in the dtype of what is assigned to them unless one is declared.
     pub stencil: Routine,
 }
 
@@ -51,11 +51,8 @@ pub fn fuse(fencil: &Routine) -> Result<Fusion, Diagnostic> {
         body.push(Stmt::if_else(runs, [Stmt::scope(statements.clone())], []).at(part.span));
     }
 
-    let region = [
-        Stmt::assign(&id, Scalar::Int64(0)),
-        Stmt::within(Region::domain(Axes::IJK), marks),
-        Stmt::return_(Some(id)),
-    ];
+    let region =
+        [vec![Stmt::assign(&id, Scalar::Int64(0))], marks, vec![Stmt::return_(Some(id))]].concat();
     let region = Routine {
         span: fencil.span,
         ..Routine::new(&format!("{name}_region"), Kind::Stencil, [], region)

@@ -128,7 +128,7 @@ impl Side<'_> {
         let (name, axis, length) = (&self.argument.name, axis.name(), self.length);
         let (start, stop) = (origin - before, origin + size + after);
         let message =
-            format!("`{name}` is needed on {axis}: [{start}, {stop}[, but has only [0, {length}[");
+            format!("`{name}` is needed on {axis}: [{start}, {stop}), but has only [0, {length})");
         Err(Diagnostic::new("E0403", message).with_label(self.argument.span, "declared here").with_help(format!(
             "the domain has {size} points along {axis}, and its halo {before} before and {after} after them"
         )))

@@ -136,12 +136,6 @@ impl Region {
         Region(vec![[Range::default(), Range::default(), k]])
     }
 
-    /// The domain along these axes.
-    pub(super) fn domain(axes: Axes) -> Region {
-        let range = |axis| if axes.contains(axis) { Range::DOMAIN } else { Range::default() };
-        Region(vec![Axis::ALL.map(range)])
-    }
-
     /// The axes along which it is bounded.
     pub(super) fn axes(&self) -> Axes {
         let bounded =

@@ -68,7 +68,7 @@ impl Stmt {
         Action::Assign(target.into(), value.into()).stmt()
     }
 
-    /// `target += value` and its like, which keep the target's dtype.
+    /// `target += value` and its like, which mean `target = target + value`.
     pub fn update(target: impl Into<Expr>, op: BinaryOp, value: impl Into<Expr>) -> Stmt {
         Action::Update(target.into(), op, value.into()).stmt()
     }

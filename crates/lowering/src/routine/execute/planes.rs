@@ -261,7 +261,7 @@ impl Executor<'_> {
     }
 
     /// Runs a `while` that assigns other levels, one step at a time for a whole plane. Nothing can
-    /// end a `for` early, so it takes a number of steps that serves loops through a column.
+    /// end a `for` early, so it takes the stated limit, or else enough steps to go through a column.
     pub(super) fn while_in_steps(&mut self, repeat: &While) -> Outcome {
         let body = assignments(&repeat.body);
         let moved =
@@ -290,8 +290,7 @@ impl Executor<'_> {
         let (levels, start) = (self.fields.integer(Field::Size(Axis::K)), self.fields.constant(0));
         let twice = self.fields.binary(BinaryOp::Plus, levels, levels);
         let enough = self.fields.plus(twice, 8);
-        let limit = self.fields.constant(i32::try_from(repeat.limit).unwrap_or(i32::MAX));
-        let stop = self.fields.binary(BinaryOp::Minimum, enough, limit);
+        let stop = repeat.limit.map_or(enough, |limit| self.step_limit(limit));
         self.planes().running.push((repeat.depth, running));
         let steps = self.block(|this| {
             this.steps(&repeat.body).map(|()| test_again(this, &[(running, true)]))

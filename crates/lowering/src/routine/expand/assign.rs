@@ -1,12 +1,15 @@
 //! Assignments: which variable a target means, its type, and the guards that apply to it.
 
 use itir::{BinaryOp, Diagnostic, Dtype, Name, Span};
+use rustc_hash::FxHashSet;
 
 use super::index::component;
 use super::value::{Offset, Point, Value};
 use super::{Checked, Context, Expander, Role, error};
 use crate::routine::expr::Form;
-use crate::routine::flat::{Assign, Formula, FormulaId, Guard, Read, Step, Variable, VariableId};
+use crate::routine::flat::{
+    Assign, Formula, FormulaId, Guard, Read, Step, Variable, VariableId, assignments,
+};
 use crate::routine::types::{kind, promote};
 use crate::routine::{Axes, Axis, Conventions, Expr};
 
@@ -51,13 +54,10 @@ impl Expander<'_> {
 
     /// `target op= value`
     pub(super) fn update(&mut self, target: &Expr, op: BinaryOp, value: &Expr) -> Checked<()> {
-        let (old, change) = (self.value(target)?, self.value(value)?);
-        let new = match (self.combine(op, old.clone(), change, value.span)?, old) {
-            (Value::Point(new), Value::Point(old)) if kind(new.dtype) == kind(old.dtype) => {
-                Value::Point(self.convert(new, old.dtype))
-            }
-            (new, _) => new,
-        };
+        let mut old = [self.value(target)?];
+        let change = self.after(&mut old, |this| this.value(value))?;
+        let [old] = old;
+        let new = self.combine(op, old, change, value.span)?;
         self.assign(target, new)
     }
 
@@ -247,6 +247,8 @@ impl Expander<'_> {
                 let state = &mut self.states[variable.index()];
                 state.unknown |= matches!(state.role, Role::Inferred | Role::Result);
                 state.writes += 1;
+                let original = state.original;
+                self.states[original.index()].gaps.clear();
                 self.mark_assigned(variable);
             }
         }
@@ -263,7 +265,7 @@ impl Expander<'_> {
         let (name, role) = (name.clone(), self.states[variable.index()].role);
         let enclosing = &self.context[depth.min(self.context.len())..];
         let in_loop =
-            enclosing.iter().any(|context| matches!(context, Context::While | Context::Sweep));
+            enclosing.iter().any(|context| matches!(context, Context::While | Context::Sweep(_)));
         let is_own = variable.index() >= self.frame.first_local;
         // A variable keeps its type for a value that only a literal makes wider.
         let agrees =
@@ -287,6 +289,14 @@ impl Expander<'_> {
 
     /// Assigns a variable at the points that get here.
     pub(super) fn write(&mut self, target: Read, value: Point, span: Option<Span>) -> Checked<()> {
+        // A local that is returned as it stands is zero at the levels that it lacks.
+        let is_result = self.states[target.variable.index()].role == Role::Result;
+        if !is_result || self.as_variable(value).is_none() {
+            self.check_levels(value, span)?;
+        }
+        if let Some(values) = self.watched.get_mut(&target.variable) {
+            values.push(value);
+        }
         let value = self.converted_for(target.variable, value, span)?;
         let (guards, guard_axes) = self.guards(&target);
         self.spend(1 + guards.len(), span)?;
@@ -305,6 +315,7 @@ impl Expander<'_> {
             return Err(if axis == Axis::K { error.with_help(help) } else { error });
         } else {
             self.mark_assigned(target.variable);
+            self.cover(&target);
             self.emit(target, guards, value.formula, span);
             return Ok(());
         };
@@ -320,6 +331,8 @@ impl Expander<'_> {
         let Variable { ref name, dtype, span: origin, .. } = self.flat[variable];
         let name = name.clone().unwrap_or_default();
         let value_kind = kind(value.dtype);
+        let is_wider = value_kind > kind(dtype)
+            || value.firm.is_some_and(|firm| promote(firm, dtype) != dtype);
         match self.states[variable.index()].role {
             Role::Input => Err(read_only(&name, span, origin)),
             Role::Snapshot => Err(error("E0609", span, "this is a value, and cannot be assigned")),
@@ -327,7 +340,7 @@ impl Expander<'_> {
                 let agreed = self.agree(value, dtype, &format!("`{name}`"), span);
                 agreed.map_err(|error| error.with_label(origin, "declared here"))
             }
-            Role::Inferred | Role::Result if value_kind > kind(dtype) => {
+            Role::Inferred | Role::Result if is_wider => {
                 Err(error("E0604", span, format!("`{name}` is {dtype}, but gets {}", value.dtype))
                     .with_label(origin, format!("its first value is {dtype}"))
                     .with_help(format!("convert the first value with `{}(…)`", value.dtype)))
@@ -357,7 +370,7 @@ impl Expander<'_> {
                 }
                 Context::Running { returned, .. } => (returned, false),
                 Context::Guard { condition, holds } => (condition, holds),
-                Context::While | Context::Sweep => continue,
+                Context::While | Context::Sweep(_) => continue,
             };
             axes = axes | condition.axes;
             if !holds_everywhere || matches!(self.flat[condition.formula], Formula::Inside(_)) {
@@ -382,6 +395,7 @@ impl Expander<'_> {
         span: Option<Span>,
     ) {
         self.states[target.variable.index()].writes += 1;
+        self.effects += usize::from(target.variable.index() < self.frame.first_local);
         self.flat.steps.push(Step::Assign(Assign { target, guards, value, extent: None, span }));
     }
 
@@ -397,6 +411,7 @@ impl Expander<'_> {
         let (name, dtype, depth) = (name.cloned(), value.dtype, self.context.len());
         let variable = self.variable(Variable { name, dtype, axes, home: None, depth, span }, role);
         self.states[variable.index()].assigned = true;
+        self.states[variable.index()].gaps.clear();
         self.emit(Read::centre(variable), Vec::new(), value.formula, span);
         variable
     }
@@ -411,6 +426,40 @@ impl Expander<'_> {
         }
         let variable = self.copy(None, value, Role::Snapshot, None);
         Point { firm: value.firm, ..self.read(Read::centre(variable)) }
+    }
+
+    /// Evaluates a later operand. Earlier ones keep their values, whatever its calls assign.
+    pub(super) fn after<T>(
+        &mut self,
+        earlier: &mut [Value],
+        later: impl FnOnce(&mut Self) -> Checked<T>,
+    ) -> Checked<T> {
+        let (effects, mark) = (self.effects, self.flat.steps.len());
+        let result = later(self)?;
+        if self.effects != effects && !earlier.is_empty() {
+            let steps = self.flat.steps.split_off(mark);
+            let changed = assignments(&steps).iter().map(|assign| assign.target.variable).collect();
+            for value in earlier {
+                *value = value.clone().replace(|leaf| self.shielded(leaf, &changed));
+            }
+            self.flat.steps.extend(steps);
+        }
+        Ok(result)
+    }
+
+    /// A value without members as it is now, whatever is assigned to these variables.
+    pub(super) fn shielded(&mut self, leaf: Value, changed: &FxHashSet<VariableId>) -> Value {
+        let point = match leaf {
+            Value::Point(point) => Some(point),
+            Value::Offset(offset) => offset.slide,
+            _ => None,
+        };
+        let reads = self.flat.reads(point.map(|point| point.formula));
+        if reads.iter().any(|read| changed.contains(&read.variable)) {
+            self.frozen(leaf)
+        } else {
+            leaf
+        }
     }
 
     /// Takes a snapshot of everything in a value.

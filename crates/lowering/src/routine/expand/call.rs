@@ -2,12 +2,13 @@
 
 use std::rc::Rc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use itir::limits::deep;
-use itir::{Dtype, Name, Span};
-use rustc_hash::FxHashMap;
+use itir::{Dtype, Name, Scalar, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assign::root;
+use super::outputs::open_axes;
 use super::value::{Point, Value};
 use super::{Checked, Expander, Role, error};
 use crate::routine::expr::Form;
@@ -23,11 +24,11 @@ pub(super) struct Key {
     /// How often each variable in the arguments has been assigned.
     writes: Vec<usize>,
     dtypes: Vec<(Name, Dtype)>,
-    while_limit: u32,
+    while_limit: Option<u32>,
 }
 
 /// An argument with its place, for each parameter that has one.
-type Arguments = Vec<Option<(Value, Option<Span>)>>;
+pub(super) type Arguments = Vec<Option<(Value, Option<Span>)>>;
 
 impl Expander<'_> {
     pub(super) fn call(
@@ -40,13 +41,7 @@ impl Expander<'_> {
         let Some(routine) = self.library.get(name) else {
             return Err(error("E0602", span, format!("there is no function or stencil `{name}`")));
         };
-        let mut arguments = Arguments::new();
-        for operand in matched(routine, operands, keywords, span)? {
-            let argument = operand.map(|operand| {
-                Ok((self.argument(routine, arguments.len(), operand)?, operand.span))
-            });
-            arguments.push(argument.transpose()?);
-        }
+        let mut arguments = self.operands(routine, operands, keywords, span)?;
         let mut pairs = routine.parameters.iter().zip(&arguments);
         let lacks_output = pairs
             .any(|(parameter, argument)| parameter.access == Access::Out && argument.is_none());
@@ -60,21 +55,56 @@ impl Expander<'_> {
         self.invoke(&fusion.stencil, arguments, span)
     }
 
-    /// A local that is declared but not assigned may be passed to a routine that assigns it.
-    fn argument(&mut self, routine: &Routine, index: usize, operand: &Expr) -> Checked<Value> {
-        let is_assigned = self.targets_of(routine).contains_key(&routine.parameters[index].name);
-        let value = if is_assigned && root(operand).is_some() {
-            self.place(operand)?
-        } else {
-            self.value(operand)?
-        };
-        Ok(self.as_known(value))
-    }
-
-    fn invoke(
+    /// Evaluates the operands of a call in the order in which they are written.
+    fn operands(
         &mut self,
         routine: &Routine,
-        arguments: Arguments,
+        operands: &[Expr],
+        keywords: &[Name],
+        span: Option<Span>,
+    ) -> Checked<Arguments> {
+        let (indices, targets) =
+            (matched(routine, operands, keywords, span)?, self.targets_of(routine));
+        let mut arguments = vec![None; routine.parameters.len()];
+        let (mut places, mut values) = (Vec::new(), Vec::new());
+        for (index, operand) in indices.into_iter().zip(operands) {
+            // A local that is declared but not assigned may be passed to a routine that assigns it.
+            let is_target =
+                targets.contains_key(&routine.parameters[index].name) && root(operand).is_some();
+            let value = self.after(&mut values, |this| {
+                if is_target { this.place(operand) } else { this.value(operand) }
+            })?;
+            let value = self.as_known(value);
+            if is_target && !matches!(operand.node.form, Form::Index) {
+                arguments[index] = Some((value, operand.span));
+            } else {
+                places.push((index, operand.span));
+                values.push(value);
+            }
+        }
+        for ((index, span), value) in places.into_iter().zip(values) {
+            arguments[index] = Some((value, span));
+        }
+        Ok(arguments)
+    }
+
+    /// Gives zeros to the outputs of a fused fencil that are left out and have no declared dtype.
+    fn supply_outputs(&mut self, routine: &Routine, arguments: &mut Arguments) {
+        let is_open = |&index: &usize| {
+            let parameter = &routine.parameters[index];
+            parameter.by_value && arguments[index].is_none() && open_axes(parameter).is_some()
+        };
+        let open = Vec::from_iter((0..arguments.len()).filter(is_open));
+        for (&index, dtype) in open.iter().zip(self.output_dtypes(routine, arguments, &open)) {
+            let zero = dtype.map(|dtype| self.constant(Scalar::zero(dtype)));
+            arguments[index] = zero.map(|zero| (Value::Point(zero), None));
+        }
+    }
+
+    pub(super) fn invoke(
+        &mut self,
+        routine: &Routine,
+        mut arguments: Arguments,
         span: Option<Span>,
     ) -> Checked<Value> {
         let name = &routine.name;
@@ -82,6 +112,7 @@ impl Expander<'_> {
             return Err(error("E0608", span, format!("`{name}` calls itself"))
                 .with_help("a stencil cannot recurse; use `while`, or a FORWARD computation"));
         }
+        self.supply_outputs(routine, &mut arguments);
         let key = self.key(routine, &arguments);
         if let Some(result) = key.as_ref().and_then(|key| self.results.get(key)) {
             return Ok(result.clone());
@@ -113,6 +144,7 @@ impl Expander<'_> {
         arguments: &Arguments,
         span: Option<Span>,
     ) -> Checked<bool> {
+        let changed = self.changed_by(routine, arguments);
         for (parameter, argument) in routine.parameters.iter().zip(arguments) {
             let subject = format!("the parameter `{}` of `{}`", parameter.name, routine.name);
             let (mut value, span) = match (argument, &parameter.default) {
@@ -132,9 +164,29 @@ impl Expander<'_> {
                 value =
                     conformed.map_err(|error| error.with_label(parameter.span, "declared here"))?;
             }
+            let value = value.replace(|leaf| match leaf {
+                Value::Point(point) if self.as_variable(point).is_none() && !changed.is_empty() => {
+                    self.shielded(leaf, &changed)
+                }
+                _ => leaf,
+            });
             self.receive(parameter, value)?;
         }
         Ok(self.frame.names.values().flat_map(Value::leaves).all(|leaf| *leaf != Value::Unknown))
+    }
+
+    /// The variables that are passed to parameters which the routine of the current frame assigns.
+    fn changed_by(&self, routine: &Routine, arguments: &Arguments) -> FxHashSet<VariableId> {
+        let pairs = routine.parameters.iter().zip(arguments);
+        let assigned =
+            pairs.filter(|(parameter, _)| self.frame.targets.contains_key(&parameter.name));
+        let leaves =
+            assigned.flat_map(|(_, argument)| argument).flat_map(|(value, _)| value.leaves());
+        let variable = |leaf: &Value| match *leaf {
+            Value::Point(point) => self.as_variable(point),
+            _ => None,
+        };
+        leaves.filter_map(variable).collect()
     }
 
     /// Binds a parameter. A field that is passed by name is the caller's own; anything else is a
@@ -146,6 +198,7 @@ impl Expander<'_> {
             let is_field = |&variable: &VariableId| self.flat[variable].axes != Axes::default();
             let variable = self.as_variable(point).filter(is_field);
             let role = match (&self.flat[point.formula], variable) {
+                (_, Some(variable)) if self.watched.contains_key(&variable) => return Ok(leaf),
                 _ if parameter.by_value => Role::Argument,
                 (_, Some(variable)) if self.states[variable.index()].role != Role::Snapshot => {
                     return Ok(leaf);
@@ -270,15 +323,13 @@ impl Expander<'_> {
             evaluated.extend(expr.node.operands.iter().filter(|operand| operand.node.calls));
             if let Form::Call(name, keywords) = &expr.node.form
                 && let Some(callee) = self.library.get(name)
-                && let Ok(operands) = matched(callee, &expr.node.operands, keywords, None)
+                && let Ok(indices) = matched(callee, &expr.node.operands, keywords, None)
             {
                 let inner = deep(|| self.targets_of(callee));
-                let pairs = callee.parameters.iter().zip(operands);
-                assigned.extend(
-                    pairs
-                        .filter(|(one, _)| inner.contains_key(&one.name))
-                        .filter_map(|pair| pair.1),
-                );
+                let pairs = indices.into_iter().zip(&expr.node.operands);
+                let pairs =
+                    pairs.filter(|&(index, _)| inner.contains_key(&callee.parameters[index].name));
+                assigned.extend(pairs.map(|(_, operand)| operand));
             }
         }
         while let Some(target) = assigned.pop() {
@@ -294,13 +345,13 @@ impl Expander<'_> {
     }
 }
 
-/// The operand for each parameter that has one.
-fn matched<'e>(
+/// The index of each operand's parameter.
+fn matched(
     routine: &Routine,
-    operands: &'e [Expr],
+    operands: &[Expr],
     keywords: &[Name],
     span: Option<Span>,
-) -> Checked<Vec<Option<&'e Expr>>> {
+) -> Checked<IndexSet<usize>> {
     let (name, parameters) = (&routine.name, &routine.parameters);
     let fault = |span, message: String| {
         error("E0608", span, message).with_label(routine.span, "defined here")
@@ -310,14 +361,14 @@ fn matched<'e>(
         let (wanted, given) = (parameters.len(), positional.len());
         return Err(fault(span, format!("`{name}` takes {wanted} arguments, but gets {given}")));
     }
-    let mut matched: Vec<_> = (0..parameters.len()).map(|index| positional.get(index)).collect();
+    let mut indices = IndexSet::<usize>::from_iter(0..positional.len());
     for (keyword, operand) in keywords.iter().zip(named) {
         let Some(index) = parameters.iter().position(|parameter| parameter.name == *keyword) else {
             return Err(fault(operand.span, format!("`{name}` has no parameter `{keyword}`")));
         };
-        if matched[index].replace(operand).is_some() {
+        if !indices.insert(index) {
             return Err(fault(operand.span, format!("`{name}` gets two values for `{keyword}`")));
         }
     }
-    Ok(matched)
+    Ok(indices)
 }

@@ -88,7 +88,7 @@ impl Expander<'_> {
 
     pub(super) fn check_nesting(&self, span: Option<Span>) -> Checked<()> {
         let loops =
-            self.context.iter().filter(|one| matches!(one, Context::While | Context::Sweep));
+            self.context.iter().filter(|one| matches!(one, Context::While | Context::Sweep(_)));
         let message = match () {
             () if self.context.len() >= NESTING => {
                 format!("blocks nest over {NESTING} levels deep")
@@ -101,7 +101,9 @@ impl Expander<'_> {
 
     /// A condition, or after an error in it any other.
     fn test(&mut self, condition: &Expr) -> Point {
-        self.condition(condition).unwrap_or_else(|error| {
+        let test = self.condition(condition);
+        let test = test.and_then(|test| self.check_levels(test, condition.span).map(|()| test));
+        test.unwrap_or_else(|error| {
             self.report(error);
             self.constant(true.into())
         })
@@ -221,7 +223,7 @@ impl Expander<'_> {
             Context::Running { returned, .. } => {
                 Some(Guard { condition: returned.formula, holds: false, depth })
             }
-            Context::While | Context::Sweep => None,
+            Context::While | Context::Sweep(_) => None,
         };
         let guards = self.context.iter().enumerate().filter_map(guard).collect();
         let (condition, limit) = (test.formula, self.frame.while_limit);
@@ -252,13 +254,11 @@ impl Expander<'_> {
             }
             return Ok(returns);
         }
-        if self.context.iter().any(|context| matches!(context, Context::While | Context::Sweep)) {
-            return Err(error(
-                "E0610",
-                span,
-                "a FORWARD or BACKWARD computation cannot run inside a loop",
-            )
-            .with_help("run it before the loop, and keep its result in a local"));
+        if self.context.iter().any(|context| matches!(context, Context::While | Context::Sweep(_)))
+        {
+            let message = "a FORWARD or BACKWARD computation cannot run inside a loop";
+            let help = "run it before the loop, and keep its result in a local";
+            self.report(error("E0610", span, message).with_help(help));
         }
         let mut bodies = Vec::new();
         for section in sections {
@@ -267,7 +267,7 @@ impl Expander<'_> {
             let guard =
                 Region::vertical(if sections.len() > 1 { interval } else { Range::default() });
             let body = |this: &mut Self| this.within(guard, span, |this| this.block(&section.body));
-            let (steps, outcome) = self.looped(Context::Sweep, body);
+            let (steps, outcome) = self.looped(Context::Sweep(interval), body);
             returns |= outcome?;
             bodies.push((interval, steps));
         }

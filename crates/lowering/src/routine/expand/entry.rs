@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use itir::{Dtype, Name, Span};
 
+use super::outputs::open_axes;
 use super::value::{Array, Value};
 use super::{Checked, Expander, Role, error};
 use crate::routine::expr::Form;
@@ -34,14 +35,20 @@ impl Expander<'_> {
     pub(super) fn program(&mut self, routine: &Routine, given: Option<&[Option<Type>]>) -> String {
         self.frame.open_dtypes = given.is_none() && routine.kind == Kind::Function;
         self.frame = self.frame_for(routine);
-        self.callers.insert(routine.name.clone(), None);
-        let mut parameters = Vec::new();
+        let mut values = Vec::new();
         for (index, parameter) in routine.parameters.iter().enumerate() {
             let given = given.map(|given| given.get(index).and_then(Option::as_ref));
-            let value = self.parameter(routine, parameter, given).unwrap_or_else(|error| {
+            values.push(self.parameter(routine, parameter, given).unwrap_or_else(|error| {
                 self.report(error);
                 Value::Unknown
-            });
+            }));
+        }
+        if let Some(given) = given {
+            self.retype_outputs(routine, given, &mut values);
+        }
+        self.callers.insert(routine.name.clone(), None);
+        let mut parameters = Vec::new();
+        for (parameter, value) in routine.parameters.iter().zip(values) {
             parameters.push(match (&value, &parameter.annotation) {
                 (Value::Unknown, Some(annotation)) => format!("{}: {annotation}", parameter.name),
                 _ => format!("{}: {value}", parameter.name),
@@ -55,6 +62,27 @@ impl Expander<'_> {
         match &routine.returns {
             Some(annotation) => format!("({}) -> {annotation}", listed(parameters)),
             None => format!("({}) -> {result}", listed(parameters)),
+        }
+    }
+
+    /// Gives the outputs that are to be allocated the dtypes of what is assigned to them.
+    fn retype_outputs(&mut self, routine: &Routine, given: &[Option<Type>], values: &mut [Value]) {
+        let is_open = |&index: &usize| {
+            let (parameter, is_given) =
+                (&routine.parameters[index], matches!(given.get(index), Some(Some(_))));
+            parameter.access == Access::Out && !is_given && open_axes(parameter).is_some()
+        };
+        let open = Vec::from_iter((0..values.len()).filter(is_open));
+        let arguments = values.iter().map(|value| Some((value.clone(), None))).collect();
+        for (&index, dtype) in open.iter().zip(self.output_dtypes(routine, &arguments, &open)) {
+            if let (Some(dtype), &Value::Point(point)) = (dtype, &values[index])
+                && let Some(variable) = self.as_variable(point)
+                && let Some(home) = &self.flat.variables[variable.index()].home
+            {
+                self.flat.arguments[home.argument].dtype = dtype;
+                self.flat.variables[variable.index()].dtype = dtype;
+                values[index] = Value::Point(self.read(Read::centre(variable)));
+            }
         }
     }
 
@@ -212,44 +240,50 @@ impl Expander<'_> {
         )
     }
 
-    /// Adds an argument for each result, named after the local that is returned where it can be.
+    /// Adds the arguments for each result, named after the local that is returned where it can be.
     fn outputs(&mut self, routine: &Routine, result: &Value) -> Checked<()> {
-        let (leaves, names) = (result.leaves(), returned_names(routine));
-        for (index, leaf) in leaves.iter().enumerate() {
-            let point = match leaf {
-                Value::Point(point) => *point,
-                Value::Nothing | Value::Unknown => continue,
-                _ => {
-                    return Err(error(
-                        "E0612",
-                        routine.span,
-                        format!("{leaf} cannot be stored in an array"),
-                    ));
+        let (results, names) = (results(result), returned_names(routine));
+        for (index, &result) in results.iter().enumerate() {
+            let mut name = match names.get(index).filter(|_| names.len() == results.len()) {
+                _ if results.len() == 1 && matches!(result, Value::Vector(_)) => {
+                    "result".to_owned()
                 }
+                Some(name) => name.to_string(),
+                None if results.len() == 1 => "result".to_owned(),
+                None => format!("result_{index}"),
             };
-            let mut name = match (result, names.get(index).filter(|_| names.len() == leaves.len()))
-            {
-                (Value::Vector(members), _) if members.len() == leaves.len() => {
-                    format!("result.{}", members[index].0)
-                }
-                (_, Some(name)) => name.to_string(),
-                _ if leaves.len() == 1 => "result".to_owned(),
-                _ => format!("result_{index}"),
-            };
-            while self.flat.arguments.iter().any(|argument| argument.name == name) {
+            while self.flat.arguments.iter().any(|one| one.name.split('.').next() == Some(&name)) {
                 name += "_out";
             }
-            let argument = self.argument_named(
-                name.into(),
-                point.dtype,
-                Some(Axes::IJK),
-                Access::Out,
-                routine.span,
-            );
-            let variable = self.housed(argument, Vec::new(), Access::Out);
-            self.write(Read::centre(variable), point, routine.span)?;
+            match result {
+                Value::Vector(members) => members.iter().try_for_each(|(member, value)| {
+                    self.output(format!("{name}.{member}").into(), value, routine.span)
+                })?,
+                _ => self.output(name.into(), result, routine.span)?,
+            }
         }
         Ok(())
+    }
+
+    fn output(&mut self, name: Name, value: &Value, span: Option<Span>) -> Checked<()> {
+        let point = match value {
+            Value::Point(point) => *point,
+            Value::Nothing | Value::Unknown => return Ok(()),
+            _ => return Err(error("E0612", span, format!("{value} cannot be stored in an array"))),
+        };
+        let argument = self.argument_named(name, point.dtype, Some(Axes::IJK), Access::Out, span);
+        let variable = self.housed(argument, Vec::new(), Access::Out);
+        self.write(Read::centre(variable), point, span)
+    }
+}
+
+/// The fields and the vectors of fields in a value.
+fn results(value: &Value) -> Vec<&Value> {
+    let members = value.members();
+    match value {
+        Value::Vector(_) if members.iter().all(|member| member.members().is_empty()) => vec![value],
+        Value::Tuple(_) | Value::Vector(_) => members.into_iter().flat_map(results).collect(),
+        _ => vec![value],
     }
 }
 

@@ -1,6 +1,6 @@
 //! Expressions: names, arithmetic with its promotions, and selections.
 
-use itir::limits::deep;
+use itir::limits::{DEPTH, deep};
 use itir::{BinaryOp, Class, Dtype, Name, Scalar, Span, UnaryOp};
 
 use super::value::{Offset, Point, Value};
@@ -23,6 +23,13 @@ impl Expander<'_> {
     /// The value of an expression, which may name a variable that is still to be assigned.
     pub(super) fn place(&mut self, expr: &Expr) -> Checked<Value> {
         self.spend(1, expr.span)?;
+        if expr.node.depth > DEPTH {
+            return Err(error(
+                "E0110",
+                expr.span,
+                format!("this nests deeper than {DEPTH} levels"),
+            ));
+        }
         let value = deep(|| self.evaluate(expr))?;
         self.admit(&value, expr.span)?;
         self.note(expr.span, &value);
@@ -73,8 +80,8 @@ impl Expander<'_> {
                 a => as_point(&a, span)?.map(|a| self.unary(*op, a, span)).transpose().map(known),
             },
             Form::Binary(op) => {
-                let (a, b) = (self.value(&operands[0])?, self.value(&operands[1])?);
-                self.combine(*op, a, b, span)
+                let values = self.values(operands)?;
+                self.combine(*op, values[0].clone(), values[1].clone(), span)
             }
             Form::Truth => self.condition(&operands[0]).map(Value::Point),
             Form::Select => self.conditional(operands, span),
@@ -91,12 +98,19 @@ impl Expander<'_> {
             Form::Level => self.level(&operands[0], &operands[1], span),
             Form::Element => self.element_of(&operands[0], &operands[1..], span),
             Form::Member(name) => self.member(&operands[0], name, span),
-            Form::Tuple => {
-                let members = operands.iter().map(|member| self.value(member));
-                members.collect::<Checked<_>>().map(Value::Tuple)
-            }
+            Form::Tuple => self.values(operands).map(Value::Tuple),
             Form::Call(name, keywords) => self.call(name, operands, keywords, span),
         }
+    }
+
+    /// The values of operands, from left to right.
+    fn values(&mut self, operands: &[Expr]) -> Checked<Vec<Value>> {
+        let mut values = Vec::new();
+        for operand in operands {
+            let value = self.after(&mut values, |this| this.value(operand))?;
+            values.push(value);
+        }
+        Ok(values)
     }
 
     fn lookup(&mut self, name: &Name, span: Option<Span>) -> Checked<Value> {
@@ -216,17 +230,16 @@ impl Expander<'_> {
         b: Point,
         span: Option<Span>,
     ) -> Checked<Point> {
-        if let (Some(Scalar::Int64(a)), Some(Scalar::Int64(b))) = (a.literal, b.literal) {
-            let folded = match op {
-                BinaryOp::Plus => a.checked_add(b),
-                BinaryOp::Minus => a.checked_sub(b),
-                BinaryOp::Multiplies => a.checked_mul(b),
-                _ => None,
-            };
-            if let Some(value) = folded {
-                return Ok(self.literal(value.into()));
-            }
+        if let (Some(Scalar::Int64(a)), Some(Scalar::Int64(b))) = (a.literal, b.literal)
+            && let Some(value) = folded(op, a, b, span)?
+        {
+            return Ok(self.literal(value));
         }
+        let is_reciprocal = op == BinaryOp::Power && matches!(b.literal, Some(Scalar::Int64(..0)));
+        let a = match is_reciprocal && a.dtype.is_integer() {
+            true => self.convert(a, self.default_dtype("float")),
+            false => a,
+        };
         let op = match (op, promote(a.dtype, b.dtype)) {
             (BinaryOp::Minimum, Dtype::Bool) => BinaryOp::And,
             (BinaryOp::Maximum, Dtype::Bool) => BinaryOp::Or,
@@ -275,12 +288,13 @@ impl Expander<'_> {
             self.check_nesting(span)?;
             condition = self.snapshot(condition);
         }
-        let mut branch = |holds, expr| match calls {
-            true => self.inside(Context::Guard { condition, holds }, |this| this.value(expr)),
-            false => self.value(expr),
+        let branch = |this: &mut Self, holds, expr| match calls {
+            true => this.inside(Context::Guard { condition, holds }, |this| this.value(expr)),
+            false => this.value(expr),
         };
-        let (a, b) = (branch(true, &operands[1])?, branch(false, &operands[2])?);
-        self.choose(condition, &a, &b, span)
+        let mut a = [branch(self, true, &operands[1])?];
+        let b = self.after(&mut a, |this| branch(this, false, &operands[2]))?;
+        self.choose(condition, &a[0], &b, span)
     }
 
     fn choose(
@@ -316,6 +330,22 @@ impl Expander<'_> {
         let formula = self.formula(Formula::Select(condition.formula, a.formula, b.formula));
         Ok(Point { firm, ..Point::new(formula, dtype, condition.axes | a.axes | b.axes) })
     }
+}
+
+/// An operation on two integer literals as Python has it; `None` leaves it to run time.
+fn folded(op: BinaryOp, a: i64, b: i64, span: Option<Span>) -> Checked<Option<Scalar>> {
+    let exact = match op {
+        BinaryOp::Plus => a.checked_add(b),
+        BinaryOp::Minus => a.checked_sub(b),
+        BinaryOp::Multiplies => a.checked_mul(b),
+        BinaryOp::Power if b < 0 => return Ok(Some((a as f64).powf(b as f64).into())),
+        BinaryOp::Power => u32::try_from(b).ok().and_then(|b| a.checked_pow(b)),
+        _ => return Ok(None),
+    };
+    exact.map(|value| Some(value.into())).ok_or_else(|| {
+        error("E0604", span, "this number does not fit in int64")
+            .with_help("make it a float, as in `10.0**20`")
+    })
 }
 
 fn as_point(value: &Value, span: Option<Span>) -> Checked<Option<Point>> {
