@@ -148,8 +148,23 @@ def test_a_while_has_a_limit():
             while f > 0.0:
                 f += 1.0
 
-    with pytest.raises(itir.Error, match="E0406"):
+    with pytest.raises(itir.Error, match=r"(?s)E0406.*test_cartesian.py:\d+.*while f > 0.0:"):
         endless(*fields(1))
+
+
+def test_a_stated_limit_holds_for_a_while_that_assigns_other_levels():
+    def count(f: Real):
+        with computation(FORWARD), interval(0, -1):
+            n = 0
+            while n < 30:
+                f[0, 0, 1] = f + n
+                n += 1
+
+    f = np.zeros((1, 1, 3))
+    with pytest.raises(itir.Error, match=r"(?s)after 14 steps.*while n < 30:"):
+        gtscript.stencil("itir", count, interpret=True)(f.copy())
+    gtscript.stencil("itir", count, interpret=True, while_limit=30)(f)
+    assert f.ravel().tolist() == [0, 29, 58]
 
 
 @pytest.mark.parametrize("seed", range(6))

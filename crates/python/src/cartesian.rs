@@ -2,7 +2,7 @@
 //! Each tuple starts with a word that says what it is.
 
 use itir::limits::deep;
-use itir::{Builtin, Dtype, Scalar};
+use itir::{Builtin, Dtype, Scalar, Source, SourceId, Span};
 use itir_lowering::routine::{
     self, Axes, Axis, Bound, Conventions, Expr, Kind, Library, Order, Parameter, Range, Region,
     Routine, Section, Stmt, Type,
@@ -19,7 +19,12 @@ type Declaration = (String, String, Option<String>, Vec<u32>);
 /// Whether it counts from the end, and how far.
 type End = Option<(bool, i32)>;
 
+/// A line and a column where something starts, and those where it ends.
+type Place = Option<((u32, u32), (u32, u32))>;
+
 /// The program of a stencil. It takes the parameters, then the three sizes of the domain.
+///
+/// `body` is a pair: the path, the text and the place of the definition, and then its statements.
 #[pyfunction]
 pub(crate) fn purify_cartesian(
     name: &str,
@@ -28,19 +33,24 @@ pub(crate) fn purify_cartesian(
     body: &Object<'_>,
     while_limit: Option<u32>,
 ) -> PyResult<Module> {
-    boundary(&[], || {
+    let ((path, text, place), body): ((String, String, Place), Object<'_>) = body.extract()?;
+    let sources = [Source::new(&path, Some(&text))];
+    boundary(&sources, || {
+        let mut library = Library::default();
+        let source = library.add_source(sources[0].clone());
         let parameters = parameters.iter().map(|declaration| {
             let mut parameter = Parameter::new(&declaration.0);
             parameter.annotation = Some(annotation(declaration)?);
+            parameter.span = span(source, place);
             Ok(parameter)
         });
         let declarations =
             temporaries.iter().map(|one| Ok(Stmt::declare(&one.0, annotation(one)?, None)));
-        let body = [declarations.collect::<PyResult<_>>()?, block(body)?].concat();
+        let body = [declarations.collect::<PyResult<_>>()?, block(&body, source)?].concat();
         let mut stencil =
             Routine::new(name, Kind::Stencil, parameters.collect::<PyResult<Vec<_>>>()?, body);
         (stencil.conventions, stencil.while_limit) = (Conventions::Gtscript, while_limit);
-        let mut library = Library::default();
+        stencil.span = span(source, place);
         library.add(stencil)?;
         Ok(routine::purify(&library, name, &[])?.module.into())
     })
@@ -73,19 +83,31 @@ fn range((start, stop): (End, End)) -> Range {
     Range { start: start.map(bound), stop: stop.map(bound) }
 }
 
-fn each<T>(items: &Object<'_>, read: fn(&Object<'_>) -> PyResult<T>) -> PyResult<Vec<T>> {
+fn each<T>(items: &Object<'_>, read: impl Fn(&Object<'_>) -> PyResult<T>) -> PyResult<Vec<T>> {
     deep(|| items.try_iter()?.map(|item| read(&item?)).collect())
 }
 
-fn block(body: &Object<'_>) -> PyResult<Vec<Stmt>> {
-    each(body, statement)
+fn span(source: SourceId, place: Place) -> Option<Span> {
+    place.map(|(start, end)| Span::new(source, start, end))
 }
 
-fn statement(node: &Object<'_>) -> PyResult<Stmt> {
+/// Statements, each with its place.
+fn block(body: &Object<'_>, source: SourceId) -> PyResult<Vec<Stmt>> {
+    each(body, |pair| {
+        let (node, place): (Object<'_>, Place) = pair.extract()?;
+        let span = span(source, place);
+        Ok(statement(&node, source, span)?.at(span))
+    })
+}
+
+fn statement(node: &Object<'_>, source: SourceId, span: Option<Span>) -> PyResult<Stmt> {
+    let block = |body: &Object<'_>| block(body, source);
     let (word, rest): (String, _) =
         (node.get_item(0)?.extract()?, |index: usize| node.get_item(index));
     let order = match word.as_str() {
-        "assign" => return Ok(Stmt::assign(expression(&rest(1)?)?, expression(&rest(2)?)?)),
+        "assign" => {
+            return Ok(Stmt::assign(expression(&rest(1)?)?.at(span), expression(&rest(2)?)?));
+        }
         "if" => {
             return Ok(Stmt::if_else(expression(&rest(1)?)?, block(&rest(2)?)?, block(&rest(3)?)?));
         }

@@ -16,6 +16,7 @@ from gt4py.storage.cartesian import layout, utils
 from itir import _native
 from itir._error import Error
 from itir._options import Options
+from itir.gt4py.cartesian._source import Source
 from itir.gt4py.cartesian._transcribe import transcribe
 
 I_CONTIGUOUS = layout.layout_maker_factory((2, 1, 0))
@@ -78,7 +79,8 @@ class ModuleGenerator(BaseModuleGenerator):
 
     def generate_module_members(self) -> str:
         given = self.builder.options.backend_opts
-        module = transcribe(self.builder.gtir, self.parameters(), given.get("while_limit"))
+        source = Source(self.builder.definition)
+        module = transcribe(self.builder.gtir, source, self.parameters(), given.get("while_limit"))
         (json,) = module.__getnewargs__()
         options = (
             "interpreter" if given.get("interpret") else "cpu",

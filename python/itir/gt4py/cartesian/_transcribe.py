@@ -1,11 +1,13 @@
 """Copies GT4Py's typed statement tree into the tuples that the extension builds a routine from."""
 
+import ast
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from gt4py.cartesian.gtc import common, gtir
 
 from itir import _native
+from itir.gt4py.cartesian._source import Place, Source
 
 Node = tuple[Any, ...]
 
@@ -29,11 +31,17 @@ BUILTINS = {
     "round_away_from_zero": "round_away",
 }
 CASTS = ("int32", "int64", "float32", "float64")
+SYNTAX: dict[type, tuple[type[ast.stmt], ...]] = {
+    gtir.ParAssignStmt: (ast.Assign, ast.AugAssign, ast.AnnAssign),
+    gtir.FieldIfStmt: (ast.If,),
+    gtir.ScalarIfStmt: (ast.If,),
+    gtir.While: (ast.While,),
+}
 WHOLE_COLUMN = ((False, 0), (True, 0))
 
 
 def transcribe(
-    stencil: gtir.Stencil, parameters: Sequence[gtir.Decl], while_limit: int | None
+    stencil: gtir.Stencil, source: Source, parameters: Sequence[gtir.Decl], while_limit: int | None
 ) -> _native.Module:
     """The program of a stencil. It takes some of its parameters, then the sizes of the domain."""
     passed = {parameter.name for parameter in parameters}
@@ -43,7 +51,7 @@ def transcribe(
         stencil.name,
         [declaration(parameter) for parameter in parameters],
         [declaration(temporary) for temporary in temporaries.values()],
-        computations(stencil.vertical_loops),
+        ((source.path, source.text, source.place), computations(stencil.vertical_loops, source)),
         while_limit,
     )
 
@@ -59,27 +67,28 @@ def declaration(node: gtir.Decl) -> tuple[str, str, str | None, list[int]]:
     return str(node.name), dtype(node), axes, [int(length) for length in node.data_dims]
 
 
-def computations(loops: Iterable[gtir.VerticalLoop]) -> list[Node]:
+def computations(loops: Iterable[gtir.VerticalLoop], source: Source) -> Node:
     """GT4Py has a loop for each interval. Those that continue each other are one computation."""
     nodes: list[Node] = []
     for loop in loops:
-        order, (interval, body) = loop.loop_order.value, section(loop)
+        order, (interval, body) = loop.loop_order.value, section(loop, source)
         near, far = (1, 0) if order == "backward" else (0, 1)
         if nodes and nodes[-1][0] == order and nodes[-1][1][-1][0][far] == interval[near]:
             nodes[-1][1].append((interval, body))
         elif interval[0] < interval[1]:
             nodes.append((order, [(interval, body)]))
-    return nodes
+    return tuple((node, source.place) for node in nodes)
 
 
-def section(loop: gtir.VerticalLoop) -> Node:
+def section(loop: gtir.VerticalLoop, source: Source) -> Node:
     """An interval and its statements. A bound that only running can tell becomes a condition."""
-    ends, body = list(WHOLE_COLUMN), block(loop.body)
+    place = source.find(loop, ast.With) or source.place
+    ends, body = list(WHOLE_COLUMN), block(loop.body, source, place)
     for end, test in enumerate(("greater_equal", "less")):
         limit = (loop.interval.start, loop.interval.end)[end]
         if isinstance(limit, common.RuntimeAxisBound):
             level = ("cast", "int64", [expression(limit.offset)])
-            body = [("if", ("apply", test, [("position", "K", []), level]), body, [])]
+            body = [(("if", ("apply", test, [("position", "K", []), level]), body, []), place)]
         else:
             ends[end] = bound(limit)
     return tuple(ends), body
@@ -89,22 +98,27 @@ def bound(node: Any) -> Any:
     return node and (node.level == common.LevelMarker.END, int(node.offset))
 
 
-def block(body: Iterable[gtir.Stmt]) -> list[Node]:
-    return [statement(node) for node in body]
+def block(body: Iterable[gtir.Stmt], source: Source, outer: Place) -> list[Node]:
+    """Statements with their places. Those of an inlined function get that of the block."""
+    places = [(node, source.find(node, *SYNTAX.get(type(node), ())) or outer) for node in body]
+    return [(statement(node, source, place), place) for node, place in places]
 
 
-def statement(node: gtir.Stmt) -> Node:
+def statement(node: gtir.Stmt, source: Source, place: Place) -> Node:
+    def inner(body: Iterable[gtir.Stmt]) -> list[Node]:
+        return block(body, source, place)
+
     match node:
         case gtir.ParAssignStmt(left=left, right=right):
             return "assign", expression(left), ("cast", dtype(left), [expression(right)])
         case gtir.FieldIfStmt() | gtir.ScalarIfStmt():
             otherwise = node.false_branch.body if node.false_branch else []
-            return "if", expression(node.cond), block(node.true_branch.body), block(otherwise)
+            return "if", expression(node.cond), inner(node.true_branch.body), inner(otherwise)
         case gtir.While():
-            return "while", expression(node.cond), block(node.body)
+            return "while", expression(node.cond), inner(node.body)
         case gtir.HorizontalRestriction():
             ranges = [(bound(side.start), bound(side.end)) for side in node.mask.intervals]
-            return "region", *ranges, block(node.body)
+            return "region", *ranges, inner(node.body)
     raise NotImplementedError(f"the itir backend does not know GT4Py's {type(node).__name__}")
 
 
