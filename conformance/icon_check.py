@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
+from gt4py.next.errors import DSLError
 
 import icon_peers
 import itir.gt4py
@@ -15,6 +16,7 @@ __all__ = ["COUNTS", "FAILS", "MESHES", "Arrays", "check", "differing"]
 COUNTS = "counts"
 IDLE = "agrees, but its outputs are unchanged or not finite"
 NO_PEER = "agrees with our interpreter alone"
+REFUSED = "GT4Py's frontend refuses it"
 FAILS = "FAILS"
 
 MESHES = {False: "on the complete mesh", True: "with missing neighbours"}
@@ -31,6 +33,8 @@ def check(subject: Subject, backend: str, peers: Sequence[str]) -> tuple[str, st
                 return FAILS, f"{wrong} for {how}: {backend} differs from the interpreter"
     except itir.Error as error:
         return FAILS, str(error)
+    except DSLError as error:
+        return REFUSED, error.message.partition("\n")[0]
 
     verdict, reasons = NO_PEER, []
     for peer in peers:

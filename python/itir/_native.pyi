@@ -68,6 +68,6 @@ def purify_cartesian(
     name: str,
     parameters: Sequence[tuple[str, str, str | None, Sequence[int]]],
     temporaries: Sequence[tuple[str, str, str | None, Sequence[int]]],
-    body: Sequence[tuple[Any, ...]],
+    body: tuple[tuple[str, str, Any], Sequence[tuple[Any, ...]]],
     while_limit: int | None,
 ) -> Module: ...

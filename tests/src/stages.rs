@@ -70,8 +70,11 @@ impl Case {
     /// Prints the result of each pass as ITIR, and reads, types and interprets that. Says whether
     /// all could be printed, which they cannot if a temporary's range depends on a loop counter.
     pub fn check_passes(&self) -> Checked<bool> {
-        let inlined = itir_lowering::inline(&self.typed, &self.program);
-        let inlined = inlined.map_err(|error| format!("inline: {error}"))?;
+        let inlined = match itir_lowering::inline(&self.typed, &self.program) {
+            Ok(inlined) => inlined,
+            Err(error) if self.reference(false)?.code() == Some(error.code) => return Ok(true),
+            Err(error) => return Err(format!("inline: {error}").into()),
+        };
         let extracted = |policy| extract_temporaries(&inlined, &policy);
         let passes = [
             ("inline", Ok(inlined.clone())),

@@ -14,7 +14,9 @@ pub(crate) use statement::Assignment;
 use std::ops::Range;
 
 use itir::limits::deep;
-use itir::{Binding, Builtin, Dtype, Expr, ExprId, Literal, Name, OffsetMeaning, SymbolId};
+use itir::{
+    Binding, Builtin, Diagnostic, Dtype, Expr, ExprId, Literal, Name, OffsetMeaning, SymbolId,
+};
 use itir_infer::{DtypeSlot, Typed};
 use rustc_hash::FxHashMap;
 
@@ -245,6 +247,7 @@ impl<'w, 'a> Machine<'w, 'a> {
     fn number(&mut self, value: &Value) -> Outcome<Number> {
         match self.at(value, &Position::default())? {
             Value::Number(number) => Ok(number),
+            Value::Infinity(_) => Err(Diagnostic::new("E0304", "∞ can only bound a range").into()),
             _ => ill_typed("a number"),
         }
     }
