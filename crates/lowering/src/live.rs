@@ -50,8 +50,8 @@ impl Live {
         self.order.chunk_by(same_loop).collect()
     }
 
-    /// Whether a condition only asks whether neighbours exist. Such a guard makes no read
-    /// uncertain, since reads through a table count its present entries alone.
+    /// Whether a condition only asks whether neighbours exist. Reads in its first branch
+    /// stay certain, since reads through a table count its present entries alone.
     pub(crate) fn is_presence(&self, condition: NodeId) -> bool {
         self.presence.contains(&condition)
     }

@@ -3,7 +3,7 @@
 use itir::limits::deep;
 use rustc_hash::FxHashMap;
 
-use crate::graph::{Distance, Graph, Loop, LoopId, LoopKind, Node, NodeId, Path, Step};
+use crate::graph::{Graph, Loop, LoopId, LoopKind, Node, NodeId};
 use crate::program::{Range, Store};
 
 pub(crate) struct Rewrite<'a> {
@@ -50,30 +50,12 @@ impl<'a> Rewrite<'a> {
             }
             return self.loops[&id].1[member as usize];
         }
+        if let Node::State(id, member) = graph[node] {
+            return graph.state(self.loops[&id].0, member, graph.dtype(node));
+        }
         let operands: Vec<NodeId> =
             graph.operands(node).into_iter().map(|a| self.node(graph, a)).collect();
-        match (graph[node].clone(), operands.as_slice()) {
-            (Node::State(id, member), _) => {
-                graph.state(self.loops[&id].0, member, graph.dtype(node))
-            }
-            (Node::Unary(op, _), &[a]) => graph.unary(op, a),
-            (Node::Cast(to, _), &[a]) => graph.cast(to, a),
-            (Node::Binary(op, ..), &[a, b]) => graph.binary(op, a, b),
-            (Node::Select(..), &[condition, a, b]) => graph.select(condition, a, b),
-            (Node::Concat(..), &[region, a, b]) => graph.concat(region, a, b),
-            (Node::At(_, path), &[of, ..]) => {
-                let step = |step| match step {
-                    Step::Move { from, to, by: Distance::Dynamic(by) } => {
-                        Step::Move { from, to, by: Distance::Dynamic(self.node(graph, by)) }
-                    }
-                    Step::Jump { to, index } => Step::Jump { to, index: self.node(graph, index) },
-                    step => step,
-                };
-                let path: Path = path.into_iter().map(step).collect();
-                graph.at(of, &path)
-            }
-            _ => node,
-        }
+        graph.with_operands(node, &operands)
     }
 
     fn recurrence(&mut self, graph: &mut Graph, id: LoopId) {

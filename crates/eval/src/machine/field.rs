@@ -106,7 +106,7 @@ impl Machine<'_, '_> {
             let value = Value::Number(self.read(id, self.world.memory[id].index(position, slot)));
             let present = table.filter(|table| table.skip).map(|table| {
                 let (entry, trace) = self.entry(table, position.index(table.source), slot);
-                Number::new(entry != -1, trace)
+                Number { from_tables: true, ..Number::new(entry != -1, trace) }
             });
             Element { value, present }
         };

@@ -163,9 +163,10 @@ impl Machine<'_, '_> {
     }
 
     fn deref_field(&mut self, field: &Value, place: &Place) -> Outcome<Value> {
-        // Without a position, any will do to learn the type of the zero.
-        let (valid, nowhere) = (place.validity.valid.is_true(), Position::default());
-        let data = self.at(field, if valid { &place.position } else { &nowhere })?;
+        // After a missing neighbour, any position will do to learn the type of the zero.
+        let matters = place.validity.valid.is_true() || self.traces.surveying;
+        let nowhere = Position::default();
+        let data = self.at(field, if matters { &place.position } else { &nowhere })?;
         Ok(self.received(data, place, field.buffer()))
     }
 
@@ -207,8 +208,16 @@ impl Machine<'_, '_> {
             if fault != Trace::Scalar {
                 fault = self.traces.record(Event::Invalid(array, fault));
             }
-            let (marks, values) = (valid.trace, self.traces.join(valid.trace, fault));
-            return zeros(&data, values, marks);
+            let (cause, traces) = (self.traces.join(valid.trace, fault), &mut self.traces);
+            let trace = |own| match traces.surveying {
+                // A scan's column does not depend on which neighbours are missing.
+                true => {
+                    let possible = traces.uncertain(own);
+                    traces.join(cause, possible)
+                }
+                false => cause,
+            };
+            return zeros(&data, trace, valid);
         }
         let route = self.traces.join(place.route, valid.trace);
         if route == Trace::Scalar || route == Trace::Point && !self.traces.surveying {

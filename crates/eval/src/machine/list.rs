@@ -55,15 +55,12 @@ impl Machine<'_, '_> {
         for index in 0..length {
             let (mut arguments, present) = self.across(&lists, index);
             arguments.insert(0, state.clone());
-            let next = |machine: &mut Self| {
-                let caller = machine.linked(caller, Link::Turn(index));
-                machine.apply(function, arguments, &caller)
-            };
-            state = match present.is_none_or(Number::is_true) {
-                true => next(self)?,
-                false => self.lengthened(state, next)?,
-            };
-            state = self.traced(&state, present.map_or(Trace::Scalar, |present| present.trace));
+            let caller = self.linked(caller, Link::Turn(index));
+            let present = present.unwrap_or(Number::new(true, Trace::Scalar));
+            state = self.branch(present, |machine, is_present| match is_present {
+                true => machine.apply(function, std::mem::take(&mut arguments), &caller),
+                false => Ok(state.clone()),
+            })?;
         }
         Ok(state)
     }
@@ -78,7 +75,7 @@ impl Machine<'_, '_> {
         let found = usize::try_from(index.index()?).ok().and_then(|index| elements.get(index));
         let mut taken = match found {
             Some(element) => element.value.clone(),
-            None => zeros(&first.value, Trace::Scalar, Trace::Scalar),
+            None => zeros(&first.value, |_| Trace::Scalar, Number::new(false, Trace::Scalar)),
         };
         if index.trace != Trace::Scalar {
             for other in elements {

@@ -8,7 +8,7 @@ use super::select::zeros;
 use crate::scope::{Caller, Link};
 use crate::shared::Shared;
 use crate::trace::{Event, Trace};
-use crate::value::{Column, Function, Step, Value, Way};
+use crate::value::{Column, Function, Number, Step, Value, Way};
 use crate::{Outcome, ill_typed};
 
 impl Machine<'_, '_> {
@@ -38,7 +38,7 @@ impl Machine<'_, '_> {
             let sample = self.first_state(column, level)?;
             let sample =
                 self.lengthened(sample.clone(), |machine| machine.pass(column, sample, level))?;
-            return Ok(zeros(&sample, read, read));
+            return Ok(zeros(&sample, |_| read, Number::new(false, read)));
         };
         if column.states.get().is_none() {
             let states = self.sweep(column, levels.clone())?;

@@ -72,11 +72,14 @@ impl Machine<'_, '_> {
     fn merge_numbers(&mut self, condition: Number, taken: Number, other: Number) -> Number {
         let mut trace = taken.trace;
         if self.traces.surveying && condition.trace != Trace::Scalar {
-            if !(condition.from_tables && condition.is_true()) {
-                trace = self.traces.uncertain(trace);
-            }
-            let other = self.traces.uncertain(other.trace);
-            trace = self.traces.join(trace, other);
+            let [first, second] = if condition.is_true() { [taken, other] } else { [other, taken] };
+            trace = if condition.from_tables {
+                first.trace
+            } else {
+                self.traces.uncertain(first.trace)
+            };
+            let second = self.traces.uncertain(second.trace);
+            trace = self.traces.join(trace, second);
         }
         Number::new(taken.value, self.traces.join(condition.trace, trace))
     }
@@ -145,10 +148,12 @@ impl Machine<'_, '_> {
     }
 }
 
-/// Zeros in the shape and types of `data`, in which every neighbour that could be missing is.
-pub(super) fn zeros(data: &Value, values: Trace, marks: Trace) -> Value {
-    map_numbers(data, &mut |number, is_mark| {
-        Number::new(Scalar::zero(number.value.dtype()), if is_mark { marks } else { values })
+/// Zeros in the shape and types of `data`. Every neighbour that could be missing is, by the false
+/// condition `marks`.
+pub(super) fn zeros(data: &Value, mut values: impl FnMut(Trace) -> Trace, marks: Number) -> Value {
+    map_numbers(data, &mut |number, is_mark| match is_mark {
+        true => Number { from_tables: marks.from_tables && number.from_tables, ..marks },
+        false => Number::new(Scalar::zero(number.value.dtype()), values(number.trace)),
     })
 }
 

@@ -121,7 +121,7 @@ impl Flattener {
             }
             Node::Leaf(expr) => expr.clone(),
             Node::Lambda(parameters, body) => self.scoped(|flattener| {
-                let parameters = parameters.iter().map(|var| flattener.bind(var)).collect();
+                let parameters = flattener.bind_together(parameters).collect();
                 Ok(Expr::Lambda(parameters, deep(|| flattener.term(&body[0]))?))
             })?,
             Node::Call(operands) => deep(|| {
@@ -142,6 +142,18 @@ impl Flattener {
         let id = self.module.add_expr(Expr::Ref(name), term.span);
         self.references.extend(symbol.map(|symbol| (id, symbol)));
         id
+    }
+
+    /// Binds the parameters of a lambda, of which no two may keep one name.
+    fn bind_together(&mut self, variables: &[Var]) -> impl Iterator<Item = SymbolId> {
+        let mut names = FxHashSet::default();
+        variables.iter().map(move |var| {
+            let symbol = self.bind(var);
+            if !names.insert(&*var.name) {
+                self.to_rename.extend(self.keeping.get_mut(&*var.name).and_then(Vec::pop));
+            }
+            symbol
+        })
     }
 
     fn bind(&mut self, var: &Var) -> SymbolId {

@@ -27,6 +27,7 @@ fn shadowing_is_kept_where_it_hides_nothing() {
 
 #[test]
 fn a_variable_never_captures() {
+    check(function(["x", "x"], 1), "λ(x, x_1) → 1");
     check(
         lambda(["x"], |[outer]| lambda(["x"], |[inner]| outer - inner)),
         "λ(x) → λ(x_1) → x - x_1",

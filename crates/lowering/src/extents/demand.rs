@@ -67,10 +67,14 @@ impl Pass<'_> {
                 regions.for_each(|region| self.access(ArrayId::Field(field), Access::Read, region));
             }
             Node::HasNeighbor(table, _) => regions.for_each(|region| self.look_up(table, region)),
-            Node::Select(condition, a, b) if !self.live.is_presence(condition) => {
+            Node::Select(condition, a, b) => {
+                let is_presence = self.live.is_presence(condition);
                 for region in regions {
                     self.read(condition, region.clone());
-                    self.read(a, region.clone().uncertain());
+                    self.read(
+                        a,
+                        if is_presence { region.clone() } else { region.clone().uncertain() },
+                    );
                     self.read(b, region.uncertain());
                 }
             }

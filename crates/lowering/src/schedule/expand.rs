@@ -236,13 +236,16 @@ impl Expander<'_> {
             self.known_scalar(condition).and_then(|node| self.graph().as_const(node))
         {
             let value = self.value(if holds { a } else { b }, position);
-            return if guard == Guard::PerPoint {
+            return if guard == Guard::PerPoint || guard == Guard::Neither && !holds {
                 self.add(Op::Uncertain(value), dtype)
             } else {
                 value
             };
         }
-        let (a, b) = (self.value(a, position), self.value(b, position));
+        let (a, mut b) = (self.value(a, position), self.value(b, position));
+        if guard == Guard::Neither {
+            b = self.add(Op::Uncertain(b), dtype);
+        }
         self.add(Op::Select(guard, condition, a, b), dtype)
     }
 
