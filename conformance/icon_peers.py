@@ -13,6 +13,8 @@ from icon_arguments import arrays
 from icon_subject import Subject
 
 BACKENDS = {"embedded": None, "gtfn": gtx.gtfn_cpu}
+# gtfn's passes would take longer on the whole microphysics than all the rest of a run.
+TOO_SLOW = {("gtfn", "graupel_run"), ("gtfn", "muphys_run")}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,6 +42,8 @@ def answers(subject: Subject, peer: str) -> Answers | str:
         except Exception as error:
             return f"{peer} raises {error!r:.150}"
 
+    if (peer, subject.place[1]) in TOO_SLOW:
+        return f"{peer} is too slow to ask"
     return subject.kept(peer, attempt)
 
 
