@@ -23,7 +23,7 @@ import itir
 from statements import Machine
 from stencil_generator import Generator
 
-HALO = 7
+HALO = 9
 IMPORTS = "import numpy as np\nfrom gt4py.cartesian.gtscript import *\n"
 
 

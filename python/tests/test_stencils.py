@@ -445,3 +445,40 @@ def test_a_vector_result_is_a_dict(load):
     assert (wind["u"].item(), wind["v"].item(), doubled.item()) == (-1, 1, 2)
     model.f(column(3), out=({"u": wind["u"], "v": wind["v"]}, doubled))
     assert (wind["u"].item(), wind["v"].item(), doubled.item()) == (-3, 3, 6)
+
+
+def test_a_run_time_offset_finds_a_scan_beyond_its_own_interval(load, backend_name):
+    source = """
+        @stencil
+        def ahead(x, n, out):
+            with computation(FORWARD):
+                with interval(0, 1):
+                    total = x
+                with interval(1, None):
+                    total = total[K - 1] + x
+            with computation(), interval(0, 1):
+                total = x * 0.0
+            with computation(), interval(0, 1):
+                out = total[K + n]
+    """
+    out = column(0, 0, 0)
+    load(source, backend_name).ahead(column(1, 2, 4), column(2, 0, 0).astype(np.int32), out)
+    assert out.ravel().tolist() == [7, 0, 0]
+
+
+def test_a_loop_that_assigns_other_levels_also_runs_in_the_halo(load, backend_name):
+    source = """
+        @stencil
+        def count(x, marks, out):
+            with computation(FORWARD), interval(0, 1):
+                steps = x * 0.0
+                while steps < x:
+                    steps += 1.0
+                    marks[K + 1] = steps
+            with computation(), interval(0, 1):
+                out = steps[I + 1]
+    """
+    x = np.array([[[2.0, 0.0]], [[3.0, 0.0]]])
+    marks, out = np.zeros((1, 1, 2)), np.zeros((1, 1, 2))
+    load(source, backend_name).count(x, marks, out)
+    assert (marks.ravel().tolist(), out.ravel().tolist()) == ([0, 2], [3, 0])

@@ -23,6 +23,8 @@ pub(super) struct Stencils<'a, 'e> {
     fields: &'e Fields,
     demand: Demand<'e>,
     shared: FxHashSet<FieldId>,
+    /// Selections among these are per-point, even by a region.
+    pointwise: FxHashSet<FieldId>,
     /// The fields of the statement.
     outer: Lets,
     /// The function being written.
@@ -71,7 +73,8 @@ impl<'e> Stencils<'_, 'e> {
         let (fields, demand) = (emitter.fields, Demand::of(emitter.fields, stores));
         let (shared, outer, function) =
             (demand.shared(stores), Lets::default(), Function::default());
-        let mut stencils = Stencils { emitter, fields, demand, shared, outer, function };
+        let pointwise = demand.scanned_behind_jumps();
+        let mut stencils = Stencils { emitter, fields, demand, shared, pointwise, outer, function };
         let values = packed(stores.iter().map(|store| stencils.field(store.value)));
         stencils.outer.around(values)
     }
@@ -132,6 +135,7 @@ impl<'e> Stencils<'_, 'e> {
         let fields = self.fields;
         if let Field::Select(condition, a, b) = fields[id]
             && fields.facts(condition).is_region
+            && !self.pointwise.contains(&id)
         {
             let region = self.region(id, condition, true, &mut |this, axis, anchor| {
                 (build::axis(axis.name()), anchor.map(|anchor| this.leaf(&anchor)))

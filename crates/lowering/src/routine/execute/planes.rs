@@ -267,7 +267,8 @@ impl Executor<'_> {
         let moved =
             *body.iter().find(|assign| assign.target.is_vertical()).expect("it moves a write");
         let column = self.planes().column;
-        let reach = columns_of(moved).with(Axis::K, column);
+        let columns = Vec::from_iter(body.iter().map(|assign| columns_of(assign)));
+        let reach = Reach::around(&columns).with(Axis::K, column);
         let ranges = self.ranges(moved.target.variable, Axes::IJK, reach);
         let (buffer, running) = self.buffer(Name::new_static("running"), Dtype::Bool, &ranges);
         let window = self.window(&ranges, Some(&[0]));
