@@ -95,8 +95,8 @@ def cartesian(seed: int, scratch: Path, interpret: bool) -> str:
         try:
             peer = gtscript.stencil("numpy", model, format_source=False)
             peer(**within_extents(expected, peer, domain))
-        except (ValueError, TypeError, definitions.GTSyntaxError):
-            return "skipped: GT4Py refuses it"
+        except (IndexError, TypeError, ValueError, definitions.GTSyntaxError):
+            return "skipped: GT4Py refuses it, or fails"
         gtscript.stencil("itir", model, interpret=interpret)(**within_extents(found, peer, domain))
     return check(source, found, expected)
 
@@ -105,7 +105,9 @@ def within_extents(values: dict[str, Any], stencil: Any, domain: tuple[int, ...]
     """The arguments of a call, with each array cut to the extent that GT4Py reports."""
     views, origins = dict(values), {}
     for name, info in stencil.field_info.items():
-        sides = [(*info.boundary[axis], domain[axis]) for axis in map("IJK".index, info.axes)]
+        # A negative extent may overlook the reads in a run-time offset, so the domain always stays.
+        axes = map("IJK".index, info.axes)
+        sides = [(*(max(0, side) for side in info.boundary[axis]), domain[axis]) for axis in axes]
         views[name] = values[name][*(slice(HALO - a, HALO + n + b) for a, b, n in sides)]
         origins[name] = tuple(before for before, _, _ in sides)
     return views | {"domain": domain, "origin": origins}

@@ -33,6 +33,7 @@ class Place:
     targets: list[str]
     depth: int = 0
     in_loop: bool = False
+    in_region: bool = False
 
 
 class Generator:
@@ -83,8 +84,10 @@ class Generator:
             lines = [f"if {self.condition(place, 1)}:", *indented(self.block(inner))]
             return lines + (["else:", *indented(self.block(inner))] if self.chance(0.5) else [])
         if kind < 0.23 and not (self.gtscript and place.depth):
+            inner = dataclasses.replace(inner, in_region=True)
             return [f"with {self.region()}:", *indented(self.block(inner))]
-        if kind < 0.31:
+        # GT4Py's numpy backend tests a loop's condition outside its region too, and may never end.
+        if kind < 0.31 and not (self.gtscript and place.in_region):
             self.counters += 1
             counter, inner = f"c{self.counters}", dataclasses.replace(inner, in_loop=True)
             body = [*self.block(inner), f"{counter} -= 1"]
