@@ -73,7 +73,7 @@ impl Case {
         let inlined = match itir_lowering::inline(&self.typed, &self.program) {
             Ok(inlined) => inlined,
             Err(error) if self.reference(false)?.code() == Some(error.code) => return Ok(true),
-            Err(error) => return Err(format!("inline: {error}").into()),
+            Err(error) => return Err(format!("inline: {error}")),
         };
         let extracted = |policy| extract_temporaries(&inlined, &policy);
         let passes = [
