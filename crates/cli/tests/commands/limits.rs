@@ -53,7 +53,12 @@ fn every_stage(text: &str, value: usize) {
         assert_gives(&folder, file, value);
     }
     for emit in ["cpp", "cuda"] {
-        assert!(folder.run(&format!("itir compile a.itir --emit {emit}")).ok().contains("itir_p("));
+        assert!(
+            folder
+                .run(&format!("itir compile a.itir --emit {emit}"))
+                .ok()
+                .contains("int32_t itir_p")
+        );
     }
 }
 
@@ -98,7 +103,7 @@ fn a_million_nodes_pass_every_stage() {
         sums = sums.chunks(2).map(|pair| format!("({})", pair.join(" + "))).collect();
     }
     for (text, value) in
-        [(stencil(&sums[0]), 170_000), (program(&STATEMENT.repeat(45_000)), 45_000)]
+        [(stencil(&sums[0]), 170_000), (program(&STATEMENT.repeat(55_000)), 55_000)]
     {
         assert!(itir::text::parse("", &text).unwrap().expr_ids().len() > 1_000_000);
         every_stage(&text, value);
