@@ -13,7 +13,6 @@ import os
 import sys
 import tempfile
 import warnings
-from pathlib import Path
 
 import machine
 import report
@@ -73,7 +72,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--run-time-bounds", action="store_true", help="compile in the flags, but no integer")
     add("--threads", type=int, help="(default: one for each processor)")
     add("--repeats", type=int, help="calls to take the median of (default: 11)")
-    add("--cache", type=Path, metavar="DIR", help="the peers' builds (default: out/benchmarks)")
+    add(
+        "--cache",
+        type=os.path.abspath,
+        metavar="DIR",
+        help="the peers' builds (default: out/benchmarks)",
+    )
     add("--publish", action="store_true", default=False, help="write into docs/performance.md")
     return parser
 

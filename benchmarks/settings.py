@@ -23,14 +23,14 @@ class Settings:
     run_time_bounds: bool = False
     threads: int = len(os.sched_getaffinity(0))
     repeats: int = 11
-    cache: Path = ROOT / "out" / "benchmarks"
+    cache: str = str(ROOT / "out" / "benchmarks")
 
     @property
     def builds(self) -> Path:
         """The peers' builds. Settings that change their code share none, so each starts cold."""
         words = ["x".join(map(str, self.mesh)), "float32" if self.float32 else "float64"]
         words += ["missing"] * self.missing + ["run-time-bounds"] * self.run_time_bounds
-        return self.cache.resolve() / "-".join(words)
+        return Path(self.cache, "-".join(words))
 
     @property
     def tolerance(self) -> float:

@@ -1,5 +1,6 @@
 """The GTScript motifs, beside the compiled backends of gt4py.cartesian."""
 
+import contextlib
 import functools
 import inspect
 from collections.abc import Callable, Sequence
@@ -23,7 +24,10 @@ ORIGIN = (2, 2, 0)
 
 def run(names: Sequence[str], settings: Settings, host: Machine) -> Section:
     entries = {name: functools.partial(_enter, getattr(motifs, name), settings) for name in names}
-    return comparison([contest(name, entries[name], PEERS, settings) for name in names], host)
+    # The peers build with setuptools, which would read a pyproject.toml in the current folder.
+    with contextlib.chdir(settings.builds):
+        results = [contest(name, entries[name], PEERS, settings) for name in names]
+    return comparison(results, host)
 
 
 def _enter(definition: Any, settings: Settings, backend: str) -> Entrant:
