@@ -72,7 +72,13 @@ impl Case {
     pub fn check_passes(&self) -> Checked<bool> {
         let inlined = match itir_lowering::inline(&self.typed, &self.program) {
             Ok(inlined) => inlined,
-            Err(error) if self.reference(false)?.code() == Some(error.code) => return Ok(true),
+            // The constructs that have no value, which the interpreter meets as it runs.
+            Err(error)
+                if matches!(error.code, "E0302" | "E0304")
+                    && self.reference(false)?.code() == Some(error.code) =>
+            {
+                return Ok(true);
+            }
             Err(error) => return Err(format!("inline: {error}")),
         };
         let extracted = |policy| extract_temporaries(&inlined, &policy);

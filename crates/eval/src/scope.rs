@@ -97,16 +97,18 @@ impl Chains {
 pub(crate) struct Caller {
     pub(crate) chain: Chain,
     pub(crate) position: Shared<Position>,
+    /// Whether a lifted stencil is among the callers.
+    pub(crate) lifted: bool,
 }
 
 impl Caller {
     pub(crate) fn at(&self, position: Position) -> Caller {
-        Caller { chain: self.chain, position: position.into() }
+        Caller { position: position.into(), ..*self }
     }
 }
 
 impl Default for Caller {
     fn default() -> Self {
-        Caller { chain: Chain::default(), position: Position::default().into() }
+        Caller { chain: Chain::default(), position: Position::default().into(), lifted: false }
     }
 }

@@ -97,7 +97,10 @@ struct Inliner<'a> {
     forms: IndexMap<Form, bool, FxBuildHasher>,
     trails: Trails,
     generics: IndexSet<Generics, FxBuildHasher>,
-    applications: FxHashMap<(Value, Values), Value>,
+    /// By function, arguments and [`Inliner::lifting`].
+    applications: FxHashMap<(Value, Values, bool), Value>,
+    /// Whether a lifted stencil is under evaluation.
+    lifting: bool,
     /// Of choices between iterators.
     validities: FxHashMap<Value, Option<NodeId>>,
     definitions: FxHashMap<SymbolId, Value>,
@@ -129,6 +132,7 @@ impl<'a> Inliner<'a> {
             trails: Trails::default(),
             generics: IndexSet::from_iter([Generics::new()]),
             applications: FxHashMap::default(),
+            lifting: false,
             validities: FxHashMap::default(),
             definitions: FxHashMap::default(),
             definitions_scan: false,

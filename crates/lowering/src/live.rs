@@ -50,6 +50,22 @@ impl Live {
         self.order.chunk_by(same_loop).collect()
     }
 
+    /// The nodes that pass a test, and those that are computed from them.
+    pub(crate) fn dependants(
+        &self,
+        graph: &Graph,
+        is_source: impl Fn(&Graph, NodeId) -> bool,
+    ) -> FxHashSet<NodeId> {
+        let mut found = FxHashSet::default();
+        for group in self.groups(graph).into_iter().rev() {
+            let operands = graph.operands(group[0]);
+            if is_source(graph, group[0]) || operands.iter().any(|a| found.contains(a)) {
+                found.extend(group);
+            }
+        }
+        found
+    }
+
     /// Whether a condition only asks whether neighbours exist. Reads in its first branch
     /// stay certain, since reads through a table count its present entries alone.
     pub(crate) fn is_presence(&self, condition: NodeId) -> bool {

@@ -166,7 +166,8 @@ pub enum Op {
 /// What the condition of an [`Op::Select`] says about the reads of its branches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Guard {
-    /// Both may be evaluated, and their reads are as certain as the selection's.
+    /// It asks whether neighbours exist. Both may be evaluated, and the first one's reads are as
+    /// certain as the selection's.
     Neither,
     /// Their reads are uncertain.
     PerPoint,

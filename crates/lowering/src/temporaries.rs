@@ -22,7 +22,7 @@ pub(crate) use stage::{Assignment, Cluster, Plan, Reach, Stage, Step, Temporary,
 pub use stage::{Margins, Storage};
 
 use crate::extents::Demands;
-use crate::graph::{DimSet, FieldId};
+use crate::graph::{DimSet, FieldId, Origin};
 use crate::layout::{Layout, LoopOrder};
 use crate::live::Live;
 use crate::program::{Axis, Field, Home, Inlined, Statement, Store};
@@ -62,10 +62,10 @@ pub(crate) fn plan(
     };
     if let Temporaries::Named(names) = policy
         && let Some(name) =
-            names.iter().find(|name| !program.graph.names().any(|known| known == *name))
+            names.iter().find(|name| !program.graph.origins().any(|origin| origin.is_called(name)))
     {
         let message = format!("`{}` computes no function called `{name}`", program.signature.name);
-        let known: BTreeSet<&str> = program.graph.names().map(Name::as_str).collect();
+        let known: BTreeSet<&str> = program.graph.origins().flat_map(Origin::stems).collect();
         let help = format!("it computes {}", Vec::from_iter(known).join(", "));
         return Err(Diagnostic::new("E0311", message).with_help(help));
     }

@@ -34,7 +34,7 @@ impl Machine<'_, '_> {
                 self.repeat(limit, condition, step, init, caller)
             }
             (Deref, [iterator]) => self.deref(iterator),
-            (CanDeref, [iterator]) => self.can_deref(iterator),
+            (CanDeref, [iterator]) => self.can_deref(iterator, caller),
             (Neighbors, [Value::Table(table), iterator]) => self.neighbors(*table, iterator),
             (NeighborShift, [_]) => {
                 let stencil = Function::Curried(DerefedNeighborShift, arguments.into());
@@ -94,7 +94,8 @@ impl Machine<'_, '_> {
                 self.shift(iterator, &steps)
             }
             (Lift, [stencil], iterators) => {
-                let application = Application::new(stencil, iterators, caller);
+                let caller = Caller { lifted: true, ..caller.clone() };
+                let application = Application::new(stencil, iterators, &caller);
                 let lift = value::Lift { application, validities: Default::default() };
                 Ok(Value::Iterator(Cursor::Lifted(lift.into(), Steps::new()).into()))
             }

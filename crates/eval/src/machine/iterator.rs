@@ -7,6 +7,7 @@ use super::Machine;
 use super::select::zeros;
 use crate::memory::{BufferId, Table};
 use crate::region::Position;
+use crate::scope::Caller;
 use crate::trace::{Event, Trace};
 use crate::value::{Application, Cursor, Lift, Number, Place, Step, Steps, Validity, Value, Way};
 use crate::{Outcome, ill_typed};
@@ -51,6 +52,10 @@ impl Machine<'_, '_> {
     fn step(&mut self, place: &mut Place, Step { way, by, trace }: Step) {
         place.wandering |= trace != Trace::Scalar;
         place.route = self.traces.join(place.route, trace);
+        if trace != Trace::Scalar {
+            let valid = place.validity.valid;
+            place.validity.valid = Number::new(valid.value, self.traces.join(valid.trace, trace));
+        }
         let (from, to, index) = match way {
             Way::Along(from, to) => (from, to, place.position.index(from).saturating_add(by)),
             Way::To(dim) if self.traces.surveying && trace != Trace::Scalar => {
@@ -58,15 +63,13 @@ impl Machine<'_, '_> {
             }
             Way::To(dim) => (dim, dim, by),
             Way::Neighbor(_) if !place.validity.valid.is_true() => return,
-            Way::Neighbor(table) => {
-                (table.source, table.target, self.follow(place, table, by, trace))
-            }
+            Way::Neighbor(table) => (table.source, table.target, self.follow(place, table, by)),
         };
         place.position = std::mem::take(&mut place.position).without(from).with(to, index);
     }
 
-    /// The index of the neighbour in a slot, which has this `origin`. `place` learns if it exists.
-    fn follow(&mut self, place: &mut Place, table: Table, slot: i64, origin: Trace) -> i64 {
+    /// The index of the neighbour in a slot. `place` learns if it exists.
+    fn follow(&mut self, place: &mut Place, table: Table, slot: i64) -> i64 {
         let row = place.position.index(table.source);
         let in_row = (0..table.length).contains(&slot);
         let (entry, trace) = if in_row { self.entry(table, row, slot) } else { (-1, Trace::Point) };
@@ -76,7 +79,7 @@ impl Machine<'_, '_> {
         // Behind a step that depends on data, the survey cannot tell which neighbour this is.
         let known = !(self.traces.surveying && place.wandering);
         let missing = known && (!in_row || table.skip && entry == -1);
-        if missing || table.skip || origin != Trace::Scalar {
+        if missing || table.skip {
             let from_tables = !place.wandering;
             place.validity.valid = Number { from_tables, ..Number::new(!missing, place.route) };
         }
@@ -101,10 +104,10 @@ impl Machine<'_, '_> {
     }
 
     /// It is a per-point condition even where it always holds.
-    pub(super) fn can_deref(&mut self, iterator: &Value) -> Outcome<Value> {
+    pub(super) fn can_deref(&mut self, iterator: &Value, caller: &Caller) -> Outcome<Value> {
         let valid = self.validity(iterator)?.valid;
-        let always = Number::new(true, Trace::Point);
-        Ok(Value::Number(if valid.trace == Trace::Scalar { always } else { valid }))
+        let from_tables = valid.from_tables && valid.trace != Trace::Scalar && !caller.lifted;
+        Ok(Value::Number(Number { trace: valid.trace.max(Trace::Point), from_tables, ..valid }))
     }
 
     pub(super) fn validity(&mut self, iterator: &Value) -> Outcome<Validity> {
@@ -198,6 +201,7 @@ impl Machine<'_, '_> {
             place.route = self.traces.join(place.route, step.trace);
         }
         place.validity = self.lifted_validity(lift, steps)?;
+        place.wandering |= !place.validity.valid.from_tables;
         Ok(self.received(data, &place, None))
     }
 

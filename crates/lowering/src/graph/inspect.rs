@@ -22,6 +22,16 @@ impl Graph {
         !matches!(self[node], Node::Result(..)) && self.operands(node).is_empty()
     }
 
+    /// Whether a node is a member of a scan's result.
+    pub(crate) fn is_scan(&self, node: NodeId) -> bool {
+        matches!(self[node], Node::Result(..)) && !self.is_while(node)
+    }
+
+    /// Whether a node is a member of the last state of a `while_`.
+    pub(crate) fn is_while(&self, node: NodeId) -> bool {
+        matches!(self[node], Node::Result(id, _) if matches!(self[id].kind, LoopKind::While { .. }))
+    }
+
     /// Whether a node is from [`Graph::missing`].
     pub(crate) fn is_missing(&self, node: NodeId) -> bool {
         matches!(self[node], Node::Select(never, ..) if self.as_const(never) == Some(false.into()))
@@ -36,9 +46,9 @@ impl Graph {
         }
     }
 
-    /// Every name that a node was bound to or returned by.
-    pub(crate) fn names(&self) -> impl Iterator<Item = &itir::Name> {
-        self.origins.iter().flat_map(|origin| &origin.names)
+    /// Where each node came from.
+    pub(crate) fn origins(&self) -> impl Iterator<Item = &Origin> {
+        self.origins.iter()
     }
 
     /// For each scalar, by index, the innermost `for` counter that it depends on.
@@ -70,11 +80,20 @@ impl Graph {
 }
 
 impl Origin {
-    /// The name that a user knows best: the innermost that no frontend made up, without the
-    /// version that GT4Py appends.
+    /// The name that a user knows best.
     pub(crate) fn label(&self) -> Option<&str> {
-        let mut stems = self.names.iter().filter_map(|name| name.split('ᐞ').next());
-        stems.find(|stem| !stem.is_empty() && !stem.starts_with("__"))
+        self.stems().next()
+    }
+
+    /// The names that no frontend made up, without the version that GT4Py appends.
+    pub(crate) fn stems(&self) -> impl Iterator<Item = &str> {
+        let stems = self.names.iter().filter_map(|name| name.split('ᐞ').next());
+        stems.filter(|stem| !stem.is_empty() && !stem.starts_with("__"))
+    }
+
+    /// Whether it has this name, with or without a version.
+    pub(crate) fn is_called(&self, name: &itir::Name) -> bool {
+        self.names.contains(name) || self.stems().any(|stem| *name == stem)
     }
 }
 

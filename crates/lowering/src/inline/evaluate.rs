@@ -133,7 +133,7 @@ impl Inliner<'_> {
         arguments: &[Value],
         compute: impl FnOnce(&mut Self) -> Outcome,
     ) -> Outcome {
-        let key = (function, Values::from(arguments));
+        let key = (function, Values::from(arguments), self.lifting);
         if let Some(&known) = self.applications.get(&key) {
             return Ok(known);
         }

@@ -7,13 +7,13 @@
 use std::rc::Rc;
 
 use itir::limits::deep;
-use itir::{BinaryOp, Builtin, OffsetMeaning};
+use itir::{BinaryOp, Builtin, OffsetMeaning, Scalar};
 use rustc_hash::FxHashSet;
 
 use super::trail::Trail;
 use super::value::{Element, Form, Value, Values};
 use super::{Inliner, Outcome};
-use crate::graph::{DimId, DimSet, Distance, Graph, NodeId, Step, TableId, distances};
+use crate::graph::{DimId, DimSet, Distance, Graph, Node, NodeId, Step, TableId, distances};
 
 /// An iterator: a field, and the way from the ambient position to where it is read.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -102,13 +102,14 @@ impl Inliner<'_> {
         self.moved(field, trail)
     }
 
-    /// It is a per-point condition even where it always holds.
+    /// It is a per-point condition even where it always holds. A lifted stencil cannot know which
+    /// tables its iterator will go through, so there it never counts as a test for neighbours.
     pub(super) fn can_deref(&mut self, iterator: Value) -> Outcome {
         Ok(Value::Node(match self.validity(iterator)? {
-            Some(validity) if !self.graph.facts(validity).scalar => validity,
-            scalar => {
+            Some(validity) if !self.graph.facts(validity).scalar && !self.lifting => validity,
+            other => {
                 let always = self.graph.per_point(true);
-                self.both(Some(always), scalar).unwrap_or(always)
+                self.both(Some(always), other).unwrap_or(always)
             }
         }))
     }
@@ -126,9 +127,33 @@ impl Inliner<'_> {
             }
             Value::Node(node) => {
                 this.spend(path.len())?;
-                Ok(this.graph.at(node, &path).into())
+                Ok(this.read_at(node, &path).into())
             }
             Value::Interned(_) => Ok(this.intern(Form::Moved(leaf, trail))),
+        })
+    }
+
+    /// `node` at the end of `path`. It depends on a run-time offset that does not move it, too.
+    fn read_at(&mut self, node: NodeId, path: &[Step]) -> NodeId {
+        let there = self.graph.at(node, path);
+        let used = self.graph.operands(there);
+        let is_shifted = matches!(self.graph[there], Node::At(..)) && there != node;
+        let idle = distances(path).filter(|by| !(is_shifted && used[1..].contains(by)));
+        match self.dependence(idle) {
+            Some(always) => {
+                let zero = self.graph.constant(Scalar::zero(self.graph.dtype(node)));
+                self.graph.select(always, there, zero)
+            }
+            None => there,
+        }
+    }
+
+    /// A condition that always holds, and depends on the run-time offsets among these distances.
+    fn dependence(&mut self, distances: impl Iterator<Item = NodeId>) -> Option<NodeId> {
+        distances.fold(None, |all, by| {
+            let per_point = !self.graph.facts(by).scalar;
+            let same = per_point.then(|| self.graph.binary(BinaryOp::Eq, by, by));
+            self.both(all, same)
         })
     }
 
@@ -160,7 +185,9 @@ impl Inliner<'_> {
             Some(parted) => parted,
             None => (None, iterators.into(), Footprint::ANCHORED),
         };
+        let outer = std::mem::replace(&mut self.lifting, true);
         let mut field = self.apply(stencil, &arguments)?;
+        self.lifting = outer;
         let mut guard = None;
         for &argument in arguments.iter() {
             let validity = self.validity(argument)?;
@@ -335,7 +362,7 @@ impl Inliner<'_> {
         self.apply(shift, &[iterator])
     }
 
-    /// Whether an iterator has met no missing neighbour; `None` if it cannot have.
+    /// Whether an iterator has met no missing neighbour; `None` if no data has a say in that.
     fn validity(&mut self, iterator: Value) -> Outcome<Option<NodeId>> {
         if let Form::Choice(condition, a, b) = self.form(iterator) {
             if let Some(&known) = self.validities.get(&iterator) {
@@ -349,18 +376,21 @@ impl Inliner<'_> {
         }
         let Cursor { trail, guard, .. } = self.cursor(iterator)?;
         let path = self.trails.path(trail);
+        let offsets = self.dependence(distances(&path));
         if let Some(guard) = guard {
-            return Ok(Some(self.graph.at(guard, &path)));
+            let valid = self.graph.at(guard, &path);
+            return Ok(self.both(Some(valid), offsets));
         }
         // `At` is false past an earlier gap, so the last table with gaps decides.
         let last = path.iter().enumerate().rev().find_map(|(index, &step)| match step {
             Step::Neighbor { table, slot } if self.graph[table].skip => Some((index, table, slot)),
             _ => None,
         });
-        Ok(last.map(|(index, table, slot)| {
+        let valid = last.map(|(index, table, slot)| {
             let present = self.graph.has_neighbor(table, slot);
             self.graph.at(present, &path[..index])
-        }))
+        });
+        Ok(self.both(valid, offsets))
     }
 
     /// What an invalid iterator over `field` gives.

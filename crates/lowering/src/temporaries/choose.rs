@@ -13,7 +13,7 @@ use super::cost::Costs;
 use super::hazards::Ranked;
 use super::{Margins, Planner, Reach, Stage, Trust, Write};
 use crate::extents::{Demands, Region};
-use crate::graph::{DimSet, FieldId, Graph, LoopKind, Node, NodeId, distances};
+use crate::graph::{DimSet, FieldId, Graph, Node, NodeId, distances};
 use crate::live::{Live, roots};
 use crate::position::{Coordinate, Jump, Position};
 use crate::program::Store;
@@ -35,7 +35,9 @@ pub(super) fn stages(
     demands: &Demands,
 ) -> Result<Choice, Diagnostic> {
     let mut chooser = Chooser {
-        reading: reading(&planner.program.graph, live),
+        reading: live.dependants(&planner.program.graph, |graph, node| {
+            matches!(graph[node], Node::Read(..) | Node::Result(..))
+        }),
         planner,
         demands,
         stages: Vec::new(),
@@ -139,7 +141,7 @@ impl Chooser<'_, '_> {
             let Some(own) = self.uses.remove(&node) else { continue };
             // Behind a per-point offset, even a branch that no region selects may be selected.
             if self.demands.regions(node).is_empty()
-                && (!own.anywhere || is_scan(self.graph(), node))
+                && (!own.anywhere || self.graph().is_scan(node))
             {
                 continue;
             }
@@ -249,21 +251,4 @@ impl AsRef<Graph> for Chooser<'_, '_> {
     fn as_ref(&self) -> &Graph {
         self.graph()
     }
-}
-
-fn is_scan(graph: &Graph, node: NodeId) -> bool {
-    matches!(graph[node], Node::Result(id, _) if matches!(graph[id].kind, LoopKind::Scan { .. }))
-}
-
-/// The nodes that a field or a scan enters.
-fn reading(graph: &Graph, live: &Live) -> FxHashSet<NodeId> {
-    let mut reading = FxHashSet::default();
-    for &node in live.order.iter().rev() {
-        if matches!(graph[node], Node::Read(..) | Node::Result(..))
-            || graph.operands(node).iter().any(|a| reading.contains(a))
-        {
-            reading.insert(node);
-        }
-    }
-    reading
 }

@@ -6,14 +6,15 @@ use itir::{Diagnostic, Scalar};
 
 use super::{Assignment, Plan, Step, Temporaries, Temporary, plan};
 use crate::extents::Region;
-use crate::graph::FieldId;
+use crate::graph::{FieldId, Graph};
 use crate::layout::Layout;
 use crate::program::{Home, Inlined, Statement, Store};
 use crate::rewrite::Rewrite;
 use crate::schedule::Target;
 
 /// The same program with the chosen functions in temporaries, each written by a statement of its
-/// own over the range that is read from it.
+/// own over the range that is read from it. A function with a `while_` stays in its readers, since
+/// a statement of its own would report the limit at points that nothing selects.
 ///
 /// # Errors
 ///
@@ -77,8 +78,9 @@ impl Extractor {
         into: &mut Vec<Statement>,
     ) {
         let mut rewrite = Rewrite::new(&assignment.demands.columns);
+        let fallible = assignment.live.dependants(&self.program.graph, Graph::is_while);
         for stage in assignment.clusters.iter().flat_map(|cluster| &cluster.stages) {
-            let stored = stage.writes.iter();
+            let stored = stage.writes.iter().filter(|write| !fallible.contains(&write.value));
             let stored = stored.filter(|w| assignment.stored.get(&w.value) == Some(&w.field));
             let mut stores = Vec::new();
             for write in stored.clone() {

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Chooser, Use, Uses, is_scan};
+use super::{Chooser, Use, Uses};
 use crate::graph::{Distance, LoopKind, Node, NodeId, Step};
 use crate::position::{Base, Coordinate};
 use crate::schedule::Target;
@@ -22,7 +22,7 @@ impl Chooser<'_, '_> {
             Temporaries::All => Storage::Field,
             _ => self.margins(node, uses).map_or(Storage::Field, Storage::Block),
         };
-        if is_scan(graph, node) {
+        if graph.is_scan(node) {
             return Some((storage, Reason::Scan));
         }
         if let Node::Read(field, _) = graph[node]
@@ -50,7 +50,7 @@ impl Chooser<'_, '_> {
             Temporaries::None => (false, Reason::Policy),
             Temporaries::All => (uses.shifted || !names.is_empty(), Reason::Policy),
             Temporaries::Named(wanted) => {
-                (names.iter().any(|name| wanted.contains(name)), Reason::Policy)
+                (wanted.iter().any(|name| graph.origin(node).is_called(name)), Reason::Policy)
             }
             Temporaries::Auto => self.weigh(node, uses, &storage),
         };
@@ -146,6 +146,6 @@ impl Chooser<'_, '_> {
         let graph = self.graph();
         let Node::At(_, path) = &graph[node] else { return false };
         let translates = |step| matches!(step, &Step::Move { by: Distance::Static(_), .. });
-        path.iter().all(translates) && (matches!(graph[of], Node::Read(..)) || is_scan(graph, of))
+        path.iter().all(translates) && (matches!(graph[of], Node::Read(..)) || graph.is_scan(of))
     }
 }

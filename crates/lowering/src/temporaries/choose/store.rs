@@ -1,6 +1,7 @@
 //! Gives a stored function its temporary, and the stage that computes it.
 
 use indexmap::IndexSet;
+use itir::BinaryOp;
 use rustc_hash::FxBuildHasher;
 
 use super::{Chooser, Use, Uses};
@@ -126,17 +127,20 @@ impl Chooser<'_, '_> {
                 .iter_mut()
                 .filter(|e| !self.planner.order.columns.contains(e.range.dim))
             {
-                // Rows that nobody reads may hold anything, and must not size a temporary.
+                // Rows that nobody reads may hold anything, and must not size a temporary. Others
+                // may lead beyond all arguments, where a function need not be zero.
                 let checked = match &extent.route {
                     Route::Direct => true,
                     Route::Via(hop) => certain && hop.rows.route == Route::Direct,
                     Route::Unknown => false,
                 };
                 if !checked && let Some(all) = self.planner.program.span(extent.range.dim) {
-                    extent.range.start =
-                        self.planner.program.graph.greatest(extent.range.start, all.start);
-                    extent.range.stop =
-                        self.planner.program.graph.least(extent.range.stop, all.stop);
+                    let graph = &mut self.planner.program.graph;
+                    let length = graph.binary(BinaryOp::Minus, all.stop, all.start);
+                    let first = graph.binary(BinaryOp::Minus, all.start, length);
+                    let last = graph.binary(BinaryOp::Plus, all.stop, length);
+                    extent.range.start = graph.greatest(extent.range.start, first);
+                    extent.range.stop = graph.least(extent.range.stop, last);
                 }
             }
         }
