@@ -11,14 +11,14 @@ use itir_lowering::loops::{
 use crate::expression::Expressions;
 use crate::scalars::Scalars;
 use crate::text::{Code, comment, list, string};
-use crate::{header, names, nest};
+use crate::{header, names, nest, parts};
 
 /// Arrays with fewer elements than this are not worth waking other threads for.
 const PARALLEL_ELEMENTS: usize = 8192;
 
 pub(crate) fn source(loops: &Loops) -> String {
     let mut printer = Printer::new(loops);
-    let mut kernels = Code::default();
+    let (nests, mut kernels) = (printer.nests(), Code::default());
     loops
         .kernels()
         .enumerate()
@@ -30,10 +30,13 @@ pub(crate) fn source(loops: &Loops) -> String {
     code.line(format!("// Build it with g++ or clang++ and {}.\n", flags(loops).join(" ")));
     printer.runtime(&mut code);
     printer.declarations(&mut code);
+    code.append(nests);
+    code.line("#if ITIR_BUILDS(0)");
     code.append(kernels);
     code.append(walks);
-    code.line("}  // namespace\n");
+    code.line("#endif\n}  // namespace\n\n#if ITIR_BUILDS(0)");
     printer.entry(&mut code);
+    code.line("#endif");
     code.finish()
 }
 
@@ -93,7 +96,7 @@ impl<'a> Printer<'a> {
         let nests = || loops.kernels().flat_map(|kernel| &kernel.nests);
         code.line(header::ABI);
         code.line(include_str!("runtime/head.hpp"));
-        code.line("namespace {\n");
+        code.line("ITIR_NAMESPACE {\n");
         self.constants(code);
         code.line(include_str!("runtime/scalar.hpp"));
         code.line(include_str!("runtime/array.hpp"));
@@ -171,18 +174,26 @@ impl<'a> Printer<'a> {
         self.loops.arrays.iter().map(|array| count(&array.memory)).max().unwrap_or(0)
     }
 
-    fn kernel(&mut self, code: &mut Code, number: usize, kernel: &Kernel) {
-        for (index, nest) in kernel.nests.iter().enumerate() {
-            let name = format!("nest_{number}_{index}");
-            code.append(nest::function(
-                &name,
-                self.loops,
-                kernel,
-                nest,
-                &mut self.scalars,
-                &mut self.expressions,
-            ));
+    /// A function for each nest, inside the test for its part.
+    fn nests(&mut self) -> Code {
+        let (loops, mut code) = (self.loops, Code::default());
+        let mut parts = parts::of_nests(loops).into_iter();
+        for (number, kernel) in loops.kernels().enumerate() {
+            for ((index, nest), part) in kernel.nests.iter().enumerate().zip(&mut parts) {
+                let name = format!("nest_{number}_{index}");
+                if part != 0 {
+                    code.line(format!("void {name}(const Call& call, const Range* block);"));
+                }
+                code.line(format!("#if ITIR_BUILDS({part})"));
+                let (scalars, expressions) = (&mut self.scalars, &mut self.expressions);
+                code.append(nest::function(&name, loops, kernel, nest, scalars, expressions));
+                code.line("#endif\n");
+            }
         }
+        code
+    }
+
+    fn kernel(&mut self, code: &mut Code, number: usize, kernel: &Kernel) {
         code.open(format!("void kernel_{number}(Call& call)"));
         if !self.loops.graph.is(kernel.live, true) {
             code.line(format!("if (!{}) return;", self.scalars.operand(kernel.live).text));

@@ -11,7 +11,7 @@ pub(crate) const ABI: &str = include_str!("runtime/abi.h");
 
 pub(crate) fn header(loops: &Loops) -> String {
     let mut code = Code::default();
-    let guard = format!("{}_DECLARED", names::entry(loops));
+    let guard = format!("{}_DECLARED", names::entry(&loops.signature, loops.target));
     code.line(format!("#ifndef {guard}\n#define {guard}\n\n{ABI}"));
     code.line("#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
     describe(loops, &mut code);
@@ -24,7 +24,7 @@ pub(crate) fn prototype(loops: &Loops) -> String {
     let stream = if loops.target == Target::Cuda { ", void* stream" } else { "" };
     format!(
         "int32_t {}(const itir_argument* arguments, char* message, size_t capacity{stream})",
-        names::entry(loops)
+        names::entry(&loops.signature, loops.target)
     )
 }
 

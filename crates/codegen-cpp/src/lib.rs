@@ -21,6 +21,7 @@ mod expression;
 mod header;
 mod names;
 mod nest;
+mod parts;
 mod scalars;
 mod text;
 
@@ -43,7 +44,22 @@ pub fn header(schedule: &Schedule) -> String {
 /// The entry point's symbol: `itir_`, then the program's name with `_uXXXX` for each character that
 /// C does not allow, then `_cuda` for [`Target::Cuda`].
 pub fn entry_name(schedule: &Schedule) -> String {
-    names::entry(schedule.loops())
+    names::entry(&schedule.loops().signature, schedule.loops().target)
+}
+
+/// As [`entry_name`], before there is a schedule.
+#[doc(hidden)]
+pub fn entry_name_for(signature: &itir::arguments::Signature, target: Target) -> String {
+    names::entry(signature, target)
+}
+
+/// How many compilers could share the source; see `ITIR_SHARES` in `runtime/head.hpp`.
+#[doc(hidden)]
+pub fn parts(schedule: &Schedule) -> usize {
+    match schedule.loops() {
+        loops if loops.target == Target::Cuda => 1,
+        loops => parts::of_nests(loops).into_iter().max().unwrap_or(0) + 1,
+    }
 }
 
 /// The options for g++ or clang++ to build the source for this machine. For [`Target::Cuda`] they

@@ -2,18 +2,19 @@
 //! or name of the runtime does, so it neither collides nor needs escaping.
 
 use itir::Dtype;
+use itir::arguments::Signature;
 use itir_lowering::Target;
 use itir_lowering::graph::DimId;
 use itir_lowering::loops::{ArrayId, Element, Loops, Nest, Op, ValueId};
 
-pub(crate) fn entry(loops: &Loops) -> String {
+pub(crate) fn entry(signature: &Signature, target: Target) -> String {
     let spelled = |c: char| match c.is_ascii_alphanumeric() || c == '_' {
         true => c.to_string(),
         false => format!("_u{:04x}", u32::from(c)),
     };
-    let name: String = loops.signature.name.chars().map(spelled).collect();
+    let name: String = signature.name.chars().map(spelled).collect();
     let suffix = match name.as_str() {
-        _ if loops.target == Target::Cuda => "_cuda",
+        _ if target == Target::Cuda => "_cuda",
         // The interface and the runtime use these.
         "axis" | "argument" | "spare_scratch" | "device_pools" => "_",
         _ => "",

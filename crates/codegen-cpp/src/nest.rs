@@ -7,7 +7,9 @@ use indexmap::{IndexMap, IndexSet};
 use itir::limits::deep;
 use itir::{Dtype, Span};
 use itir_lowering::graph::DimId;
-use itir_lowering::loops::{Instruction, Kernel, Loops, Nest, Op, Pattern, ValueId};
+use itir_lowering::loops::{
+    ArrayId, Coordinate, Instruction, Kernel, Loops, Nest, Op, Pattern, ValueId,
+};
 use itir_lowering::program::Range;
 
 use crate::expression::{self, Expressions, Operand, cpp_type};
@@ -43,11 +45,12 @@ pub(crate) fn function(
         row_tests: IndexSet::new(),
         windows: IndexSet::new(),
         prefetched: IndexSet::new(),
+        loaded: nest.loads().map(|element| (element.array, element.index.to_vec())).collect(),
     };
     let mut code = Code::default();
     code.line(summary(loops, nest));
     code.open(format!(
-        "ITIR_OUTLINE void {name}([[maybe_unused]] const Call& call, [[maybe_unused]] const Range* block)"
+        "ITIR_NEST void {name}([[maybe_unused]] const Call& call, [[maybe_unused]] const Range* block)"
     ));
     printer.ranges(&mut code);
     if printer.transposes && nest.scan.is_none() {
@@ -61,7 +64,6 @@ pub(crate) fn function(
         printer.loops(&mut code, Bodies { single, pair });
     }
     code.close_all();
-    code.line("");
     code
 }
 
@@ -122,6 +124,8 @@ struct Printer<'a, 's> {
     windows: IndexSet<String>,
     /// The rows whose successors the current branch, or one around it, has asked for.
     prefetched: IndexSet<String>,
+    /// All that the nest loads.
+    loaded: IndexSet<(ArrayId, Vec<Coordinate>)>,
 }
 
 impl Printer<'_, '_> {
@@ -219,13 +223,20 @@ impl Printer<'_, '_> {
         inner
     }
 
+    /// Prints a `while`. Lanes that have left it step on unseen, so that no step waits for the
+    /// test before it.
     fn repeat(&mut self, instance: usize, test: &[Instruction], step: &[Instruction], mask: &str) {
         let (body, level, running) =
             (&self.nest.whiles[instance], self.nest.innermost(), self.new_mask());
         for (member, &init) in body.init.iter().enumerate() {
             self.lines(level, |this| {
                 let init = this.vector(init);
-                format!("{} {} = {};", init.cpp_type(), this.state(instance, member), init.text)
+                let (state, last) = (this.state(instance, member), this.last(instance, member));
+                format!(
+                    "[[maybe_unused]] {} {state} = {}, {last} = {state};",
+                    init.cpp_type(),
+                    init.text
+                )
             });
         }
         let masks = self.each(|this| format!("{} = {}", this.own(&running), this.own(mask)));
@@ -242,8 +253,9 @@ impl Printer<'_, '_> {
                 let running =
                     Operand { text: this.own(&running), dtype: Dtype::Bool, vector: true };
                 let next = this.vector(next);
-                let state = Operand { text: this.state(instance, member), ..next.clone() };
-                format!("{} = {};", state.text, expression::select(&running, &next, &state))
+                let last = Operand { text: this.last(instance, member), ..next.clone() };
+                let kept = expression::select(&running, &next, &last);
+                format!("{} = {}, {} = {kept};", this.state(instance, member), next.text, last.text)
             });
         }
         self.levels[level].close();
@@ -272,21 +284,15 @@ impl Printer<'_, '_> {
             }
             Op::Uncertain(a) => self.operand(a).text,
             Op::Carry(member) => self.carry(member),
-            Op::State(instance, member) | Op::Final(instance, member) => {
-                self.state(instance, member)
-            }
+            Op::State(instance, member) => self.state(instance, member),
+            Op::Final(instance, member) => self.last(instance, member),
         }
     }
 
     /// The stores, carries and faults that end each turn of the innermost loop.
     fn effects(&mut self) {
         let (nest, level) = (self.nest, self.nest.innermost());
-        for (element, value) in &nest.stores {
-            self.lines(level, |this| {
-                let value = this.vector(*value);
-                this.store(element, &value)
-            });
-        }
+        nest.stores.iter().for_each(|(element, value)| self.store(element, *value));
         let carried = self.carried();
         for (member, &next) in nest.carries.iter().enumerate() {
             self.lines(level, |this| match this.vector(next).text {
@@ -305,6 +311,10 @@ impl Printer<'_, '_> {
 
     fn state(&self, instance: usize, member: usize) -> String {
         self.own(&format!("state{instance}_{member}"))
+    }
+
+    fn last(&self, instance: usize, member: usize) -> String {
+        self.own(&format!("last{instance}_{member}"))
     }
 
     fn carry(&self, member: usize) -> String {

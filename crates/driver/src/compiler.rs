@@ -2,12 +2,14 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
+use std::hash::{Hash, Hasher};
 use std::io::{BufRead, BufReader};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
+use std::thread;
 
 use itir::Diagnostic;
 use sha2::{Digest, Sha256};
@@ -65,62 +67,86 @@ impl Compiler {
         Ok(Compiler { cuda: true, ..found })
     }
 
-    /// Identifies the library that [`Compiler::build`] would make, without starting a process.
-    pub(crate) fn key(&self, source: &str, flags: &[&str]) -> Key {
-        let mut hash = Sha256::new();
-        let mut add = |part: &[u8]| {
-            hash.update(part.len().to_le_bytes());
-            hash.update(part);
-        };
+    /// Identifies the library that it would build from all that `inputs` determine, without
+    /// starting a process.
+    pub(crate) fn key(&self, inputs: impl Hash) -> Key {
+        let mut hash = Fingerprint::default();
         // An argument may be the real compiler, as in `ccache g++`.
         let wrapped = self.arguments.iter().filter_map(|argument| which::which(argument).ok());
         for program in std::iter::once(self.program.clone()).chain(wrapped) {
-            add(fs::canonicalize(&program).unwrap_or_default().as_os_str().as_bytes());
-            let stamp = fs::metadata(program).map(|m| (m.size(), m.mtime(), m.mtime_nsec()));
-            add(format!("{stamp:?}").as_bytes());
+            let stamp = fs::metadata(&program).map(|m| (m.size(), m.mtime(), m.mtime_nsec()));
+            (fs::canonicalize(program).ok(), stamp.ok()).hash(&mut hash);
         }
-        self.arguments.iter().for_each(|argument| add(argument.as_bytes()));
-        flags.iter().for_each(|flag| add(flag.as_bytes()));
-        add(PROCESSOR.as_bytes());
-        add(source.as_bytes());
-        hash.finalize().into()
+        (&self.arguments, &*PROCESSOR, env!("ITIR_GENERATOR"), inputs).hash(&mut hash);
+        hash.0.finalize().into()
     }
 
-    /// Compiles `source` to a shared library in `folder`, and returns its path.
-    pub(crate) fn build(
-        &self,
-        source: &str,
-        flags: &[&str],
-        folder: &Path,
-    ) -> Result<PathBuf, Diagnostic> {
-        let (name, shared) = match self.cuda {
+    /// Builds a shared library in `folder`, and returns its path.
+    pub(crate) fn build(&self, job: &Job, folder: &Path) -> Result<PathBuf, Diagnostic> {
+        let (name, relocatable) = match self.cuda {
             false => ("kernel.cpp", &["-fPIC", "-pipe"][..]),
             true => ("kernel.cu", &["-Xcompiler=-fPIC"][..]),
         };
-        let (input, library) = (folder.join(name), folder.join("kernel.so"));
-        fs::write(&input, source).map_err(|error| {
-            Diagnostic::new("E0502", format!("cannot write `{}`: {error}", input.display()))
+        let (source, library) = (folder.join(name), folder.join("kernel.so"));
+        fs::write(&source, &job.source).map_err(|error| {
+            Diagnostic::new("E0502", format!("cannot write `{}`: {error}", source.display()))
         })?;
-        let program = self.program.display();
-        let output = Command::new(&self.program)
-            .args(&self.arguments)
-            .args(shared)
-            .args(["-shared", "-o"])
-            .args([&library, &input])
-            .args(flags)
-            .stdin(Stdio::null())
-            .output()
-            .map_err(|error| missing(format!("cannot start `{program}`: {error}")))?;
-        if !output.status.success() {
-            let report = String::from_utf8_lossy(&output.stderr);
-            let head: Vec<&str> = report.lines().take(30).collect();
-            return Err(Diagnostic::new(
-                "E0501",
-                format!("`{program}` failed ({})", output.status),
-            )
-            .with_help(format!("it said:\n{}", head.join("\n"))));
+        let run = |kind: &str, output: &Path, inputs: &[PathBuf], macros: &[String]| {
+            let mut command = Command::new(&self.program);
+            command.args(&self.arguments).args(relocatable).args([kind, "-o"]).arg(output);
+            self.run(command.args(inputs).args(&job.flags).args(macros))
+        };
+        let shares = job.parts.min(thread::available_parallelism().map_or(1, usize::from));
+        let mut inputs = vec![source];
+        if shares > 1 {
+            let compile = |share: usize| {
+                let object = folder.join(format!("{share}.o"));
+                let macros = [format!("-DITIR_SHARES={shares}"), format!("-DITIR_SHARE={share}")];
+                run("-c", &object, &inputs, &macros).map(|()| object)
+            };
+            inputs = thread::scope(|scope| {
+                let builds = Vec::from_iter((0..shares).map(|n| scope.spawn(move || compile(n))));
+                let objects =
+                    builds.into_iter().map(|build| build.join().expect("no build panics"));
+                objects.collect::<Result<_, _>>()
+            })?;
         }
-        Ok(library)
+        run("-shared", &library, &inputs, &[]).map(|()| library)
+    }
+
+    fn run(&self, command: &mut Command) -> Result<(), Diagnostic> {
+        let program = self.program.display();
+        let output = (command.stdin(Stdio::null()).output())
+            .map_err(|error| missing(format!("cannot start `{program}`: {error}")))?;
+        if output.status.success() {
+            return Ok(());
+        }
+        let report = String::from_utf8_lossy(&output.stderr);
+        let head: Vec<&str> = report.lines().take(30).collect();
+        Err(Diagnostic::new("E0501", format!("`{program}` failed ({})", output.status))
+            .with_help(format!("it said:\n{}", head.join("\n"))))
+    }
+}
+
+/// What to compile.
+pub(crate) struct Job {
+    pub(crate) source: String,
+    pub(crate) flags: Vec<String>,
+    /// How many compilers could share the work.
+    pub(crate) parts: usize,
+}
+
+/// A hash that is wide enough to stand for what it has seen.
+#[derive(Default)]
+struct Fingerprint(Sha256);
+
+impl Hasher for Fingerprint {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0.clone().finalize().iter().fold(0, |word, &byte| word << 8 | u64::from(byte))
     }
 }
 

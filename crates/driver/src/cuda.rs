@@ -9,7 +9,7 @@ use itir::Diagnostic;
 
 pub(crate) use mirror::mirrored;
 
-use crate::compiler::Compiler;
+use crate::compiler::{Compiler, Job};
 use crate::native::symbol;
 
 /// A `cudaStream_t`.
@@ -52,8 +52,9 @@ impl Toolkit {
         }
         let nvcc = Compiler::find_cuda(std::env::var_os("NVCC").as_deref())?;
         let source = include_str!("cuda/runtime.cu");
+        let job = || Ok(Job { source: source.into(), flags: Vec::new(), parts: 1 });
         // SAFETY: the symbol is a `Runtime`, in a library that stays loaded.
-        let runtime = unsafe { *symbol::<*const Runtime>(&nvcc, "cuda_runtime", source, &[])? };
+        let runtime = unsafe { *symbol::<*const Runtime>(&nvcc, "cuda_runtime", source, job)? };
         Ok(FOUND.get_or_init(|| Toolkit { nvcc, runtime }))
     }
 

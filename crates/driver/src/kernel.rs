@@ -66,8 +66,14 @@ impl Kernel {
     ///
     /// If the program cannot be lowered, or there is no working compiler.
     pub fn prepare(&self) -> Result<(), Diagnostic> {
+        self.prepare_for(false)
+    }
+
+    /// As [`Kernel::prepare`], or for arrays whose first axis is contiguous.
+    #[doc(hidden)]
+    pub fn prepare_for(&self, column_major: bool) -> Result<(), Diagnostic> {
         if let Engine::Compiled(variants) = &self.engine {
-            variants.preferred()?;
+            variants.expected(column_major)?;
         }
         Ok(())
     }

@@ -1,17 +1,18 @@
 //! A compiled kernel in memory, and calls through its C interface.
 
 use std::ffi::{CStr, c_char, c_void};
+use std::hash::Hash;
 use std::path::Path;
 
 use itir::Diagnostic;
 use itir::arguments::Argument;
-use itir_codegen_cpp::{entry_name, flags, source};
-use itir_lowering::Schedule;
+use itir_codegen_cpp::{entry_name_for, flags, parts, source};
+use itir_lowering::{Inlined, Layout, Options, Target, lower};
 use libloading::Library;
 use smallvec::SmallVec;
 
 use crate::Cache;
-use crate::compiler::Compiler;
+use crate::compiler::{Compiler, Job};
 use crate::cuda::{Stream, Toolkit};
 
 /// The entry point of a library that stays loaded.
@@ -19,6 +20,22 @@ use crate::cuda::{Stream, Toolkit};
 pub(crate) enum Native {
     Cpu(unsafe extern "C" fn(*const RawArgument, *mut c_char, usize) -> i32),
     Cuda(unsafe extern "C" fn(*const RawArgument, *mut c_char, usize, Stream) -> i32),
+}
+
+/// All that a kernel's source depends on.
+#[derive(Clone, Copy, Hash)]
+pub(crate) struct Recipe<'a> {
+    pub(crate) program: &'a Inlined,
+    pub(crate) options: &'a Options,
+    pub(crate) layout: &'a Layout,
+}
+
+impl Recipe<'_> {
+    fn job(self, architecture: Option<&str>) -> Result<Job, Diagnostic> {
+        let schedule = lower(self.program, self.options, self.layout)?;
+        let flags = flags(&schedule).into_iter().chain(architecture).map(String::from).collect();
+        Ok(Job { source: source(&schedule), flags, parts: parts(&schedule) })
+    }
 }
 
 /// `itir_axis`
@@ -36,7 +53,8 @@ pub(crate) struct RawArgument {
     axes: *const RawAxis,
 }
 
-/// The symbol `name` of our own `source`, from the cache or newly compiled. It stays loaded.
+/// The symbol `name` of our own source, from the cache or newly compiled. It stays loaded.
+/// `job` depends on `inputs` alone, and is called only if the cache lacks its library.
 ///
 /// # Safety
 ///
@@ -44,8 +62,8 @@ pub(crate) struct RawArgument {
 pub(crate) unsafe fn symbol<T: Copy>(
     compiler: &Compiler,
     name: &str,
-    source: &str,
-    flags: &[&str],
+    inputs: impl Hash,
+    job: impl FnOnce() -> Result<Job, Diagnostic>,
 ) -> Result<T, Diagnostic> {
     let failed = |error: libloading::Error| {
         let cause = std::error::Error::source(&error).unwrap_or(&error);
@@ -59,27 +77,27 @@ pub(crate) unsafe fn symbol<T: Copy>(
         std::mem::forget(library);
         Ok(entry)
     };
-    let build = |scratch: &Path| compiler.build(source, flags, scratch);
-    Cache::from_environment().fetch(name, &compiler.key(source, flags), build, load)
+    let build = |scratch: &Path| compiler.build(&job()?, scratch);
+    Cache::from_environment().fetch(name, &compiler.key(inputs), build, load)
 }
 
 impl Native {
-    /// The entry point of a schedule for the CPU.
-    pub(crate) fn for_cpu(schedule: &Schedule) -> Result<Self, Diagnostic> {
+    /// The entry point of a recipe for the CPU.
+    pub(crate) fn for_cpu(recipe: Recipe<'_>) -> Result<Self, Diagnostic> {
         let compiler = Compiler::find(std::env::var_os("CXX").as_deref())?;
+        let name = entry_name_for(recipe.program.signature(), Target::Cpu);
         // SAFETY: this is the type of a CPU's entry point.
-        unsafe { symbol(&compiler, &entry_name(schedule), &source(schedule), &flags(schedule)) }
-            .map(Native::Cpu)
+        unsafe { symbol(&compiler, &name, recipe, || recipe.job(None)) }.map(Native::Cpu)
     }
 
-    /// The entry point of a schedule for the current GPU.
-    pub(crate) fn for_cuda(schedule: &Schedule) -> Result<Self, Diagnostic> {
+    /// The entry point of a recipe for the current GPU.
+    pub(crate) fn for_cuda(recipe: Recipe<'_>) -> Result<Self, Diagnostic> {
         let toolkit = Toolkit::get()?;
         let architecture = toolkit.architecture()?;
-        let flags = [&flags(schedule)[..], &[&architecture]].concat();
+        let name = entry_name_for(recipe.program.signature(), Target::Cuda);
+        let job = || recipe.job(Some(&architecture));
         // SAFETY: this is the type of a GPU's entry point.
-        unsafe { symbol(&toolkit.nvcc, &entry_name(schedule), &source(schedule), &flags) }
-            .map(Native::Cuda)
+        unsafe { symbol(&toolkit.nvcc, &name, (recipe, &architecture), job) }.map(Native::Cuda)
     }
 
     /// Runs the kernel, which checks extents and strides itself.

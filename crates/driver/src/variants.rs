@@ -8,7 +8,7 @@ pub use itir_lowering::Temporaries;
 use itir_lowering::{Inlined, Layout, Target};
 use rustc_hash::FxHashMap;
 
-use crate::native::Native;
+use crate::native::{Native, Recipe};
 use crate::{Backend, Options};
 
 #[derive(Debug)]
@@ -29,9 +29,10 @@ impl Variants {
         Variants { inlined, options, cuda, built: RwLock::default() }
     }
 
-    pub(crate) fn preferred(&self) -> Result<Native, Diagnostic> {
-        let preferred = if self.cuda { Layout::column_major } else { Layout::preferred };
-        self.get(preferred(&self.inlined))
+    pub(crate) fn expected(&self, column_major: bool) -> Result<Native, Diagnostic> {
+        let layout =
+            if column_major || self.cuda { Layout::column_major } else { Layout::preferred };
+        self.get(layout(&self.inlined))
     }
 
     pub(crate) fn fitting(&self, arguments: &[Argument<'_>]) -> Result<Native, Diagnostic> {
@@ -44,9 +45,8 @@ impl Variants {
         if let Some(native) = known {
             return Ok(native);
         }
-        let schedule = itir_lowering::lower(&self.inlined, &self.options, &layout)?;
-        let native =
-            if self.cuda { Native::for_cuda(&schedule)? } else { Native::for_cpu(&schedule)? };
+        let recipe = Recipe { program: &self.inlined, options: &self.options, layout: &layout };
+        let native = if self.cuda { Native::for_cuda(recipe)? } else { Native::for_cpu(recipe)? };
         self.built.write().unwrap_or_else(PoisonError::into_inner).insert(layout, native);
         Ok(native)
     }

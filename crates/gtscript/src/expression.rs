@@ -1,6 +1,6 @@
 //! Expressions, and the functions that the language has.
 
-use itir::limits::{DEPTH, deep};
+use itir::limits::{DEPTH, deep, too_deep};
 use itir::{BinaryOp, Name, UnaryOp};
 use itir_lowering::routine::{Axis, Element, Expr, Type};
 use ruff_python_ast::{self as ast, CmpOp, Number, Operator};
@@ -14,11 +14,7 @@ impl Reader {
     pub(crate) fn expression(&self, expr: &ast::Expr) -> Read<Expr> {
         let depth = self.depth.get();
         if depth > DEPTH {
-            return Err(self.error(
-                "E0110",
-                expr,
-                format!("this nests deeper than {DEPTH} levels"),
-            ));
+            return Err(too_deep().with_label(self.span(expr), ""));
         }
         self.depth.set(depth + 1);
         let read = deep(|| self.unplaced(expr));

@@ -37,6 +37,8 @@ pub(crate) fn too_many_nodes() -> Diagnostic {
     Diagnostic::new("E0110", format!("the module has more than {NODES} nodes"))
 }
 
-pub(crate) fn too_deep() -> Diagnostic {
+/// The error for a program past [`DEPTH`].
+#[doc(hidden)]
+pub fn too_deep() -> Diagnostic {
     Diagnostic::new("E0110", format!("the program nests deeper than {DEPTH} levels"))
 }

@@ -5,6 +5,7 @@
 //! statement whose domain leaves the `int32` indices of its arrays is refused before it runs.
 
 use itir::{BinaryOp, Dtype, Scalar, UnaryOp};
+use rustc_hash::FxHashSet;
 
 use crate::graph::{Graph, Node, NodeId};
 
@@ -94,6 +95,23 @@ impl Graph {
     /// Whether `b` is known to hold where `a` does.
     pub(crate) fn implies(&self, a: NodeId, b: NodeId) -> bool {
         self.is(a, false) || self.is(b, true) || self.conjuncts(a).any(|conjunct| conjunct == b)
+    }
+
+    /// Whether each factor of `goal` is among those of the `given` conditions. It sees more than
+    /// [`Graph::implies`], at a cost that grows with the conditions.
+    pub(crate) fn entail(&self, given: impl Into<Vec<NodeId>>, goal: NodeId) -> bool {
+        let factors = |mut pending: Vec<NodeId>| {
+            let (mut seen, mut factors) = (FxHashSet::default(), FxHashSet::default());
+            while let Some(node) = pending.pop() {
+                match self[node] {
+                    _ if !seen.insert(node) || self.is(node, true) => {}
+                    Node::Binary(BinaryOp::And, a, b) => pending.extend([a, b]),
+                    _ => factors.extend([node]),
+                }
+            }
+            factors
+        };
+        factors(vec![goal]).is_subset(&factors(given.into()))
     }
 
     /// Whether a condition is the constant `value`.

@@ -67,7 +67,7 @@ pub struct Explanation {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct PassSummary {
-    /// The length of a block in each horizontal dimension.
+    /// The length of a block in each horizontal dimension, and in levels if it has not all.
     pub block: Vec<(Name, i64)>,
     /// Its loops, in order.
     pub loops: Vec<LoopSummary>,

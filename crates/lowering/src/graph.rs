@@ -8,6 +8,7 @@ mod fold;
 mod inspect;
 mod simplify;
 
+use std::hash::{Hash, Hasher};
 use std::ops::Index;
 
 use indexmap::IndexSet;
@@ -108,7 +109,7 @@ pub enum Distance {
 }
 
 /// A connectivity that a program uses.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Table {
     pub name: Name,
     /// Its index in the signature.
@@ -120,7 +121,7 @@ pub struct Table {
 }
 
 /// A recurrence over a state of several scalars.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Loop {
     pub kind: LoopKind,
     /// The first state. A scan evaluates it at the first level of its column.
@@ -130,7 +131,7 @@ pub struct Loop {
 }
 
 /// When a [`Loop`] steps.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum LoopKind {
     /// Once for each level of a column, whose `int64` bounds extent inference finds unless they
     /// are stated. A scan depends on no outer loop's state.
@@ -140,7 +141,7 @@ pub enum LoopKind {
 }
 
 /// What is known of a node when it is made.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Facts {
     pub dtype: Dtype,
     /// The dimensions that it varies along, apart from those of open loops.
@@ -152,7 +153,7 @@ pub struct Facts {
 }
 
 /// Where a node came from, for reports, comments and the choice of temporaries by name.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Origin {
     /// The names that it was bound to and the functions that returned it, innermost first.
     pub names: SmallVec<[Name; 1]>,
@@ -341,6 +342,13 @@ pub(crate) fn with_distances(path: &[Step], distances: &[NodeId]) -> Path {
         }
     }
     path
+}
+
+impl Hash for Graph {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Graph { nodes, facts, origins, loops, tables } = self;
+        (nodes.as_slice(), facts, origins, loops, tables).hash(state);
+    }
 }
 
 impl Index<NodeId> for Graph {

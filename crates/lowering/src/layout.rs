@@ -64,8 +64,8 @@ impl Layout {
     /// Fortran's: the first axis of each array is contiguous, and tables are `int32`. No output
     /// overlaps another argument.
     pub fn column_major(program: &Inlined) -> Layout {
-        let mut layout = Layout::any(program);
-        layout.arrays.iter_mut().for_each(|array| array.unit_axis = Some(0));
+        let mut layout = Layout::preferred(program);
+        layout.arrays.iter_mut().for_each(|array| array.unit_axis = array.unit_axis.and(Some(0)));
         layout
     }
 
@@ -81,6 +81,10 @@ impl Layout {
         let kind = |argument: usize| &program.signature.parameters[argument].kind;
         for &(index, view, _) in &views {
             let array = &mut layout.arrays[index];
+            // Loops step along nothing in it, so it must not call for another kernel.
+            if array.unit_axis.is_none() {
+                continue;
+            }
             let unit = |axis: &itir::arguments::Axis| {
                 axis.length() > 1 && axis.stride == view.dtype().bytes() as isize
             };

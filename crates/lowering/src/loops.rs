@@ -93,7 +93,8 @@ pub struct Requirement {
 #[derive(Debug)]
 pub struct Kernel {
     pub live: NodeId,
-    /// The range of each horizontal dimension and the length of its blocks, outermost first.
+    /// The range of each horizontal dimension and the length of its blocks, outermost first. The
+    /// levels may follow, if they do not depend on each other.
     pub blocks: Vec<(Range, i64)>,
     /// On a GPU, where a thread takes one point of a block: how many levels of each nest's `lanes`
     /// it takes, unless all. A nest without levels runs in one of the threads of its point.
@@ -155,7 +156,7 @@ pub enum Op {
     Select(Guard, ValueId, ValueId, ValueId),
     /// Its operand, whose reads are not certain.
     Uncertain(ValueId),
-    /// A member of the scan's state after the level before; anything at the first.
+    /// A member of the scan's state after the level before; zero at the first.
     Carry(usize),
     /// A member of the state of one of the nest's `whiles`, during the loop.
     State(usize, usize),
@@ -183,6 +184,8 @@ pub struct Element {
     pub index: SmallVec<[Coordinate; 3]>,
     /// The axes along which it may lie outside.
     pub unsure: SmallVec<[usize; 3]>,
+    /// Those of them along which it is inside unless the array is empty.
+    pub clamped: SmallVec<[usize; 3]>,
     pub pattern: Pattern,
 }
 

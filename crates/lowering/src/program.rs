@@ -1,6 +1,7 @@
 //! A program after inlining: statements that store nodes of a graph into fields.
 
 use std::collections::BTreeSet;
+use std::hash::{Hash, Hasher};
 use std::ops::Index;
 
 use itir::arguments::Signature;
@@ -24,14 +25,14 @@ pub struct Inlined {
     pub(crate) sources: Vec<Source>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Dimension {
     pub name: Name,
     pub kind: DimensionKind,
 }
 
 /// An array of scalars.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Field {
     pub name: Name,
     pub dtype: Dtype,
@@ -41,7 +42,7 @@ pub struct Field {
 }
 
 /// What an axis of a [`Field`] counts.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Axis {
     Dim(DimId),
     /// The slots of a sparse field, by their local dimension.
@@ -49,7 +50,7 @@ pub enum Axis {
 }
 
 /// Whose memory a [`Field`] is.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Home {
     /// The argument at this index of the signature.
     Argument(usize),
@@ -67,7 +68,7 @@ pub struct Range {
     pub stop: NodeId,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Statement {
     /// Computes all values from the memory as it is, then writes them in order.
     Assign(Vec<Store>),
@@ -76,7 +77,7 @@ pub enum Statement {
 }
 
 /// A write of one node to one field.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Store {
     pub field: FieldId,
     /// The slot, if the field is sparse.
@@ -92,7 +93,7 @@ pub struct Store {
 }
 
 /// Nodes that tell, point by point, whether an error reached a stored value.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Fault {
     /// An `int32`: zero, or which [`FaultSite`] the error came from.
     pub site: NodeId,
@@ -101,7 +102,7 @@ pub struct Fault {
 }
 
 /// An error that only running can find.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FaultSite {
     pub code: &'static str,
     /// The message, in pieces that the first [`Fault::details`] go between.
@@ -135,6 +136,15 @@ impl Inlined {
             }
         });
         statements.flatten()
+    }
+}
+
+/// Covers all that generated code depends on, which the text of the sources is not among.
+impl Hash for Inlined {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Inlined { signature, dimensions, fields, graph, body, faults, sources } = self;
+        let files: Vec<&str> = sources.iter().map(|source| source.name.as_str()).collect();
+        (signature, dimensions, fields, graph, body, faults, files).hash(state);
     }
 }
 

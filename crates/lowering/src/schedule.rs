@@ -1,5 +1,6 @@
 //! Scheduling: from an inlined program to checks, kernels and the instructions of their loops.
 
+mod blocks;
 mod expand;
 mod fuse;
 mod gpu;

@@ -91,8 +91,10 @@ impl Kernel {
         self.parameters.iter().map(|(symbol, _)| symbol.name.as_str()).collect()
     }
 
-    fn prepare(&self, py: Python<'_>) -> PyResult<()> {
-        boundary(self.typed.module().sources(), || Ok(py.detach(|| self.kernel.prepare())?))
+    #[pyo3(signature = (*, column_major = false))]
+    fn prepare(&self, py: Python<'_>, column_major: bool) -> PyResult<()> {
+        let prepare = || self.kernel.prepare_for(column_major);
+        boundary(self.typed.module().sources(), || Ok(py.detach(prepare)?))
     }
 
     /// Runs the program, and returns the seconds that it took.

@@ -79,10 +79,13 @@ impl Printer<'_, '_> {
             return self.vectors(code, &aligned, &lanes, bodies);
         };
 
-        let together =
-            if self.transposes { "panel_size".to_owned() } else { SCAN_COLUMNS.to_string() };
+        // No line of an output may lie in two groups, since a `Stream` collects one at a time.
+        let (together, start) = match self.transposes {
+            true => ("panel_size".to_owned(), aligned),
+            false => (SCAN_COLUMNS.to_string(), format!("round_down_to({lanes}.start, 64)")),
+        };
         code.open(format!(
-            "for (Index first = {aligned}; first < {lanes}.stop; first += {together})"
+            "for (Index first = {start}; first < {lanes}.stop; first += {together})"
         ));
         code.line(format!("const Range columns = meet({lanes}, {{first, first + {together}}});"));
         for member in self.carried() {
@@ -98,7 +101,7 @@ impl Printer<'_, '_> {
             rows = "levels".to_owned();
         }
         self.rows(code, last, &rows, forward);
-        self.vectors(code, "first", "columns", bodies);
+        self.vectors(code, "round_down_to(columns.start, W)", "columns", bodies);
         code.close();
         code.append(std::mem::take(&mut self.flushes));
     }
@@ -161,24 +164,24 @@ impl Printer<'_, '_> {
         };
         let row = if self.looks_ahead() { "now.is_inside".to_owned() } else { self.row_test_all() };
         let whole = format!("{row} && holds(window, {lane})");
-        code.line("#ifdef ITIR_AVX512");
-        code.line(format!(
-            "if (__builtin_expect({whole}, 1)) step(Whole<true>{{}}, splat<W>(true));"
-        ));
-        code.line("#else");
-        let next = if self.nest.scan.is_some() {
-            format!(" && {lane} + W < {lanes}.stop")
-        } else {
-            "".into()
+        let stop = match self.nest.scan {
+            Some(_) => format!("least(window.stop, {lanes}.stop)"),
+            None => "window.stop".to_owned(),
         };
-        code.open(format!("if (__builtin_expect({whole} && {lane} + W < window.stop{next}, 1))"));
+        code.line("#ifdef ITIR_AVX512");
+        code.open(format!("if (__builtin_expect({whole}, 1))"));
+        code.line(format!("for (const Index stop = {stop}; {lane} < stop; {lane} += W) step(Whole<true>{{}}, splat<W>(true));"));
+        code.close();
+        code.line("#else");
+        code.open(format!("if (__builtin_expect({whole} && {lane} % (2 * W) == 0, 1))"));
         code.line("[[maybe_unused]] constexpr Whole<true> whole{};");
         code.line("[[maybe_unused]] const Mask<W> active = splat<W>(true), activeb = active;");
+        code.open(format!("for (const Index stop = {stop} - W; {lane} < stop; {lane} += 2 * W)"));
         code.append(pair);
-        code.line(format!("{lane} += W;"));
+        code.close();
         code.close();
         code.line("#endif");
-        code.line(format!("else {masked}"));
+        code.line(format!("if ({lane} < {lanes}.stop) {masked}"));
         code.close();
     }
 

@@ -1,12 +1,15 @@
 //! Loads and stores. The part of an address that outer loops fix, and its tests, are computed there.
 
 use itir::Dtype;
-use itir_lowering::loops::{ArrayId, Base, Coordinate, Element, Pattern};
+use itir_lowering::loops::{ArrayId, Base, Coordinate, Element, Pattern, ValueId};
 
 use super::Printer;
 use crate::expression::{self, Operand};
 use crate::names::{self, element_type};
 use crate::text::{Code, list, plus};
+
+/// How far ahead of one lane to prefetch, so that the other lanes gain too.
+const LEVELS_AHEAD: i64 = 5;
 
 impl Printer<'_, '_> {
     pub(super) fn load(&mut self, element: &Element, mask: &str) -> String {
@@ -46,7 +49,9 @@ impl Printer<'_, '_> {
                         )
                     }
                     _ => {
-                        format!("gather<{kind}, W>({row}, {mask}{})", self.along(element, &varying))
+                        let (first, axes) = self.along(element, &row, &varying);
+                        self.prefetch_levels(element, &first, &varying);
+                        format!("gather<{kind}, W>({first}, {mask}{axes})")
                     }
                 };
                 if is_table && !element.unsure.is_empty() {
@@ -64,12 +69,32 @@ impl Printer<'_, '_> {
         }
     }
 
-    pub(super) fn store(&mut self, element: &Element, value: &Operand) -> String {
-        let value = if value.dtype == Dtype::Bool {
-            expression::cast(Dtype::UInt8, value)
-        } else {
-            value.text.clone()
+    /// Prints the store of a value, for all the vectors that are computed side by side.
+    pub(super) fn store(&mut self, element: &Element, value: ValueId) {
+        let level = self.nest.innermost();
+        let stored = |this: &mut Self| match this.vector(value) {
+            value if value.dtype == Dtype::Bool => expression::cast(Dtype::UInt8, &value),
+            value => value.text,
         };
+        if element.pattern != Pattern::Contiguous
+            || !self.kernel.only_writes(element.array)
+            || !self.has_whole_vectors()
+        {
+            return self.lines(level, |this| {
+                let value = stored(this);
+                this.cached_store(element, &value)
+            });
+        }
+        let row = self.row(element, &self.varying(element));
+        let (stream, lane) = (self.stream(element, &row), self.first_lane());
+        let line = match &self.each(stored)[..] {
+            [value] => format!("{stream}.put(whole, {row}, {lane}, {value}, active);"),
+            values => format!("{stream}.put({row}, {lane}, {});", list(values)),
+        };
+        self.levels[level].line(line);
+    }
+
+    fn cached_store(&mut self, element: &Element, value: &str) -> String {
         let varying = self.varying(element);
         match (element.pattern, &varying[..]) {
             (Pattern::Columns, _) => {
@@ -79,20 +104,15 @@ impl Printer<'_, '_> {
             }
             (Pattern::Contiguous, &[axis]) => {
                 let row = self.row(element, &varying);
-                if self.kernel.only_writes(element.array) && self.has_whole_vectors() {
-                    let (stream, lane) = (self.stream(element, &row), self.first_lane());
-                    format!("{stream}.put(whole, {row}, {lane}, {value}, active);")
-                } else {
-                    self.prefetch(element, &row);
-                    let address = self.contiguous(element, &row, axis);
-                    format!("store(whole, {address}, {value}, active);")
-                }
+                self.prefetch(element, &row);
+                let address = self.contiguous(element, &row, axis);
+                format!("store(whole, {address}, {value}, active);")
             }
-            _ => format!(
-                "scatter({}, {value}, active{});",
-                self.row(element, &varying),
-                self.along(element, &varying)
-            ),
+            _ => {
+                let row = self.row(element, &varying);
+                let (first, axes) = self.along(element, &row, &varying);
+                format!("scatter({first}, {value}, active{axes});")
+            }
         }
     }
 
@@ -147,6 +167,7 @@ impl Printer<'_, '_> {
     fn prefetch(&mut self, element: &Element, row: &str) {
         let Some(member) = row.strip_prefix("now.") else { return };
         if !self.kernel.buffers.contains(&element.array)
+            && !self.follows_another(element)
             && self.prefetched.insert(member.to_owned())
         {
             let line = format!(
@@ -154,6 +175,36 @@ impl Printer<'_, '_> {
                 self.loops[element.array].dtype.bytes(),
                 self.lane_name()
             );
+            self.levels[self.nest.innermost()].line(line);
+        }
+    }
+
+    /// Whether another load has fetched an element's next row already.
+    fn follows_another(&self, element: &Element) -> bool {
+        let &[axis] = &self.axes_at(element, self.nest.outer.len())[..] else { return false };
+        let mut next = element.index.to_vec();
+        let step = if self.nest.scan == Some(false) { -1 } else { 1 };
+        next[axis].offset = next[axis].offset.saturating_add(step);
+        matches!(next[axis].base, Base::Loop(_)) && self.loaded.contains(&(element.array, next))
+    }
+
+    /// Asks for later levels of the columns that a scan reads at run-time offsets, since a search
+    /// tends to move on with its scan. `first` is the first lane's address at level zero.
+    fn prefetch_levels(&mut self, element: &Element, first: &str, varying: &[usize]) {
+        let (array, place) = (&self.loops[element.array], self.array(element));
+        let levels = self.nest.outer.last().map(|range| range.dim);
+        if let Some(forward) = self.nest.scan
+            && let &[a, b] = varying
+            && let (lanes, level) = if array.axes[a].1 == levels { (b, a) } else { (a, b) }
+            && (array.axes[level].1, array.unit_axis) == (levels, Some(lanes))
+            && let (Base::Loop(_), Base::Computed(index)) =
+                (element.index[lanes].base, element.index[level].base)
+            && !self.second
+            && self.prefetched.insert(place.clone())
+        {
+            let index = format!("Index({}[0])", self.operand(index).text);
+            let ahead = plus(&index, if forward { LEVELS_AHEAD } else { -LEVELS_AHEAD });
+            let line = format!("prefetch({first} + offset({place}, {level}, {ahead}));");
             self.levels[self.nest.innermost()].line(line);
         }
     }
@@ -226,6 +277,9 @@ impl Printer<'_, '_> {
                     unsure
                         .then(|| format!("inside<W>(whole, {range}, {})", self.index(coordinate))),
                 );
+            } else if element.clamped.contains(&axis) {
+                let held = self.require_of_whole(format!("!is_empty({range})"));
+                masks.push(format!("splat<W>(whole || {held})"));
             } else if unsure {
                 masks.push(format!("inside({range}, {})", self.indices(coordinate)));
             }
@@ -243,22 +297,32 @@ impl Printer<'_, '_> {
         }
     }
 
-    /// The trailing arguments that describe the axes along which lanes differ.
-    fn along(&mut self, element: &Element, varying: &[usize]) -> String {
-        let array = self.array(element);
-        let describe = |&axis: &usize| {
-            let stride = match &self.loops[element.array] {
-                array if array.unit_axis == Some(axis) => array.dtype.bytes().to_string(),
-                _ => format!("{array}.stride[{axis}]"),
-            };
-            match element.index[axis] {
-                first @ Coordinate { base: Base::Loop(_), .. } => {
-                    format!(", Steps{{{}, {stride}}}", self.index(first))
+    /// The address that an element's lanes count from, and the trailing arguments that describe
+    /// the axes along which they differ.
+    fn along(&mut self, element: &Element, row: &str, varying: &[usize]) -> (String, String) {
+        let (array, place) = (&self.loops[element.array], self.array(element));
+        let (mut first, mut axes) = (row.to_owned(), String::new());
+        for &axis in varying {
+            let unit = (array.unit_axis == Some(axis)).then(|| array.dtype.bytes().to_string());
+            let stride = unit.clone().unwrap_or_else(|| format!("{place}.stride[{axis}]"));
+            axes += &match element.index[axis] {
+                Coordinate { base: Base::Loop(_), .. } if unit.is_some() => {
+                    first = self.contiguous(element, row, axis);
+                    format!(", Steps{{0, {stride}}}")
                 }
-                coordinate => format!(", Along{{{}, {stride}}}", self.indices(coordinate)),
-            }
-        };
-        varying.iter().map(describe).collect()
+                start @ Coordinate { base: Base::Loop(_), .. } => {
+                    format!(", Steps{{{}, {stride}}}", self.index(start))
+                }
+                coordinate if unit.is_some() || !self.has_whole_vectors() => {
+                    format!(", Along{{{}, {stride}}}", self.indices(coordinate))
+                }
+                coordinate => {
+                    self.require_of_whole(format!("has_short_offsets({place}, {axis})"));
+                    format!(", Along{{{}, {stride}, whole}}", self.indices(coordinate))
+                }
+            };
+        }
+        (first, axes)
     }
 
     /// Declares a panel for an element, and returns its name and where it lies in the array.
@@ -324,6 +388,15 @@ impl Printer<'_, '_> {
 
     fn array(&self, element: &Element) -> String {
         format!("call.arrays[{}]", names::array(self.loops, element.array))
+    }
+
+    /// Leaves all vectors to the code with masks unless a test of the arrays holds. Returns its name.
+    fn require_of_whole(&mut self, test: String) -> String {
+        let inner = std::mem::take(&mut self.inner);
+        let name = self.hoist("bool", "fits", test, 0);
+        self.inner = inner;
+        self.row_tests.insert(name.clone());
+        name
     }
 
     /// A variable that holds `text` from `level` on.

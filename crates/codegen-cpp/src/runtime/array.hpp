@@ -28,6 +28,12 @@ struct Array {
 // What an index along an axis adds to an address.
 ITIR_INLINE Address offset(const Array& array, int axis, Index index) { return Address(index) * Address(array.stride[axis]); }
 
+// Whether that fits 32 bits for all indices of the array.
+ITIR_INLINE bool has_short_offsets(const Array& array, int axis) {
+    const auto fits = [&](Index index) { return holds({INT32_MIN, INT32_MAX}, Index(offset(array, axis, index))); };
+    return fits(array.range[axis].start) && fits(array.range[axis].stop);
+}
+
 // The error that reached an output: which one, or zero, and then its details.
 struct Fault {
     int32_t words[fault_words];

@@ -10,12 +10,23 @@ extern "C" int omp_get_thread_num() noexcept;
 #define ITIR_PRAGMA(words)
 #endif
 
+// Several compilers can share this file. Each gets their number as ITIR_SHARES and its own, from
+// zero, as ITIR_SHARE; their objects are then linked into one shared library.
+#ifdef ITIR_SHARES
+#define ITIR_BUILDS(part) (part % ITIR_SHARES == ITIR_SHARE)
+#define ITIR_NAMESPACE inline namespace [[gnu::visibility("hidden")]] shared_by_parts
+#else
+#define ITIR_BUILDS(part) 1
+#define ITIR_NAMESPACE namespace
+#endif
+
 extern "C" void* aligned_alloc(size_t, size_t) noexcept;
 
 #define ITIR_INLINE [[maybe_unused]] __attribute__((always_inline)) inline
-#define ITIR_OUTLINE [[maybe_unused]] __attribute__((noinline))
-#define ITIR_COLD [[maybe_unused]] __attribute__((noinline, cold))
-// For long code that runs once a call: optimising it can take seconds, and gains a microsecond.
+#define ITIR_OUTLINE [[maybe_unused]] __attribute__((noinline)) static
+#define ITIR_COLD [[maybe_unused]] __attribute__((noinline, cold)) static
+#define ITIR_NEST __attribute__((noinline))
+// For long code that runs once a call, and that could take seconds to optimise.
 #ifdef __clang__
 #define ITIR_UNOPTIMISED __attribute__((noinline, optnone))
 #else

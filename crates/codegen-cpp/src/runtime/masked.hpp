@@ -52,6 +52,18 @@ template <class T, int W> class Stream {
         store_through(true, address, value);
     }
 
+    // Two whole vectors, from a multiple of twice their width.
+    ITIR_INLINE void put(Address row, Index index, Vec<T, W> first, Vec<T, W> second) {
+        if constexpr (parts == 2) {
+            const bool streams = holds(lines, index);
+            store_through(streams, row + index * sizeof(T), first);
+            store_through(streams, row + (index + W) * sizeof(T), second);
+        } else {
+            put(Whole<true>{}, row, index, first, splat<W>(true));
+            put(Whole<true>{}, row, index + W, second, splat<W>(true));
+        }
+    }
+
   private:
     static constexpr int length = 64 / sizeof(T), parts = length / W;
     Range lines;
@@ -104,6 +116,11 @@ template <class V, int count> ITIR_COLD void note_least_fault(Fault& fault, Lane
 
 // `site` says which fault each lane has, or is zero.
 template <class V, class... Details> ITIR_INLINE void note_fault(Fault& fault, Mask<width<V>> mask, V site, Details... details) {
+#ifdef ITIR_AVX2
+    if constexpr (sizeof site == 16) {
+        if (__builtin_expect(__builtin_ia32_ptestz128(Vec<long long, 2>(site), Vec<long long, 2>(site)), 1)) return;
+    }
+#endif
     if (const LaneSet lanes = lanes_of(mask & compare<not_equal>(site, V{}))) {
         const V words[] = {site, details...};
         note_least_fault(fault, lanes, words);

@@ -22,14 +22,27 @@ template <class M> ITIR_INLINE LaneSet lanes_of(M mask) {
 #endif
 }
 
-template <class V> ITIR_INLINE V select(Mask<width<V>> mask, V a, V b) { return __builtin_convertvector(mask, Bits<V>) < 0 ? a : b; }
+// A mask with lanes of another size. g++ would take twice the instructions, or more.
+template <class To, class From> ITIR_INLINE To resized(From mask) {
+#if defined(__AVX2__) && !defined(__clang__)
+    if constexpr (width<To> == 4 && sizeof(From) == 16 && sizeof(To) == 32) {
+        return To(__builtin_ia32_pmovsxdq256(mask));
+    } else if constexpr (width<To> == 4 && sizeof(From) == 32 && sizeof(To) == 16) {
+        const auto words = Vec<float, 8>(mask);
+        return To(__builtin_ia32_shufps(__builtin_ia32_ps_ps256(words), __builtin_ia32_vextractf128_ps256(words, 1), 0x88));
+    }
+#endif
+    return __builtin_convertvector(mask, To);
+}
+
+template <class V> ITIR_INLINE V select(Mask<width<V>> mask, V a, V b) { return resized<Bits<V>>(mask) < 0 ? a : b; }
 
 template <Comparison how, class V> ITIR_INLINE auto compare(V a, V b) {
     using Result = Mask<width<V>>;
-    if constexpr (how == equal) return __builtin_convertvector(a == b, Result);
-    else if constexpr (how == less) return __builtin_convertvector(a < b, Result);
-    else if constexpr (how == less_equal) return __builtin_convertvector(a <= b, Result);
-    else return __builtin_convertvector(a != b, Result);
+    if constexpr (how == equal) return resized<Result>(a == b);
+    else if constexpr (how == less) return resized<Result>(a < b);
+    else if constexpr (how == less_equal) return resized<Result>(a <= b);
+    else return resized<Result>(a != b);
 }
 
 template <class V> ITIR_INLINE V square_root(V a) {
@@ -46,7 +59,7 @@ template <class V> ITIR_INLINE V square_root(V a) {
 #ifdef ITIR_AVX2
 #define ITIR_SHORT_CUT(V, result, d, q, ...)                           \
     if constexpr (sizeof(Lane<V>) >= 4) {                              \
-        auto selected = __builtin_convertvector(mask, Bits<V>);        \
+        auto selected = resized<Bits<V>>(mask);                        \
         if constexpr (sizeof(Lane<V>) == 8) asm(q __VA_ARGS__);        \
         else asm(d __VA_ARGS__);                                       \
         return result;                                                 \
@@ -72,7 +85,16 @@ template <class V> ITIR_INLINE void store(Address address, V value, Mask<width<V
 }
 
 template <class T, int... n, class... Axes> ITIR_INLINE Vec<T, sizeof...(n)> gather_all(Sequence<n...>, Address base, Axes... axes) {
-    const auto element = [&](int lane) __attribute__((always_inline)) { return at<T>((base + ... + axes.offset(lane))); };
+    const auto element = [&](int lane) __attribute__((always_inline)) -> T& { return at<T>((base + ... + axes.offset(lane))); };
+#ifdef ITIR_AVX2
+    // Broadcasts and blends leave the few units that shuffle to the indices.
+    if constexpr (sizeof(T) == 8 && sizeof...(n) == 4) {
+        Vec<double, 4> lanes[4];
+        const auto spread = [&](int lane) __attribute__((always_inline)) { asm("vbroadcastsd %1, %0" : "=x"(lanes[lane]) : "m"(element(lane))); };
+        (spread(n), ...);
+        return Vec<T, 4>(__builtin_ia32_blendpd256(__builtin_ia32_blendpd256(lanes[0], lanes[1], 2), __builtin_ia32_blendpd256(lanes[2], lanes[3], 8), 12));
+    }
+#endif
     return Vec<T, sizeof...(n)>{element(n)...};
 }
 

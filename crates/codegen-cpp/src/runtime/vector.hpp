@@ -64,20 +64,22 @@ template <auto function, class V, class... Others> ITIR_OUTLINE auto each(V a, O
 template <class Indices> struct Along {
     Indices index;
     Index stride;
+    // Whether each offset into the array fits 32 bits.
+    bool is_short = false;
 
     template <int W> ITIR_INLINE auto offsets() const { return __builtin_convertvector(index, Vec<uint64_t, W>) * Address(stride); }
 
     ITIR_INLINE Address offset(int lane) const {
 #ifdef __AVX2__
         // Two lanes leave a vector register as fast as one.
-        const int64_t two = Vec<int64_t, width<Indices> / 2>(index)[lane / 2];
-        return Address(lane % 2 ? two >> 32 : int32_t(two)) * stride;
+        const int64_t two = Vec<int64_t, width<Indices> / 2>(Vec<uint32_t, width<Indices>>(index) * uint32_t(is_short ? stride : 1))[lane / 2];
+        return Address(lane % 2 ? two >> 32 : int32_t(two)) * (is_short ? 1 : stride);
 #else
         return Address(index[lane]) * stride;
 #endif
     }
 };
-template <class Indices> Along(Indices, Index) -> Along<Indices>;
+template <class Indices> Along(Indices, Index, bool = false) -> Along<Indices>;
 
 // The same where the indices count up from `first`.
 struct Steps {

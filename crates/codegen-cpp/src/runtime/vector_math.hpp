@@ -6,7 +6,7 @@
 #define ITIR_ARGUMENTS_v (a)
 #define ITIR_ARGUMENTS_vv (a, b)
 #define ITIR_OVERLOAD(name, kinds, symbol, T, W)                                        \
-    extern "C" __attribute__((const)) Vec<T, W> symbol ITIR_PARAMETERS_##kinds(T, W);   \
+    extern "C" __attribute__((const, visibility("default"))) Vec<T, W> symbol ITIR_PARAMETERS_##kinds(T, W); \
     ITIR_INLINE Vec<T, W> vector_##name ITIR_PARAMETERS_##kinds(T, W) { return symbol ITIR_ARGUMENTS_##kinds; }
 #define ITIR_OVERLOADS(name, kinds, isa, doubles, floats)                               \
     ITIR_OVERLOAD(name, kinds, _ZGV##isa##N##doubles##kinds##_##name, double, doubles)  \

@@ -156,8 +156,8 @@ fn the_key_covers_source_flags_and_compiler() {
         fs::write(&script, text).unwrap();
         fs::set_permissions(&script, fs::Permissions::from_mode(0o755)).unwrap();
     };
-    let key = |cxx: &str, source, flags: &[&str]| {
-        Compiler::find(Some(cxx.as_ref())).unwrap().key(source, flags)
+    let key = |cxx: &str, source: &str, flags: &[&str]| {
+        Compiler::find(Some(cxx.as_ref())).unwrap().key((source, flags))
     };
     install("old");
     let (plain, quoted) = (script.to_str().unwrap(), format!("'{}'", script.display()));

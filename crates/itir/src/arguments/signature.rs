@@ -7,7 +7,7 @@ use crate::{Connectivity, Diagnostic, Dtype, Name, Span};
 
 /// What a program must be called with: the leaves of its parameters in order, then the neighbour
 /// tables that it may use, in the order of their declarations.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Signature {
     /// The program's name.
@@ -17,7 +17,7 @@ pub struct Signature {
 }
 
 /// A scalar, a field or a neighbour table that a program takes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Parameter {
     /// Its name. The members of a tuple `q` are `q.0`, `q.1` and so on.
@@ -36,7 +36,7 @@ impl Parameter {
 }
 
 /// What a [`Parameter`] takes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ParameterKind {
     /// A scalar.

@@ -181,6 +181,10 @@ impl Tracker<'_> {
     /// The first shadow where it has a fault, and otherwise the second.
     fn earlier(&mut self, a: Shadow, b: Shadow) -> Shadow {
         match (&a, &b) {
+            // Either may be named, and this is the cheaper.
+            (Some(_), Some(_)) if !self.checked => {
+                self.merge(a, b, |graph, a, b| graph.binary(BinaryOp::Maximum, a, b))
+            }
             (Some(first), Some(second)) if first != second => {
                 let failed = self.program.graph.binary(BinaryOp::NotEq, first.site, self.zero);
                 self.choose(failed, a, b)

@@ -201,6 +201,10 @@ impl Expander<'_> {
     fn shifted(&mut self, of: NodeId, path: &[crate::graph::Step], position: &Position) -> ValueId {
         let mut present = Vec::new();
         let moved = position.follow(path, self, |this, jump, from| match jump {
+            Jump::By(index) if from == Coordinate::at(Base::Zero) => {
+                let index = this.value(index, position);
+                this.narrow(index, i32::MAX.into())
+            }
             Jump::By(distance) => {
                 let (from, distance) = (this.index(from), this.value(distance, position));
                 let distance = this.narrow(distance, FARTHEST);
@@ -278,6 +282,9 @@ impl Expander<'_> {
                 .expect("a state is used inside its loop");
             return self.add(Op::State(*instance, member), dtype);
         };
+        if self.graph().as_const(init) == Some(Scalar::zero(dtype)) {
+            return self.add(Op::Carry(member), dtype);
+        }
         let column = self.stage.domain.extent(axis).expect("a scan loops over its axis").range;
         let graph = &mut self.plan.program.graph;
         let first = if forward { column.start } else { graph.moved(column.stop, -1) };
@@ -475,6 +482,7 @@ impl Element {
             array,
             index: index.into_iter().collect(),
             unsure: Default::default(),
+            clamped: Default::default(),
             pattern: Pattern::Uniform,
         }
     }

@@ -18,6 +18,8 @@ use crate::temporaries::cost::{binary_cycles, unary_cycles};
 const DEEPEST: usize = 40;
 /// A per-point branch that costs less than this is not worth a test that may be mispredicted.
 const WORTH_SKIPPING: u32 = 56;
+/// The same for a test whose outcome seldom changes along the innermost loop.
+const WORTH_PREDICTING: u32 = 8;
 
 /// Fills in a nest's instructions. Returns for each value the loops along which a load there is
 /// inside its array.
@@ -258,7 +260,12 @@ impl<'a> Placer<'a> {
             cycles[parent] = cycles[parent].saturating_add(cycles[scope]);
         }
         let worth = |(scope, cycles): (&Scope, u32)| match scope.kind {
-            Kind::Branch { guard: Guard::Region(_), .. } => cycles >= 8,
+            Kind::Branch { guard: Guard::Region(_), .. } => cycles >= WORTH_PREDICTING,
+            Kind::Branch { condition, .. }
+                if self.nest[condition].level < self.nest.innermost() =>
+            {
+                cycles >= WORTH_PREDICTING
+            }
             _ => cycles >= WORTH_SKIPPING,
         };
         self.scopes.iter().zip(cycles).map(worth).collect()

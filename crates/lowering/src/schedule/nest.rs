@@ -1,15 +1,17 @@
-//! Turns a group of stages into a kernel: its blocks, and each stage's loops.
+//! Turns a group of stages into a kernel: its buffers, and each stage's loops.
 
-use itir::Diagnostic;
+use itir::{BinaryOp, Diagnostic, Dtype, Scalar};
 
+use super::blocks::{self, Pass};
 use super::fuse::Stages;
 use super::{Options, Target, expand, guards};
-use crate::extents::{Region, hull};
-use crate::graph::{DimId, DimSet, LoopKind};
+use crate::graph::{DimId, DimSet, End, LoopKind, Node, NodeId};
 use crate::layout::Layout;
-use crate::loops::{ArrayId, Base, Element, Kernel, Nest, Op, Pattern, Storage};
+use crate::loops::{
+    ArrayId, Base, Coordinate, Element, Kernel, Nest, Op, Pattern, Storage, ValueId,
+};
 use crate::program::Range;
-use crate::temporaries::{Assignment, Plan, Reach, Stage};
+use crate::temporaries::{Assignment, Plan, Stage};
 
 pub(super) fn kernel(
     plan: &mut Plan,
@@ -23,60 +25,12 @@ pub(super) fn kernel(
     let written = || stages.iter().flat_map(|(_, stage)| &stage.writes).map(|write| write.field);
     let buffers: Vec<ArrayId> =
         written().filter(|&field| is_buffer(field)).map(ArrayId::Field).collect();
-    let lasting: Vec<Region> = (stages.iter())
-        .filter(|(_, stage)| !stage.writes.iter().all(|write| is_buffer(write.field)))
-        .map(|(_, stage)| stage.domain.clone().projected(horizontal))
-        .collect();
-    let graph = &mut plan.program.graph;
-    let whole = hull(&lasting, graph).unwrap_or_else(|| Region::nowhere(graph, horizontal));
-
-    let all_dims = stages.iter().fold(DimSet::EMPTY, |dims, (_, stage)| dims | stage.domain.dims());
-    let in_lanes = plan.order.innermost(all_dims).is_some_and(|dim| horizontal.contains(dim));
-    let dims = plan.order.sorted(horizontal);
-    let kind = match in_lanes {
-        true => Block::InLanes { buffered: !buffers.is_empty() },
-        false if stages.iter().any(|(_, stage)| stage.transposes) => Block::Transposed,
-        false => Block::Columns,
-    };
-    // Only reads from other columns make it worth keeping several rows of them in cache.
-    let tiled =
-        stages.iter().any(|(_, stage)| stage.reads.values().any(|&reach| reach == Reach::Far));
-    let length = |index: usize| block_length(dims.len() - 1 - index, dims.len() > 1 && tiled, kind);
-    let blocks = dims
-        .iter()
-        .enumerate()
-        .filter_map(|(index, &dim)| Some((whole.extent(dim)?.range, length(index))))
-        .collect();
-
     let nests =
         stages.iter().map(|&(assignment, stage)| nest(plan, assignment, stage, options, layout));
-    let nests = nests.collect::<Result<_, _>>()?;
-    Ok(Kernel { live: whole.live, blocks, strip: None, buffers, nests })
-}
-
-/// How the points of a block lie in memory.
-#[derive(Clone, Copy)]
-enum Block {
-    /// Each column is contiguous.
-    Columns,
-    /// Each level is contiguous in the arguments, and each column in their copies.
-    Transposed,
-    /// Each level is contiguous.
-    InLanes { buffered: bool },
-}
-
-/// The length of a block along the horizontal dimension that is `depth` from the innermost. A
-/// block's buffers should fit the second-level cache many times over, and its contiguous runs be
-/// long enough for prefetchers.
-fn block_length(depth: usize, tiled: bool, kind: Block) -> i64 {
-    match (depth, tiled, kind) {
-        (0, false, Block::InLanes { buffered: false }) => 1024,
-        (0, _, Block::InLanes { .. }) => 256,
-        (0, _, Block::Transposed) => 64,
-        (0, ..) => 32,
-        (1, true, _) => 8,
-        _ => 1,
-    }
+    let nests: Vec<Nest> = nests.collect::<Result<_, _>>()?;
+    let pass = Pass { horizontal, stages, buffers: &buffers, nests: &nests };
+    let (live, blocks) = blocks::of(plan, &pass, options.target, layout);
+    Ok(Kernel { live, blocks, strip: None, buffers, nests })
 }
 
 fn nest(
@@ -115,11 +69,12 @@ fn nest(
 
     for (index, trusted) in trusted.into_iter().enumerate() {
         if let Op::Load(element) = &nest.values[index].op {
-            let unsure = (0..element.index.len())
-                .filter(|&axis| !is_inside(plan, element, axis, trusted))
-                .collect();
+            let axes = 0..element.index.len();
+            let unsure =
+                axes.clone().filter(|&axis| !is_inside(plan, element, axis, trusted)).collect();
             let element = Element {
                 unsure,
+                clamped: axes.filter(|&axis| is_clamped(plan, &nest, element, axis)).collect(),
                 pattern: pattern(plan, stage, &nest, element, layout),
                 ..element.clone()
             };
@@ -156,6 +111,35 @@ fn is_inside(plan: &Plan, element: &Element, axis: usize, trusted: DimSet) -> bo
         (_, Base::Loop(dim), _) => trusted.contains(dim),
         _ => false,
     }
+}
+
+/// Whether an index is `maximum(minimum(…, stop - 1), start)` with its own array's range.
+fn is_clamped(plan: &Plan, nest: &Nest, element: &Element, axis: usize) -> bool {
+    let graph = &plan.program.graph;
+    let cut = |value: ValueId, how| match nest[value].op {
+        Op::Binary(op, rest, end)
+            if op == how
+                && let Op::Scalar(end) = nest[end].op =>
+        {
+            Some((rest, end))
+        }
+        _ => None,
+    };
+    let is_end = |node: NodeId, end| {
+        matches!((element.array, &graph[node]), (ArrayId::Field(field), &Node::Cast(Dtype::Int32, bound))
+            if plan.program[field].axes[axis].dim().is_some_and(|dim| graph[bound] == Node::FieldBound(field, dim, end)))
+    };
+    if let Coordinate { base: Base::Computed(index), offset: 0 } = element.index[axis]
+        && let Some((rest, first)) = cut(index, BinaryOp::Maximum)
+        && let Some((_, last)) = cut(rest, BinaryOp::Minimum)
+        && let Node::Binary(op, stop, by) = graph[last]
+        && let Some(Scalar::Int32(by)) = graph.as_const(by)
+    {
+        return matches!((op, by), (BinaryOp::Minus, 1) | (BinaryOp::Plus, -1))
+            && is_end(first, End::Start)
+            && is_end(stop, End::Stop);
+    }
+    false
 }
 
 fn pattern(plan: &Plan, stage: &Stage, nest: &Nest, element: &Element, layout: &Layout) -> Pattern {

@@ -3,6 +3,7 @@
 //! of its evaluations is exact.
 
 mod decide;
+mod host;
 mod store;
 
 use indexmap::IndexSet;

@@ -13,7 +13,8 @@ use crate::layout::Overlap;
 pub(super) struct Ranked {
     /// The barriers that follow it.
     pub(super) level: usize,
-    /// The stages that must follow it before the next barrier; zero for an output.
+    /// The stages that must follow it before the next barrier; zero for an output, unless its stage
+    /// steps a scan that others read.
     pub(super) rank: usize,
     pub(super) stage: Stage,
 }

@@ -50,7 +50,7 @@ pub(crate) struct Stage {
     pub(crate) domain: Region,
     pub(crate) margins: Margins,
     pub(crate) trust: Trust,
-    /// The scan that it steps, whose results are all that it writes.
+    /// The scan that it steps.
     pub(crate) scan: Option<LoopId>,
     /// Whether all it does is copy one field to one that lies the other way round.
     pub(crate) transposes: bool,
@@ -106,7 +106,7 @@ pub(crate) struct Temporary {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[doc(hidden)]
 pub enum Storage {
-    /// Each thread holds whole columns of its current block, with these margins.
+    /// Each thread holds its current block, with these margins.
     Block(Margins),
     Field,
 }

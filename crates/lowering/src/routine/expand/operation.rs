@@ -1,6 +1,6 @@
 //! Expressions: names, arithmetic with its promotions, and selections.
 
-use itir::limits::{DEPTH, deep};
+use itir::limits::{DEPTH, deep, too_deep};
 use itir::{BinaryOp, Class, Dtype, Name, Scalar, Span, UnaryOp};
 
 use super::value::{Offset, Point, Value};
@@ -24,11 +24,7 @@ impl Expander<'_> {
     pub(super) fn place(&mut self, expr: &Expr) -> Checked<Value> {
         self.spend(1, expr.span)?;
         if expr.node.depth > DEPTH {
-            return Err(error(
-                "E0110",
-                expr.span,
-                format!("this nests deeper than {DEPTH} levels"),
-            ));
+            return Err(too_deep().with_label(expr.span, ""));
         }
         let value = deep(|| self.evaluate(expr))?;
         self.admit(&value, expr.span)?;

@@ -82,14 +82,19 @@ impl Chooser<'_, '_> {
             ..Stage::new(domain.clone(), trust)
         };
         let shape = (level, rank, domain.clone(), margins, trust);
-        let index = match self.shared.get(&shape).filter(|_| !alone) {
-            Some(&index) => index,
+        let may_share = level == 0 && stage.margins.is_empty() && !uses.anywhere;
+        let host = scan.filter(|_| may_share).and_then(|id| self.host(id, &domain, uses));
+        let index = match host.or(self.shared.get(&shape).copied().filter(|_| !alone)) {
+            Some(index) => index,
             None => self.add_stage(level, rank, stage),
         };
         if !alone {
             self.shared.insert(shape, index);
         }
         for (value, uses) in members {
+            if uses.iter().all(|at| Some(at.stage) == host) {
+                continue;
+            }
             let origin = self.graph().origin(*value).clone();
             let name = copied
                 .map(|field| &self.planner.program[field].name)

@@ -1,0 +1,105 @@
+//! The blocks that a pass is cut into. A block's buffers should fit the second-level cache, and
+//! its contiguous runs be long enough for prefetchers.
+
+use rustc_hash::FxHashSet;
+
+use super::Target;
+use super::fuse::Stages;
+use crate::extents::{Region, hull};
+use crate::graph::{DimId, DimSet, FieldId, NodeId};
+use crate::layout::Layout;
+use crate::loops::{ArrayId, Base, Coordinate, Element, Nest};
+use crate::program::{Axis, Range};
+use crate::temporaries::{Plan, Reach, Write};
+
+/// A kernel before it has blocks.
+pub(super) struct Pass<'a> {
+    pub(super) horizontal: DimSet,
+    pub(super) stages: &'a Stages<'a>,
+    pub(super) buffers: &'a [ArrayId],
+    pub(super) nests: &'a [Nest],
+}
+
+/// How the points of a block lie in memory.
+#[derive(Clone, Copy)]
+enum Shape {
+    /// Each column is contiguous.
+    Columns,
+    /// Each level is contiguous in the arguments, and each column in their copies.
+    Transposed,
+    /// Each level is contiguous.
+    InLanes,
+    /// The same, and a block is rows of one level along this dimension.
+    Plane(DimId),
+}
+
+/// Whether a pass has a point, and the range and the length of its blocks along each dimension.
+pub(super) fn of(
+    plan: &mut Plan,
+    pass: &Pass<'_>,
+    target: Target,
+    layout: &Layout,
+) -> (NodeId, Vec<(Range, i64)>) {
+    let stages = || pass.stages.iter().map(|(_, stage)| stage);
+    let all = stages().fold(DimSet::EMPTY, |dims, stage| dims | stage.domain.dims());
+    let mut dims = plan.order.sorted(pass.horizontal);
+    let shape = match (plan.order.innermost(all), &plan.order.sorted(all - pass.horizontal)[..]) {
+        (Some(lanes), columns) if pass.horizontal.contains(lanes) => match *columns {
+            [levels] if target == Target::Cpu && pass.splits(levels, plan, layout) => {
+                Shape::Plane(levels)
+            }
+            _ => Shape::InLanes,
+        },
+        _ if stages().any(|stage| stage.transposes) => Shape::Transposed,
+        _ => Shape::Columns,
+    };
+    // Only reads from other columns make it worth keeping several rows of them in cache.
+    let tiled = dims.len() > 1 && stages().any(|s| s.reads.values().any(|&r| r == Reach::Far));
+    let length = |depth| match (depth, shape) {
+        (0, Shape::InLanes) if !tiled && pass.buffers.is_empty() => 1024,
+        (0, Shape::InLanes | Shape::Plane(_)) => 256,
+        (0, Shape::Transposed) => 64,
+        (0, Shape::Columns) => 32,
+        (1, Shape::Plane(_)) if pass.buffers.len() <= 2 => 32,
+        (1, Shape::Plane(_)) if pass.buffers.len() <= 8 => 16,
+        (1, Shape::Plane(_)) => 8,
+        (1, _) if tiled => 8,
+        _ => 1,
+    };
+    let mut lengths: Vec<i64> = (0..dims.len()).rev().map(length).collect();
+    // Levels come last, so that fields without any stay in cache from one block to the next.
+    if let Shape::Plane(levels) = shape {
+        dims.push(levels);
+        lengths.push(1);
+    }
+
+    let cut: DimSet = dims.iter().copied().collect();
+    let lasts = |write: &Write| !pass.buffers.contains(&ArrayId::Field(write.field));
+    let lasting: Vec<Region> = (stages().filter(|stage| stage.writes.iter().any(lasts)))
+        .map(|stage| stage.domain.clone().projected(cut))
+        .collect();
+    let graph = &mut plan.program.graph;
+    let whole = hull(&lasting, graph).unwrap_or_else(|| Region::nowhere(graph, cut));
+    let block = |(dim, length)| Some((whole.extent(dim)?.range, length));
+    (whole.live, dims.into_iter().zip(lengths).filter_map(block).collect())
+}
+
+impl Pass<'_> {
+    /// Whether it is a pass over planes, none of which reads what another writes.
+    fn splits(&self, levels: DimId, plan: &Plan, layout: &Layout) -> bool {
+        let writes = self.stages.iter().flat_map(|(_, stage)| &stage.writes);
+        let changed: FxHashSet<FieldId> = writes
+            .flat_map(|write| layout.aliases(&plan.program, write.field))
+            .map(|(field, _)| field)
+            .collect();
+        let level = (&Axis::Dim(levels), &Coordinate::at(Base::Loop(levels)));
+        let stays = |element: &Element| match element.array {
+            ArrayId::Field(field) if changed.contains(&field) => {
+                plan.program[field].axes.iter().zip(&element.index).any(|axis| axis == level)
+            }
+            _ => true,
+        };
+        let is_planar = |nest: &Nest| nest.scan.is_none() && nest.elements().all(stays);
+        self.horizontal.iter().count() > 1 && self.nests.iter().all(is_planar)
+    }
+}

@@ -1,0 +1,74 @@
+//! Lets a stage of outputs step the scan that it reads, so that the results need no buffer.
+
+use super::{Chooser, Use, Uses};
+use crate::extents::Region;
+use crate::graph::{LoopId, LoopKind};
+use crate::schedule::Target;
+use crate::temporaries::{Temporaries, Trust};
+
+impl Chooser<'_, '_> {
+    /// Makes a reader the stage of a scan that steps on `domain`, if one can be.
+    pub(super) fn host(&mut self, id: LoopId, domain: &Region, uses: &Uses) -> Option<usize> {
+        let LoopKind::Scan { axis, .. } = self.graph()[id].kind else { return None };
+        let planner = &self.planner;
+        // With levels contiguous, the outputs' own loop runs along them and a scan's does not.
+        if (planner.policy, planner.target) != (&Temporaries::Auto, Target::Cpu)
+            || planner.order.innermost(domain.dims()) == Some(axis)
+            || self.outputs_collide()
+        {
+            return None;
+        }
+        let readers = || uses.all.iter().map(|at| at.stage);
+        let (index, trust) = readers()
+            .find_map(|index| Some((index, self.trust_as_host(index, id, domain, uses)?)))?;
+        let others = readers().filter(|&other| other != index);
+        let rank = others.map(|other| self.stages[other].rank + 1).max().unwrap_or(0);
+        let host = &mut self.stages[index];
+        (host.rank, host.stage.scan, host.stage.trust) = (rank, Some(id), trust);
+        Some(index)
+    }
+
+    /// What is proved about a scan's reads in this stage, if it covers the scan's own points and
+    /// needs nothing from the stages that may come after a scan.
+    fn trust_as_host(
+        &mut self,
+        index: usize,
+        id: LoopId,
+        domain: &Region,
+        uses: &Uses,
+    ) -> Option<Trust> {
+        let (host, dims) = (&self.stages[index], domain.dims());
+        let own = &host.stage.domain;
+        let is_here = |at: &Use| at.stage != index || at.position.is_here(dims);
+        let fits = (host.rank, host.stage.scan) == (0, None)
+            && own.ranges().eq(domain.ranges())
+            && uses.all.iter().all(is_here)
+            && !host.stage.reads.keys().any(|field| self.planner.temporaries.contains_key(field));
+        let steps = self.demands.scans.get(&id).filter(|_| fits)?.regions();
+        let graph = &mut self.planner.program.graph;
+        let always = graph.constant(true);
+        let nonempty = Region::of(graph, &Vec::from_iter(own.ranges()), always).live;
+        // The stage must run whenever another reader needs the scan, and only if it does itself.
+        if !steps.iter().all(|read| graph.entail([read.live, nonempty], own.live)) {
+            return None;
+        }
+        let is_own =
+            |read: &&Region| read.ranges().eq(own.ranges()) && graph.entail([own.live], read.live);
+        let read = steps.iter().find(is_own)?;
+        let is_checked = read.certain && read.direct() == dims;
+        Some(if is_checked { host.stage.trust } else { Trust::default() })
+    }
+
+    /// Whether two of the statement's writes may hit one element, so that their order matters.
+    fn outputs_collide(&self) -> bool {
+        let planner = &self.planner;
+        let writes = self.stages.iter().flat_map(|ranked| &ranked.stage.writes);
+        let outputs = writes.filter(|write| !planner.temporaries.contains_key(&write.field));
+        let mut fields: Vec<_> = outputs
+            .flat_map(|write| planner.layout.aliases(&planner.program, write.field))
+            .map(|(field, _)| field)
+            .collect();
+        fields.sort_unstable();
+        fields.windows(2).any(|pair| pair[0] == pair[1])
+    }
+}
