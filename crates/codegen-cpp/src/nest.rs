@@ -2,10 +2,11 @@
 
 mod frame;
 mod memory;
+mod repeat;
 
 use indexmap::{IndexMap, IndexSet};
+use itir::Span;
 use itir::limits::deep;
-use itir::{Dtype, Span};
 use itir_lowering::graph::DimId;
 use itir_lowering::loops::{
     ArrayId, Coordinate, Instruction, Kernel, Loops, Nest, Op, Pattern, ValueId,
@@ -223,44 +224,6 @@ impl Printer<'_, '_> {
         inner
     }
 
-    /// Prints a `while`. Lanes that have left it step on unseen, so that no step waits for the
-    /// test before it.
-    fn repeat(&mut self, instance: usize, test: &[Instruction], step: &[Instruction], mask: &str) {
-        let (body, level, running) =
-            (&self.nest.whiles[instance], self.nest.innermost(), self.new_mask());
-        for (member, &init) in body.init.iter().enumerate() {
-            self.lines(level, |this| {
-                let init = this.vector(init);
-                let (state, last) = (this.state(instance, member), this.last(instance, member));
-                format!(
-                    "[[maybe_unused]] {} {state} = {}, {last} = {state};",
-                    init.cpp_type(),
-                    init.text
-                )
-            });
-        }
-        let masks = self.each(|this| format!("{} = {}", this.own(&running), this.own(mask)));
-        self.levels[level].open(format!("for (Mask<W> {};;)", list(masks)));
-        self.instructions(test, level, &running);
-        self.lines(level, |this| {
-            format!("{} &= {};", this.own(&running), this.vector(body.condition).text)
-        });
-        let any = self.any(&running);
-        self.levels[level].line(format!("if (!{any}) break;"));
-        self.instructions(step, level, &running);
-        for (member, &next) in body.next.iter().enumerate() {
-            self.lines(level, |this| {
-                let running =
-                    Operand { text: this.own(&running), dtype: Dtype::Bool, vector: true };
-                let next = this.vector(next);
-                let last = Operand { text: this.last(instance, member), ..next.clone() };
-                let kept = expression::select(&running, &next, &last);
-                format!("{} = {}, {} = {kept};", this.state(instance, member), next.text, last.text)
-            });
-        }
-        self.levels[level].close();
-    }
-
     fn expression(&mut self, value: ValueId, mask: &str) -> String {
         let nest = self.nest;
         match nest[value].op {
@@ -307,14 +270,6 @@ impl Printer<'_, '_> {
                 format!("note_fault(*call.fault, {}, {words});", this.own("active"))
             });
         }
-    }
-
-    fn state(&self, instance: usize, member: usize) -> String {
-        self.own(&format!("state{instance}_{member}"))
-    }
-
-    fn last(&self, instance: usize, member: usize) -> String {
-        self.own(&format!("last{instance}_{member}"))
     }
 
     fn carry(&self, member: usize) -> String {

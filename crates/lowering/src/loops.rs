@@ -217,6 +217,12 @@ pub struct While {
     pub init: Vec<ValueId>,
     pub condition: ValueId,
     pub next: Vec<ValueId>,
+    /// On a CPU: a limit that all lanes share and the condition leaves out, with the member that
+    /// counts steps. That member keeps its first value in the lanes that stay within the limit.
+    pub limit: Option<(ValueId, usize)>,
+    /// On a CPU: values that every test computes. As the last test leaves them, they are further
+    /// members of the result.
+    pub kept: Vec<ValueId>,
 }
 
 impl Loops {
@@ -304,16 +310,40 @@ impl Nest {
     }
 }
 
+impl Element {
+    /// The values that its index is computed from.
+    pub fn operands(&self) -> impl Iterator<Item = ValueId> {
+        self.index.iter().filter_map(|coordinate| match coordinate.base {
+            Base::Computed(value) => Some(value),
+            _ => None,
+        })
+    }
+}
+
 impl Op {
+    /// The same arithmetic or load on other operands.
+    pub(crate) fn with_operands(&self, mut other: impl FnMut(ValueId) -> ValueId) -> Option<Op> {
+        Some(match *self {
+            Op::Load(ref element) => {
+                let mut element = element.clone();
+                for coordinate in &mut element.index {
+                    if let Base::Computed(value) = &mut coordinate.base {
+                        *value = other(*value);
+                    }
+                }
+                Op::Load(element)
+            }
+            Op::Unary(op, a) => Op::Unary(op, other(a)),
+            Op::Binary(op, a, b) => Op::Binary(op, other(a), other(b)),
+            Op::Cast(a) => Op::Cast(other(a)),
+            _ => return None,
+        })
+    }
+
     /// The values that it is computed from, apart from those of a `while`.
     pub fn operands(&self) -> SmallVec<[ValueId; 3]> {
         match *self {
-            Op::Load(ref element) => (element.index.iter())
-                .filter_map(|coordinate| match coordinate.base {
-                    Base::Computed(value) => Some(value),
-                    _ => None,
-                })
-                .collect(),
+            Op::Load(ref element) => element.operands().collect(),
             Op::Unary(_, a) | Op::Cast(a) | Op::Uncertain(a) => [a][..].into(),
             Op::Binary(_, a, b) => [a, b][..].into(),
             Op::Select(_, condition, a, b) => [condition, a, b].into(),

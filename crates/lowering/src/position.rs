@@ -59,6 +59,14 @@ impl<V: Copy + PartialEq> Position<V> {
         Position(self.coordinates().filter(|(dim, _)| dims.contains(*dim)).collect())
     }
 
+    pub(crate) fn with(mut self, dim: DimId, coordinate: Coordinate<V>) -> Self {
+        match self.0.binary_search_by_key(&dim, |(known, _)| *known) {
+            Ok(index) => self.0[index].1 = coordinate,
+            Err(index) => self.0.insert(index, (dim, coordinate)),
+        }
+        self
+    }
+
     /// Whether it is the loop nest's own point in all these dimensions.
     pub(crate) fn is_here(&self, dims: DimSet) -> bool {
         dims.iter().all(|dim| self.coordinate(dim) == Coordinate::at(Base::Loop(dim)))
@@ -94,10 +102,7 @@ impl<V: Copy + PartialEq> Position<V> {
                 },
                 Step::Neighbor { table, slot } => computed(Jump::Neighbor(table, slot)),
             };
-            match position.0.binary_search_by_key(&to, |(dim, _)| *dim) {
-                Ok(index) => position.0[index].1 = coordinate,
-                Err(index) => position.0.insert(index, (to, coordinate)),
-            }
+            position = position.with(to, coordinate);
         }
         position
     }

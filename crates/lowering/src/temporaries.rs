@@ -28,7 +28,7 @@ use crate::live::Live;
 use crate::program::{Axis, Field, Home, Inlined, Statement, Store};
 use crate::schedule::Target;
 
-/// Which functions to store. Scans are always stored, and so is an output that could not be
+/// Which functions to store. A scan is stored unless its outputs step it, and so is an output that could not be
 /// written in place.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]

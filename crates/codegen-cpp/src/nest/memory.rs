@@ -33,16 +33,24 @@ impl Printer<'_, '_> {
             Pattern::Contiguous | Pattern::Scattered => {
                 let varying = self.varying(element);
                 let row = self.row(element, &varying);
-                let mask = self.lanes_inside(element, &varying, mask);
+                // A mask costs such a load less than it would cost the first vectors of each
+                // column to leave the loop over whole ones.
+                let keeps_mask = !mask.starts_with("active") && is_guarded_shift(element, &varying);
+                let mask = self.lanes_inside(element, &varying, mask, keeps_mask);
                 let read = match varying[..] {
                     [axis] if element.pattern == Pattern::Contiguous => {
                         self.prefetch(element, &row);
-                        format!(
-                            "load<{kind}, W>(whole, {}, {mask})",
-                            self.contiguous(element, &row, axis)
-                        )
+                        let address = self.contiguous(element, &row, axis);
+                        let whole = if keeps_mask { "" } else { "whole, " };
+                        format!("load<{kind}, W>({whole}{address}, {mask})")
                     }
                     [axis] if self.loops[element.array].unit_axis == Some(axis) => {
+                        // A run-time offset seldom leads far.
+                        if self.loops[element.array].axes[axis].1
+                            == self.nest.lanes.map(|lanes| lanes.dim)
+                        {
+                            self.prefetch(element, &row);
+                        }
                         format!(
                             "gather_contiguous<{kind}>({row}, {}, {mask})",
                             self.indices(element.index[axis])
@@ -230,7 +238,11 @@ impl Printer<'_, '_> {
             element.index.iter().enumerate().filter(|(axis, _)| !without.contains(axis))
         {
             if coordinate != (Coordinate { base: Base::Zero, offset: 0 }) {
-                address += &format!(" + offset({array}, {axis}, {})", self.index(coordinate));
+                let (index, described) = (self.index(coordinate), &self.loops[element.array]);
+                address += &match described.unit_axis == Some(axis) {
+                    true => format!(" + {} * Address({index})", described.dtype.bytes()),
+                    false => format!(" + offset({array}, {axis}, {index})"),
+                };
                 level = level.max(self.nest.level(coordinate));
             }
         }
@@ -256,7 +268,13 @@ impl Printer<'_, '_> {
 
     /// The lanes of `mask` in which an element is inside its array. Whole vectors skip the tests
     /// that their row and their window have passed.
-    fn lanes_inside(&mut self, element: &Element, varying: &[usize], mask: &str) -> String {
+    fn lanes_inside(
+        &mut self,
+        element: &Element,
+        varying: &[usize],
+        mask: &str,
+        keeps_mask: bool,
+    ) -> String {
         // A gather that tests every index may read in idle lanes too, and is faster in all than in some.
         let tested =
             element.pattern == Pattern::Scattered && element.unsure.len() == element.index.len();
@@ -272,7 +290,7 @@ impl Printer<'_, '_> {
             let (coordinate, unsure) = (element.index[axis], element.unsure.contains(&axis));
             if let Base::Loop(_) = coordinate.base {
                 let by = -i64::from(coordinate.offset);
-                self.windows.insert(format!("moved({range}, {by}, {by})"));
+                self.windows.extend((!keeps_mask).then(|| format!("moved({range}, {by}, {by})")));
                 masks.extend(
                     unsure
                         .then(|| format!("inside<W>(whole, {range}, {})", self.index(coordinate))),
@@ -409,4 +427,11 @@ impl Printer<'_, '_> {
         let name = self.hoisted.entry(text).or_insert_with_key(declare).clone();
         self.reference(name, kind, level)
     }
+}
+
+/// Whether an element is shifted along the lanes, and inside its array in those that select it.
+fn is_guarded_shift(element: &Element, varying: &[usize]) -> bool {
+    let is_shift =
+        |axis: &usize| element.index[*axis].offset != 0 && !element.unsure.contains(axis);
+    element.pattern == Pattern::Contiguous && varying.iter().all(is_shift)
 }

@@ -60,9 +60,12 @@ pub(super) fn of(
         (0, Shape::InLanes | Shape::Plane(_)) => 256,
         (0, Shape::Transposed) => 64,
         (0, Shape::Columns) => 32,
-        (1, Shape::Plane(_)) if pass.buffers.len() <= 2 => 32,
-        (1, Shape::Plane(_)) if pass.buffers.len() <= 8 => 16,
-        (1, Shape::Plane(_)) => 8,
+        (1, Shape::Plane(_)) => match pass.buffers.len() {
+            0..=1 => 64,
+            2..=3 => 32,
+            4..=8 => 16,
+            _ => 8,
+        },
         (1, _) if tiled => 8,
         _ => 1,
     };

@@ -1,16 +1,15 @@
 //! Expands a stage's functions into values: one for each node at each position that it is read at.
 
+mod recurrence;
+
 use itir::limits::deep;
 use itir::{BinaryOp, Diagnostic, Dtype, Scalar};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::graph::{
-    DimId, DimSet, FieldId, Graph, LoopId, LoopKind, Node, NodeId, TableId, distances,
-};
+use super::{Options, Target};
+use crate::graph::{DimId, DimSet, FieldId, Graph, LoopId, Node, NodeId, TableId, distances};
 use crate::layout::Layout;
-use crate::loops::{
-    ArrayId, Base, Coordinate, Element, Guard, Nest, Op, Pattern, Value, ValueId, While,
-};
+use crate::loops::{ArrayId, Base, Coordinate, Element, Guard, Nest, Op, Pattern, Value, ValueId};
 use crate::position::Jump;
 use crate::program::Axis;
 use crate::temporaries::{Assignment, Plan, Stage};
@@ -28,7 +27,7 @@ pub(super) fn values(
     plan: &mut Plan,
     assignment: &Assignment,
     stage: &Stage,
-    strict_fp: bool,
+    options: &Options,
     layout: &Layout,
 ) -> Result<(), Diagnostic> {
     let mut expander = Expander {
@@ -42,12 +41,14 @@ pub(super) fn values(
         plan,
         assignment,
         stage,
-        strict_fp,
+        strict_fp: options.strict_fp,
+        target: options.target,
         layout,
         known: FxHashMap::default(),
         instances: FxHashMap::default(),
         whiles: FxHashMap::default(),
         open: Vec::new(),
+        echoes: FxHashMap::default(),
     };
     // An output that copies a stored function does not compute it.
     expander
@@ -62,7 +63,8 @@ pub(super) fn values(
     }
     for write in &stage.writes {
         let value = expander.value(write.value, &here);
-        let element = expander.element(write.field, write.slot, &here);
+        let place = write.only_level.map_or(here.clone(), |at| expander.rolled(at, here.clone()));
+        let element = expander.element(write.field, write.slot, &place);
         expander.nest.stores.push((element, value));
         if let Some(fault) = &write.fault {
             let site = expander.value(fault.site, &here);
@@ -90,6 +92,7 @@ struct Expander<'a> {
     assignment: &'a Assignment,
     stage: &'a Stage,
     strict_fp: bool,
+    target: Target,
     layout: &'a Layout,
     /// The stored functions that this stage computes.
     own: FxHashSet<NodeId>,
@@ -98,6 +101,8 @@ struct Expander<'a> {
     instances: FxHashMap<(NodeId, Position, Option<usize>), ValueId>,
     whiles: FxHashMap<(LoopId, Position, Option<usize>), usize>,
     open: Vec<(LoopId, usize)>,
+    /// For values that follow from the result of a `while`, the same of its state.
+    echoes: FxHashMap<ValueId, (usize, ValueId)>,
 }
 
 impl Expander<'_> {
@@ -192,7 +197,7 @@ impl Expander<'_> {
             }
             Node::Result(id, member) => {
                 let instance = self.repeat(id, node, position);
-                self.add(Op::Final(instance, member as usize), dtype)
+                self.result(instance, member as usize, dtype)
             }
             _ => self.scalar(node),
         }
@@ -269,57 +274,6 @@ impl Expander<'_> {
         let bound = graph.narrowed(bound);
         let (index, bound) = (self.index(coordinate), self.scalar(bound));
         self.binary(BinaryOp::Less, index, bound)
-    }
-
-    fn state(&mut self, id: LoopId, member: usize, position: &Position) -> ValueId {
-        let init = self.graph()[id].init[member];
-        let dtype = self.graph().dtype(init);
-        let LoopKind::Scan { axis, forward, .. } = self.graph()[id].kind else {
-            let (_, instance) = self
-                .open
-                .iter()
-                .rfind(|(open, _)| *open == id)
-                .expect("a state is used inside its loop");
-            return self.add(Op::State(*instance, member), dtype);
-        };
-        if self.graph().as_const(init) == Some(Scalar::zero(dtype)) {
-            return self.add(Op::Carry(member), dtype);
-        }
-        let column = self.stage.domain.extent(axis).expect("a scan loops over its axis").range;
-        let graph = &mut self.plan.program.graph;
-        let first = if forward { column.start } else { graph.moved(column.stop, -1) };
-        let first = graph.narrowed(first);
-        let (index, first) = (self.add(Op::Index(axis), Dtype::Int32), self.scalar(first));
-        let starts = self.binary(BinaryOp::Eq, index, first);
-        let (init, carry) = (self.value(init, position), self.add(Op::Carry(member), dtype));
-        self.add(Op::Select(Guard::Region(DimSet::of(axis)), starts, init, carry), dtype)
-    }
-
-    /// The instance of a `while_` at a position.
-    fn repeat(&mut self, id: LoopId, result: NodeId, position: &Position) -> usize {
-        let key = (id, position.restricted(self.graph().facts(result).dims), self.context(result));
-        if let Some(&instance) = self.whiles.get(&key) {
-            return instance;
-        }
-        let body = self.graph()[id].clone();
-        let LoopKind::While { condition } = body.kind else {
-            unreachable!("other scans are stored")
-        };
-        let init: Vec<ValueId> = body.init.iter().map(|&init| self.value(init, position)).collect();
-        let instance = self.nest.whiles.len();
-        self.nest.whiles.push(While { condition: init[0], next: Vec::new(), init });
-        self.open.push((id, instance));
-        self.nest.whiles[instance].condition = self.value(condition, position);
-        self.nest.whiles[instance].next =
-            body.next.iter().map(|&next| self.value(next, position)).collect();
-        self.open.pop();
-        self.whiles.insert(key, instance);
-        instance
-    }
-
-    fn context(&self, node: NodeId) -> Option<usize> {
-        let open = &self.graph().facts(node).open;
-        self.open.iter().rfind(|(id, _)| open.contains(id)).map(|&(_, instance)| instance)
     }
 
     /// A power by repeated squaring.
@@ -446,7 +400,7 @@ impl Expander<'_> {
 
     fn add(&mut self, op: Op, dtype: Dtype) -> ValueId {
         let nest = &mut *self.nest;
-        *self.known.entry((op, dtype)).or_insert_with_key(|(op, _)| {
+        let value = *self.known.entry((op, dtype)).or_insert_with_key(|(op, _)| {
             let level = match op {
                 Op::Index(dim) => nest.level(Coordinate::at(Base::Loop(*dim))),
                 Op::Load(element) => element
@@ -462,7 +416,8 @@ impl Expander<'_> {
             };
             nest.values.push(Value { op: op.clone(), dtype, level, name: None, escapes: false });
             ValueId::new(nest.values.len() - 1)
-        })
+        });
+        if self.echoes.is_empty() { value } else { self.unless_tested(value) }
     }
 
     fn graph(&self) -> &Graph {

@@ -54,7 +54,9 @@ pub(super) fn place(nest: &mut Nest, trust: Trust) -> Vec<DimSet> {
 
 fn roots(nest: &Nest) -> Vec<ValueId> {
     let faults = nest.faults.iter().flat_map(|(site, details)| details.iter().chain([site]));
-    nest.stores.iter().map(|(_, value)| value).chain(&nest.carries).chain(faults).copied().collect()
+    let values = nest.stores.iter().map(|(_, value)| value).chain(&nest.carries).chain(faults);
+    let places = nest.stores.iter().flat_map(|(element, _)| element.operands());
+    values.copied().chain(places).collect()
 }
 
 type ScopeId = usize;

@@ -64,7 +64,7 @@ fn nest(
         stores: Vec::new(),
         faults: Vec::new(),
     };
-    expand::values(&mut nest, plan, assignment, stage, options.strict_fp, layout)?;
+    expand::values(&mut nest, plan, assignment, stage, options, layout)?;
     let trusted = guards::place(&mut nest, stage.trust);
 
     for (index, trusted) in trusted.into_iter().enumerate() {

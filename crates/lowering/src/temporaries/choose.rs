@@ -129,6 +129,7 @@ impl Chooser<'_, '_> {
             fault: fault.clone(),
             span,
             order,
+            only_level: None,
         });
         let here = self.here(index);
         roots(store).for_each(|root| self.pass_on(root, &here));

@@ -68,6 +68,8 @@ pub(crate) struct Write {
     pub(crate) span: Option<Span>,
     /// Its place among the statement's stores.
     pub(crate) order: usize,
+    /// If it keeps a member of its stage's scan that is read at one level alone, that `int64`.
+    pub(crate) only_level: Option<NodeId>,
 }
 
 /// How far a read is from the point, or the block, that a stage is at.

@@ -95,6 +95,15 @@ fn a_policy_overrules_the_cost_model() {
 }
 
 #[test]
+fn a_name_needs_no_version() {
+    let body =
+        format!("b @ {BOX} ← let tᐞ0 = (⇑(λ(a) → 2.0 × ·a))(a) in (⇑(λ(t) → ·t + 1.0))(tᐞ0);");
+    let program = cartesian("", &body);
+    let policy = Temporaries::Named(vec!["t".into()]);
+    assert_eq!(count(&explain(&program, policy, &Layout::preferred(&program)), Fate::Buffer), 1);
+}
+
+#[test]
 fn table_entries_leave_the_loop_over_levels() {
     let explanation = automatic(&around_vertices("·p × ·q"));
     let nest = &explanation.passes[0].loops[0];
@@ -197,4 +206,41 @@ fn names_stay_text_in_the_picture() {
     ));
     let picture = automatic(&program).to_svg();
     assert!(picture.contains("&lt;a&gt;&amp;") && !picture.contains("<a>"), "{picture}");
+}
+
+/// The schedule for arrays whose `I` is contiguous.
+fn across_columns(definitions: &str, body: &str) -> Explanation {
+    let program = cartesian(definitions, body);
+    explain(&program, Temporaries::Auto, &Layout::column_major(&program))
+}
+
+#[test]
+fn a_scan_writes_its_outputs_itself_where_columns_are_the_lanes() {
+    let definitions = "down = scan(λ(s, a) → 1.0 / (·a - s), True, 0.0);
+        up = scan(λ(s, t) → ·t × s + 1.0, False, 0.0);";
+    let body = format!("b @ {BOX} ← (⇑(λ(x, a) → ·x + ·a))((⇑up)((⇑down)(a)), a);");
+    let explanation = across_columns(definitions, &body);
+    assert_eq!((passes(&explanation), count(&explanation, Fate::Buffer)), (vec![(2, 16)], 1));
+}
+
+#[test]
+fn a_block_is_one_level_unless_a_buffer_is_read_at_another() {
+    let block = |read: &str| {
+        let body = format!("b @ {BOX} ← (⇑(λ(t) → {read} - ·t))((⇑inner)(a));");
+        let explanation = across_columns("inner = λ(a) → exp(sin(·a));", &body);
+        let lengths = explanation.passes[0].block.iter().map(|(name, n)| format!("{n} {name}"));
+        lengths.collect::<Vec<_>>()
+    };
+    assert_eq!(block("·⟪Jₒ, 1ₒ⟫(t)"), ["64 J", "256 I", "1 K"]);
+    assert_eq!(block("·⟪Jₒ, 1ₒ, Kₒ, 1ₒ⟫(t)"), ["8 J", "256 I"]);
+}
+
+#[test]
+fn what_a_search_has_found_is_not_loaded_again() {
+    let loads = |found: &str| {
+        let search = "while_(9, λ(n) → ·⟪Kₒ, n⟫(a) < 0.0, λ(n) → n + 1, 0)";
+        let body = format!("b @ {BOX} ← (⇑(λ(a) → let n = {search} in ·⟪Kₒ, {found}⟫(a)))(a);");
+        across_columns("", &body).passes[0].loops[0].loads
+    };
+    assert_eq!((loads("n"), loads("n + 1")), (1, 2));
 }

@@ -2,7 +2,8 @@
 
 use super::{Chooser, Use, Uses};
 use crate::extents::Region;
-use crate::graph::{LoopId, LoopKind};
+use crate::graph::{LoopId, LoopKind, NodeId};
+use crate::position::{Base, Coordinate, Jump};
 use crate::schedule::Target;
 use crate::temporaries::{Temporaries, Trust};
 
@@ -57,6 +58,28 @@ impl Chooser<'_, '_> {
         let read = steps.iter().find(is_own)?;
         let is_checked = read.certain && read.direct() == dims;
         Some(if is_checked { host.stage.trust } else { Trust::default() })
+    }
+
+    /// The one level at which other stages read a member of their host's scan, if there is one.
+    pub(super) fn only_level<'u>(
+        &self,
+        host: usize,
+        uses: impl IntoIterator<Item = &'u Use>,
+    ) -> Option<NodeId> {
+        let graph = self.graph();
+        let LoopKind::Scan { axis, .. } = graph[self.stages[host].stage.scan?].kind else {
+            return None;
+        };
+        let level = |at: &Use| match at.position.coordinate(axis) {
+            Coordinate { base: Base::Computed(jump), offset: 0 } => match self.jumps[jump] {
+                (Jump::By(level), from, _) if from == Coordinate::at(Base::Zero) => Some(level),
+                _ => None,
+            },
+            _ => None,
+        };
+        let mut levels = uses.into_iter().filter(|at| at.stage != host).map(level);
+        let first = levels.next()??;
+        (graph.facts(first).scalar && levels.all(|level| level == Some(first))).then_some(first)
     }
 
     /// Whether two of the statement's writes may hit one element, so that their order matters.

@@ -109,6 +109,7 @@ impl Chooser<'_, '_> {
             };
             let field = self.planner.add_temporary(name, self.graph().dtype(*value), temporary);
             self.stored.insert(*value, field);
+            let only_level = host.and_then(|host| self.only_level(host, uses));
             self.stages[index].stage.writes.push(Write {
                 field,
                 slot: None,
@@ -116,6 +117,7 @@ impl Chooser<'_, '_> {
                 fault: None,
                 span: origin.span,
                 order: 0,
+                only_level,
             });
             self.note_reads(field, uses.iter().filter(|at| at.stage != index));
         }

@@ -1,0 +1,149 @@
+//! The values of scans and of `while_`.
+
+use itir::{BinaryOp, Dtype, Scalar};
+use rustc_hash::FxHashSet;
+
+use super::{Expander, Position};
+use crate::graph::{DimSet, LoopId, LoopKind, NodeId};
+use crate::loops::{Base, Coordinate, Guard, Op, Value, ValueId, While};
+use crate::schedule::Target;
+
+impl Expander<'_> {
+    pub(super) fn state(&mut self, id: LoopId, member: usize, position: &Position) -> ValueId {
+        let init = self.graph()[id].init[member];
+        let dtype = self.graph().dtype(init);
+        let LoopKind::Scan { axis, forward, .. } = self.graph()[id].kind else {
+            let (_, instance) = self
+                .open
+                .iter()
+                .rfind(|(open, _)| *open == id)
+                .expect("a state is used inside its loop");
+            return self.add(Op::State(*instance, member), dtype);
+        };
+        if self.graph().as_const(init) == Some(Scalar::zero(dtype)) {
+            return self.add(Op::Carry(member), dtype);
+        }
+        let column = self.stage.domain.extent(axis).expect("a scan loops over its axis").range;
+        let graph = &mut self.plan.program.graph;
+        let first = if forward { column.start } else { graph.moved(column.stop, -1) };
+        let first = graph.narrowed(first);
+        let (index, first) = (self.add(Op::Index(axis), Dtype::Int32), self.scalar(first));
+        let starts = self.binary(BinaryOp::Eq, index, first);
+        let (init, carry) = (self.value(init, position), self.add(Op::Carry(member), dtype));
+        self.add(Op::Select(Guard::Region(DimSet::of(axis)), starts, init, carry), dtype)
+    }
+
+    /// Where a scan writes a member that is read at one level alone. The steps before that level
+    /// write there too, and so leave the rest of the buffer out of the cache.
+    pub(super) fn rolled(&mut self, level: NodeId, here: Position) -> Position {
+        let scan = self.stage.scan.map(|id| &self.graph()[id].kind);
+        let Some(&LoopKind::Scan { axis, forward, .. }) = scan else { return here };
+        let column = self.stage.domain.extent(axis).expect("a scan loops over its axis").range;
+        let graph = &mut self.plan.program.graph;
+        let (later, level) = match forward {
+            true => {
+                let last = graph.moved(column.stop, -1);
+                (BinaryOp::Maximum, graph.least(level, last))
+            }
+            false => (BinaryOp::Minimum, graph.greatest(level, column.start)),
+        };
+        let level = graph.narrowed(level);
+        let (index, level) = (self.loop_index(axis), self.scalar(level));
+        here.with(axis, Coordinate::at(Base::Computed(self.binary(later, index, level))))
+    }
+
+    /// The instance of a `while_` at a position.
+    pub(super) fn repeat(&mut self, id: LoopId, result: NodeId, position: &Position) -> usize {
+        let key = (id, position.restricted(self.graph().facts(result).dims), self.context(result));
+        if let Some(&instance) = self.whiles.get(&key) {
+            return instance;
+        }
+        let body = self.graph()[id].clone();
+        let LoopKind::While { condition } = body.kind else {
+            unreachable!("other scans are stored")
+        };
+        let shared = self
+            .graph()
+            .step_limit(id)
+            .filter(|steps| self.target == Target::Cpu && self.graph().facts(steps.limit).scalar);
+        let limit = shared.map(|steps| (self.scalar(steps.limit), steps.count as usize));
+        let condition = shared.map_or(Some(condition), |steps| steps.holds);
+        let init: Vec<ValueId> = body.init.iter().map(|&init| self.value(init, position)).collect();
+        let instance = self.nest.whiles.len();
+        self.nest.whiles.push(While {
+            condition: init[0],
+            next: Vec::new(),
+            init,
+            limit,
+            kept: Vec::new(),
+        });
+        self.open.push((id, instance));
+        self.nest.whiles[instance].condition = match condition {
+            Some(condition) => self.value(condition, position),
+            None => self.constant(true),
+        };
+        self.nest.whiles[instance].next =
+            body.next.iter().map(|&next| self.value(next, position)).collect();
+        self.open.pop();
+        self.whiles.insert(key, instance);
+        instance
+    }
+
+    /// A member of a `while_`'s result.
+    pub(super) fn result(&mut self, instance: usize, member: usize, dtype: Dtype) -> ValueId {
+        let result = self.add(Op::Final(instance, member), dtype);
+        if let Some(&state) = self.known.get(&(Op::State(instance, member), dtype))
+            && self.target == Target::Cpu
+        {
+            self.echoes.insert(result, (instance, state));
+        }
+        result
+    }
+
+    /// `value`; or if it loads what the last test of a `while_` has loaded, that load. A search
+    /// is often followed by a read of what it found.
+    pub(super) fn unless_tested(&mut self, value: ValueId) -> ValueId {
+        let Value { op, dtype, .. } = &self.nest[value];
+        let Some(&(instance, _)) = op.operands().iter().find_map(|a| self.echoes.get(a)) else {
+            return value;
+        };
+        let inside = op.with_operands(|a| match self.echoes.get(&a) {
+            Some(&(same, inside)) if same == instance => inside,
+            _ => a,
+        });
+        let Some(&inside) = inside.and_then(|op| self.known.get(&(op, *dtype))) else {
+            return value;
+        };
+        if !matches!(op, Op::Load(_)) || !self.always_tests(instance, inside) {
+            self.echoes.insert(value, (instance, inside));
+            return value;
+        }
+        let (dtype, body) = (*dtype, &mut self.nest.whiles[instance]);
+        let place = body.kept.iter().position(|&kept| kept == inside).unwrap_or_else(|| {
+            body.kept.push(inside);
+            body.kept.len() - 1
+        });
+        let member = body.init.len() + place;
+        self.add(Op::Final(instance, member), dtype)
+    }
+
+    /// Whether a `while_`'s condition needs a value in all lanes.
+    fn always_tests(&self, instance: usize, wanted: ValueId) -> bool {
+        let mut pending = vec![self.nest.whiles[instance].condition];
+        let mut seen = FxHashSet::default();
+        while let Some(value) = pending.pop() {
+            match &self.nest[value].op {
+                _ if value == wanted => return true,
+                _ if value < wanted || !seen.insert(value) => {}
+                Op::Select(_, condition, ..) => pending.push(*condition),
+                op => pending.extend(op.operands()),
+            }
+        }
+        false
+    }
+
+    pub(super) fn context(&self, node: NodeId) -> Option<usize> {
+        let open = &self.graph().facts(node).open;
+        self.open.iter().rfind(|(id, _)| open.contains(id)).map(|&(_, instance)| instance)
+    }
+}
