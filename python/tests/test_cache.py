@@ -46,14 +46,14 @@ class Site:
         for folder in (root, root / "tmp"):
             folder.chmod(0o777)
 
-    def start(self, **variables):
+    def start(self, programs=PROGRAMS, **variables):
         places = {"ITIR_CACHE_DIR": self.root / "cache", "TMPDIR": self.root / "tmp"}
         return self.start_python(
-            "-c", CALL, PROGRAMS, **{"CXX": self.compiler} | places | variables
+            "-c", CALL, programs, **{"CXX": self.compiler} | places | variables
         )
 
-    def call(self, **variables):
-        return self.start(**variables).communicate()[0]
+    def call(self, programs=PROGRAMS, **variables):
+        return self.start(programs, **variables).communicate()[0]
 
     def builds(self):
         return len((self.root / "builds").read_text())
@@ -118,3 +118,17 @@ def test_without_a_compiler_the_error_names_the_interpreter(site, variables):
     report = site.call(**variables)
     assert "E0500" in report
     assert "itir.gt4py.interpreter" in report
+
+
+def test_a_large_program_is_built_in_shares_and_then_found(site):
+    steps = "".join(f"out @ c⟨ K: [0, 2[ ⟩ ← (⇑step)(out, {n}.0);" for n in range(30))
+    path = site.root / "long.itir"
+    path.write_text(
+        "step = λ(x, n) → log(exp(·x) * exp(·n));"
+        f"advance(p: Field[[K], float64], dt: float64, out: Field[[K], float64]) {{ {steps} }}",
+        encoding="utf-8",
+    )
+    for _ in range(2):
+        assert [*map(float, site.call(path).split())] == pytest.approx([435, 435])
+        # Two compilers and a linker.
+        assert site.builds() == (3 if len(os.sched_getaffinity(0)) > 1 else 1)

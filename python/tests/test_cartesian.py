@@ -172,3 +172,19 @@ def test_generated_stencils_agree_with_the_numpy_backend(seed, tmp_path):
     outcome = generated_stencils.cartesian(seed, tmp_path, interpret=seed >= 2)
     if outcome != "agreed":
         pytest.skip(outcome)
+
+
+@pytest.mark.parametrize("twin", [lambda array: array, lambda array: array[...]])
+def test_a_write_is_seen_through_every_name_of_its_array(twin):
+    def definition(a: Real, b: Real, c: Real):
+        with computation(PARALLEL), interval(...):
+            b = a * 2.0 + 1.0
+        with computation(PARALLEL), interval(...):
+            c = a + b
+
+    stencil = gtscript.stencil("itir", definition)
+    a, b, c = (gt4py.storage.ones((2, 2, 2), backend="itir") for _ in range(3))
+    stencil(a, b, c)
+    assert (c == 4).all()
+    stencil(a, twin(a), c)
+    assert (a == 3).all() and (c == 6).all()

@@ -16,7 +16,7 @@ const PROCESSORS: &[&str] = if cfg!(target_arch = "x86_64") {
     &["-march=native"]
 };
 /// The files whose first call is not ignored.
-const SPREAD: [&str; 3] = ["lists.itir", "scans.itir", "while.itir"];
+const SPREAD: [&str; 4] = ["lists.itir", "scans.itir", "search.itir", "while.itir"];
 const WARNINGS: [&str; 3] = ["-Wall", "-Wextra", "-Werror"];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

@@ -70,3 +70,7 @@ pub fn flags(schedule: &Schedule) -> Vec<&'static str> {
         loops => call::flags(loops),
     }
 }
+
+/// Tells this version of the crate's code from any other.
+#[doc(hidden)]
+pub const SOURCE_DIGEST: &str = env!("ITIR_SOURCE_DIGEST");

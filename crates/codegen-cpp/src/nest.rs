@@ -186,7 +186,11 @@ impl Printer<'_, '_> {
         for instruction in instructions {
             match instruction {
                 &Instruction::Compute(value) if self.has_variable(value) => {
-                    let kind = if self.nest[value].escapes { "" } else { "const auto " };
+                    let kind = match self.nest[value].op {
+                        _ if self.nest[value].escapes => "",
+                        Op::Final(..) => "[[maybe_unused]] const auto ",
+                        _ => "const auto ",
+                    };
                     self.lines(level, |this| {
                         let text = this.expression(value, &this.own(mask));
                         format!("{kind}{} = {text};", this.name(value))

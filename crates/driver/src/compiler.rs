@@ -16,6 +16,14 @@ use sha2::{Digest, Sha256};
 
 use crate::cache::Key;
 
+/// The versions of all our code between an inlined program and its library.
+const GENERATOR: [&str; 4] = [
+    itir::SOURCE_DIGEST,
+    itir_lowering::SOURCE_DIGEST,
+    itir_codegen_cpp::SOURCE_DIGEST,
+    env!("ITIR_SOURCE_DIGEST"),
+];
+
 /// A command that compiles C++.
 pub(crate) struct Compiler {
     program: PathBuf,
@@ -77,7 +85,7 @@ impl Compiler {
             let stamp = fs::metadata(&program).map(|m| (m.size(), m.mtime(), m.mtime_nsec()));
             (fs::canonicalize(program).ok(), stamp.ok()).hash(&mut hash);
         }
-        (&self.arguments, &*PROCESSOR, env!("ITIR_GENERATOR"), inputs).hash(&mut hash);
+        (&self.arguments, &*PROCESSOR, GENERATOR, inputs).hash(&mut hash);
         hash.0.finalize().into()
     }
 
@@ -94,7 +102,8 @@ impl Compiler {
         let run = |kind: &str, output: &Path, inputs: &[PathBuf], macros: &[String]| {
             let mut command = Command::new(&self.program);
             command.args(&self.arguments).args(relocatable).args([kind, "-o"]).arg(output);
-            self.run(command.args(inputs).args(&job.flags).args(macros))
+            let flags = job.flags.iter().filter(|flag| kind != "-c" || !flag.starts_with("-l"));
+            self.run(command.args(inputs).args(flags).args(macros))
         };
         let shares = job.parts.min(thread::available_parallelism().map_or(1, usize::from));
         let mut inputs = vec![source];

@@ -40,3 +40,7 @@ pub use scalar::{Dtype, Scalar};
 
 /// An identifier: of a symbol, a dimension, an offset or a program. Any text is allowed.
 pub type Name = smol_str::SmolStr;
+
+/// Tells this version of the crate's code from any other.
+#[doc(hidden)]
+pub const SOURCE_DIGEST: &str = env!("ITIR_SOURCE_DIGEST");

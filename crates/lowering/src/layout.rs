@@ -85,11 +85,10 @@ impl Layout {
             if array.unit_axis.is_none() {
                 continue;
             }
-            let unit = |axis: &itir::arguments::Axis| {
-                axis.length() > 1 && axis.stride == view.dtype().bytes() as isize
-            };
+            let unit = |axis: &itir::arguments::Axis| axis.stride == view.dtype().bytes() as isize;
             let preferred = array.unit_axis.filter(|&axis| view.axes()[axis].length() <= 1);
-            array.unit_axis = view.axes().iter().position(unit).or(preferred);
+            let found = view.axes().iter().position(|axis| unit(axis) && axis.length() > 1);
+            array.unit_axis = found.or(preferred).or(view.axes().iter().position(unit));
             array.wide =
                 matches!(kind(index), ParameterKind::Table(_)) && view.dtype() == Dtype::Int64;
         }

@@ -42,3 +42,7 @@ pub use layout::Layout;
 pub use program::Inlined;
 pub use schedule::{Options, Schedule, Target, lower};
 pub use temporaries::{Temporaries, extract_temporaries};
+
+/// Tells this version of the crate's code from any other.
+#[doc(hidden)]
+pub const SOURCE_DIGEST: &str = env!("ITIR_SOURCE_DIGEST");

@@ -28,8 +28,8 @@ use crate::live::Live;
 use crate::program::{Axis, Field, Home, Inlined, Statement, Store};
 use crate::schedule::Target;
 
-/// Which functions to store. A scan is stored unless its outputs step it, and so is an output that could not be
-/// written in place.
+/// Which functions to store. Whatever the policy, a scan is never recomputed, and an output that
+/// cannot be written in place goes through a temporary.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Temporaries {

@@ -6,10 +6,8 @@ from typing import Any
 
 from gt4py.cartesian.gtc import common, gtir
 
-from itir import _native
+from itir.gt4py.cartesian._routine import Declaration, Node, Routine
 from itir.gt4py.cartesian._source import Place, Source
-
-Node = tuple[Any, ...]
 
 # Every other native function has ITIR's name already.
 BUILTINS = {
@@ -42,16 +40,17 @@ WHOLE_COLUMN = ((False, 0), (True, 0))
 
 def transcribe(
     stencil: gtir.Stencil, source: Source, parameters: Sequence[gtir.Decl], while_limit: int | None
-) -> _native.Module:
-    """The program of a stencil. It takes some of its parameters, then the sizes of the domain."""
+) -> Routine:
+    """The routine of a stencil, with some of its parameters."""
     passed = {parameter.name for parameter in parameters}
     declared = [*stencil.params, *(t for loop in stencil.vertical_loops for t in loop.temporaries)]
     temporaries = {node.name: node for node in declared if node.name not in passed}
-    return _native.purify_cartesian(
-        stencil.name,
+    return Routine(
+        str(stencil.name),
         [declaration(parameter) for parameter in parameters],
         [declaration(temporary) for temporary in temporaries.values()],
-        ((source.path, source.text, source.place), computations(stencil.vertical_loops, source)),
+        (source.path, source.text, source.place),
+        computations(stencil.vertical_loops, source),
         while_limit,
     )
 
@@ -60,7 +59,7 @@ def dtype(node: Any) -> str:
     return str(node.dtype.name.lower())
 
 
-def declaration(node: gtir.Decl) -> tuple[str, str, str | None, list[int]]:
+def declaration(node: gtir.Decl) -> Declaration:
     if not isinstance(node, gtir.FieldDecl):
         return str(node.name), dtype(node), None, []
     axes = "".join(axis for axis, present in zip("IJK", node.dimensions, strict=True) if present)
