@@ -188,3 +188,18 @@ def test_a_write_is_seen_through_every_name_of_its_array(twin):
     assert (c == 4).all()
     stencil(a, twin(a), c)
     assert (a == 3).all() and (c == 6).all()
+
+
+def test_a_module_that_another_version_has_cached_is_made_again(monkeypatch):
+    def definition(a: Real):
+        with computation(PARALLEL), interval(...):
+            a = 1.0
+
+    def is_built():
+        info = {}
+        gtscript.stencil("itir", definition, build_info=info)
+        return "build_time" in info
+
+    assert [is_built(), is_built()] == [True, False]
+    monkeypatch.setattr(itir.gt4py.cartesian._backend.Backend, "extra_cache_info", {"itir": 0})
+    assert [is_built(), is_built()] == [True, False]

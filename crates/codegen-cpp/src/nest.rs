@@ -2,6 +2,7 @@
 
 mod frame;
 mod memory;
+mod prefetch;
 mod repeat;
 
 use indexmap::{IndexMap, IndexSet};

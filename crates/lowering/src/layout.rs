@@ -163,7 +163,7 @@ impl Layout {
 
     /// Makes levels the lanes of a program that would otherwise spend its time gathering
     /// neighbours lane by lane. The fields that lie the other way round are then transposed on
-    /// their way in and out, which costs a third of one gather.
+    /// their way in and out, which costs a little more than one gather.
     pub(crate) fn transpose_if_cheaper(&self, program: &Inlined, order: &mut LoopOrder) {
         let across = |&(_, field): &(FieldId, &Field)| {
             let Home::Argument(argument) = field.home else { return false };
@@ -180,7 +180,7 @@ impl Layout {
         };
         let nodes =
             program.assignments().into_iter().flat_map(|stores| Live::of(graph, stores).order);
-        if !transposed.is_empty() && 3 * nodes.filter(gathers).count() > transposed.len() {
+        if !transposed.is_empty() && 4 * nodes.filter(gathers).count() > 5 * transposed.len() {
             order.dims.sort_by_key(|&dim| order.columns.contains(dim));
             order.transposed = transposed;
         }

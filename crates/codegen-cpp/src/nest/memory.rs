@@ -8,9 +8,6 @@ use crate::expression::{self, Operand};
 use crate::names::{self, element_type};
 use crate::text::{Code, list, plus};
 
-/// How far ahead of one lane to prefetch, so that the other lanes gain too.
-const LEVELS_AHEAD: i64 = 5;
-
 impl Printer<'_, '_> {
     pub(super) fn load(&mut self, element: &Element, mask: &str) -> String {
         let dtype = self.loops[element.array].dtype;
@@ -45,16 +42,9 @@ impl Printer<'_, '_> {
                         format!("load<{kind}, W>({whole}{address}, {mask})")
                     }
                     [axis] if self.loops[element.array].unit_axis == Some(axis) => {
-                        // A run-time offset seldom leads far.
-                        if self.loops[element.array].axes[axis].1
-                            == self.nest.lanes.map(|lanes| lanes.dim)
-                        {
-                            self.prefetch(element, &row);
-                        }
-                        format!(
-                            "gather_contiguous<{kind}>({row}, {}, {mask})",
-                            self.indices(element.index[axis])
-                        )
+                        let indices = self.indices(element.index[axis]);
+                        self.prefetch_gather(element, &row, &indices);
+                        format!("gather_contiguous<{kind}>({row}, {indices}, {mask})")
                     }
                     _ => {
                         let (first, axes) = self.along(element, &row, &varying);
@@ -171,58 +161,12 @@ impl Printer<'_, '_> {
         ));
     }
 
-    /// Asks for the same lanes of the next row, which hardware cannot foresee behind a table.
-    fn prefetch(&mut self, element: &Element, row: &str) {
-        let Some(member) = row.strip_prefix("now.") else { return };
-        if !self.kernel.buffers.contains(&element.array)
-            && !self.follows_another(element)
-            && self.prefetched.insert(member.to_owned())
-        {
-            let line = format!(
-                "prefetch(next.{member} + {} * {});",
-                self.loops[element.array].dtype.bytes(),
-                self.lane_name()
-            );
-            self.levels[self.nest.innermost()].line(line);
-        }
-    }
-
-    /// Whether another load has fetched an element's next row already.
-    fn follows_another(&self, element: &Element) -> bool {
-        let &[axis] = &self.axes_at(element, self.nest.outer.len())[..] else { return false };
-        let mut next = element.index.to_vec();
-        let step = if self.nest.scan == Some(false) { -1 } else { 1 };
-        next[axis].offset = next[axis].offset.saturating_add(step);
-        matches!(next[axis].base, Base::Loop(_)) && self.loaded.contains(&(element.array, next))
-    }
-
-    /// Asks for later levels of the columns that a scan reads at run-time offsets, since a search
-    /// tends to move on with its scan. `first` is the first lane's address at level zero.
-    fn prefetch_levels(&mut self, element: &Element, first: &str, varying: &[usize]) {
-        let (array, place) = (&self.loops[element.array], self.array(element));
-        let levels = self.nest.outer.last().map(|range| range.dim);
-        if let Some(forward) = self.nest.scan
-            && let &[a, b] = varying
-            && let (lanes, level) = if array.axes[a].1 == levels { (b, a) } else { (a, b) }
-            && (array.axes[level].1, array.unit_axis) == (levels, Some(lanes))
-            && let (Base::Loop(_), Base::Computed(index)) =
-                (element.index[lanes].base, element.index[level].base)
-            && !self.second
-            && self.prefetched.insert(place.clone())
-        {
-            let index = format!("Index({}[0])", self.operand(index).text);
-            let ahead = plus(&index, if forward { LEVELS_AHEAD } else { -LEVELS_AHEAD });
-            let line = format!("prefetch({first} + offset({place}, {level}, {ahead}));");
-            self.levels[self.nest.innermost()].line(line);
-        }
-    }
-
     /// The axes along which an element's lanes differ.
     fn varying(&self, element: &Element) -> Vec<usize> {
         self.axes_at(element, self.nest.innermost())
     }
 
-    fn axes_at(&self, element: &Element, level: usize) -> Vec<usize> {
+    pub(super) fn axes_at(&self, element: &Element, level: usize) -> Vec<usize> {
         (0..element.index.len())
             .filter(|&axis| self.nest.level(element.index[axis]) == level)
             .collect()
@@ -404,7 +348,7 @@ impl Printer<'_, '_> {
         }
     }
 
-    fn array(&self, element: &Element) -> String {
+    pub(super) fn array(&self, element: &Element) -> String {
         format!("call.arrays[{}]", names::array(self.loops, element.array))
     }
 

@@ -106,7 +106,12 @@ template <class T, int W, class... Axes> ITIR_INLINE Vec<T, W> gather(Address ba
 }
 
 template <class T, class Indices> ITIR_INLINE auto gather_contiguous(Address base, Indices index, Mask<width<Indices>> mask) {
-    return gather<T, width<Indices>>(base, mask, Along{index, sizeof(T)});
+    constexpr int W = width<Indices>;
+    if (__builtin_expect(lanes_of(mask) == (1u << W) - 1, 1)) return gather_all<T>(Count<W>{}, base, Along{index, sizeof(T)});
+    Vec<T, W> result{};
+    ITIR_SHORT_CUT(decltype(result), result, "vpgatherdd %1, (%2,%3,4)", "vpgatherdq %1, (%2,%3,8)",
+                   ", %0" : "+&x"(result), "+&x"(selected) : "r"(base), "x"(index), "m"(at<const char[1 << 30]>(base)))
+    return result = load_lanes<T, W>(base, lanes_of(mask), Along{index, sizeof(T)});
 }
 
 #endif

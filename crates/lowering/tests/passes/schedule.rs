@@ -145,7 +145,7 @@ fn one_array_as_input_and_output_of_a_pointwise_stencil_is_not_copied() {
 }
 
 #[test]
-fn column_major_fields_are_transposed_only_for_the_sake_of_neighbours() {
+fn column_major_fields_are_transposed_only_for_the_sake_of_many_neighbours() {
     let lanes = |program: Inlined| {
         let explanation = explain(&program, Temporaries::Auto, &Layout::column_major(&program));
         let nests = explanation.passes.iter().flat_map(|pass| &pass.loops);
@@ -153,7 +153,11 @@ fn column_major_fields_are_transposed_only_for_the_sake_of_neighbours() {
         working.dimensions.last().unwrap().to_string()
     };
     assert_eq!(lanes(cartesian("", &format!("b @ {BOX} ← (⇑(λ(a) → 2.0 × ·a))(a);"))), "I");
-    assert_eq!(lanes(around_vertices("·p × ·q")), "K");
+    // Three neighbours are read, of three fields or of two.
+    assert_eq!(lanes(around_vertices("·p × ·q")), "Vertex");
+    let two = "f(p: Field[[Edge, K], float64], out: Field[[Vertex, K], float64], n: int32)";
+    let sum = "(⇑(λ(e) → fold(plus, 0.0, neighbors(V2Eₒ, e))))(p)";
+    assert_eq!(lanes(program(&format!("{two} {{ out @ {VERTICES} ← {sum}; }}"))), "K");
 }
 
 #[test]

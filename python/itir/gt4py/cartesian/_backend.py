@@ -81,6 +81,11 @@ class Backend(backend.BaseBackend):
     languages: ClassVar[dict[str, Any]] = {"computation": "c++", "bindings": ["python"]}
     MODULE_GENERATOR_CLASS = ModuleGenerator
 
+    def load(self) -> type[StencilObject] | None:
+        """GT4Py's own validation does not look at the information that was stored."""
+        stored = self.builder.caching.cache_info.get("itir")
+        return super().load() if stored == self.extra_cache_info["itir"] else None
+
     def generate(self) -> type[StencilObject]:
         stencil: Any = super().generate()
         start = time.perf_counter()
@@ -94,7 +99,3 @@ class Backend(backend.BaseBackend):
         """A cached module holds the work of one build of the extension."""
         extension = os.stat(_native.__file__)
         return {"itir": (extension.st_size, extension.st_mtime_ns)}
-
-    @property
-    def extra_cache_validation_keys(self) -> list[str]:
-        return ["itir"]
