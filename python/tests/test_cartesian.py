@@ -198,7 +198,7 @@ def test_a_module_that_another_version_has_cached_is_made_again(monkeypatch):
     def is_built():
         info = {}
         gtscript.stencil("itir", definition, build_info=info)
-        return "build_time" in info
+        return info["build_time"] > 0
 
     assert [is_built(), is_built()] == [True, False]
     monkeypatch.setattr(itir.gt4py.cartesian._backend.Backend, "extra_cache_info", {"itir": 0})
