@@ -38,9 +38,8 @@ def draw(names: Sequence[str], panels: Sequence[Panel]) -> str:
 
 
 def _panel(panel: Panel, left: int, rows: int) -> Iterator[str]:
-    powers = [
-        math.log10(value) for each in [*panel.series.values(), panel.floors] for value in each
-    ]
+    every = [value for each in [*panel.series.values(), panel.floors] for value in each]
+    powers = [math.log10(value) for value in every if not math.isnan(value)]
     low, high = math.floor(min(powers)), math.floor(max(powers)) + 1
 
     def place(value: float) -> float:
@@ -52,7 +51,8 @@ def _panel(panel: Panel, left: int, rows: int) -> Iterator[str]:
         yield _text(place(tick), TOP + ROW * rows + 14, f"{tick:g}", "middle")
     yield from (_floor(place(floor), _middle(row)) for row, floor in enumerate(panel.floors))
     for values, colour in zip(panel.series.values(), COLOURS, strict=False):
-        yield from (_dot(place(value), _middle(row), colour) for row, value in enumerate(values))
+        rows_with = ((row, value) for row, value in enumerate(values) if not math.isnan(value))
+        yield from (_dot(place(value), _middle(row), colour) for row, value in rows_with)
 
 
 def _middle(row: int) -> int:

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from icon_check import Arrays, differing
-from report import OURS, Result, Timing
+from report import FAILED, OURS, Result, Timing
 from settings import Settings
 
 
@@ -26,44 +26,56 @@ class Entrant:
 def contest(
     name: str, enter: Callable[[str], Entrant], peers: Sequence[str], settings: Settings
 ) -> Result:
-    """Ours goes first, so it alone pays for what GT4Py's frontend keeps for later backends."""
-    timing, ours, size = _measure(enter(OURS), settings.repeats)
-    if not ours:
+    """Ours compiles first, so it alone pays for what GT4Py's frontend keeps for later backends.
+
+    The backends then take turns, so that a busy spell of the machine slows them all.
+    """
+    ours = _Runner(enter(OURS))
+    if not ours.changed:
         sys.exit(f"{name} changes none of its arguments")
-    timings, wrong = {OURS: timing}, {}
+    runners, timings, wrong = {OURS: ours}, {OURS: FAILED}, {}
     for peer in () if settings.alone else peers:
         print(f"{name}: {peer}", file=sys.stderr, flush=True)
-        timing, theirs, _ = _measure(enter(peer), settings.repeats)
-        cold = _first_seen(settings.builds / "cold.json", f"{name} {peer}", timing.compile)
-        timings[peer] = Timing(cold, timing.run)
-        if ours.keys() != theirs.keys():
-            wrong[peer] = ", ".join(sorted(ours.keys() ^ theirs.keys()))
-        elif fields := differing(ours, theirs, settings.tolerance):
+        timings[peer] = FAILED
+        try:
+            theirs = runners[peer] = _Runner(enter(peer))
+        except Exception as error:
+            print(f"{peer} fails: {error}", file=sys.stderr)
+            continue
+        theirs.cold = _first_seen(settings.builds / "cold.json", f"{name} {peer}", theirs.cold)
+        if ours.changed.keys() != theirs.changed.keys():
+            wrong[peer] = ", ".join(sorted(ours.changed.keys() ^ theirs.changed.keys()))
+        elif fields := differing(ours.changed, theirs.changed, settings.tolerance):
             wrong[peer] = fields
-    result = Result(name, size, timings, wrong)
+
+    rounds = [[runner.time() for runner in runners.values()] for _ in range(settings.repeats)]
+    for (backend, runner), seconds in zip(runners.items(), zip(*rounds, strict=True), strict=True):
+        timings[backend] = Timing(runner.cold, statistics.median(seconds))
+    result = Result(name, ours.argument_bytes, timings, wrong)
     print(result, file=sys.stderr, flush=True)
     return result
 
 
-def _measure(entrant: Entrant, repeats: int) -> tuple[Timing, Arrays, int]:
-    """The times, the arrays that a call changes as it leaves them, and the bytes of all arrays."""
-    arrays = entrant.arrays
-    before = {name: array.copy("K") for name, array in arrays.items()}
-    start = time.perf_counter()
-    call = entrant.compile()
-    call()
-    first_result = time.perf_counter() - start
-    changed = [name for name in arrays if not np.array_equal(arrays[name], before[name])]
+class _Runner:
+    """An entrant after its first call, which took `cold` seconds and `changed` some arrays."""
 
-    seconds = []
-    for _ in range(repeats):
-        for name in changed:  # a field that is updated in place would soon overflow
-            np.copyto(arrays[name], before[name])
+    def __init__(self, entrant: Entrant) -> None:
+        arrays = entrant.arrays
+        before = {name: array.copy("K") for name, array in arrays.items()}
         start = time.perf_counter()
-        call()
-        seconds.append(time.perf_counter() - start)
-    timing = Timing(first_result, statistics.median(seconds))
-    return timing, {name: arrays[name] for name in changed}, sum(a.nbytes for a in arrays.values())
+        self._call = entrant.compile()
+        self._call()
+        self.cold = time.perf_counter() - start
+        self.changed = {n: a for n, a in arrays.items() if not np.array_equal(a, before[n])}
+        self.argument_bytes = sum(array.nbytes for array in arrays.values())
+        self._before = {name: before[name] for name in self.changed}
+
+    def time(self) -> float:
+        for name, array in self.changed.items():  # a field that is updated in place would overflow
+            np.copyto(array, self._before[name])
+        start = time.perf_counter()
+        self._call()
+        return time.perf_counter() - start
 
 
 def _first_seen(path: Path, key: str, seconds: float) -> float:

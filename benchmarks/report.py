@@ -1,6 +1,7 @@
 """Results as Markdown, and their place in docs/performance.md."""
 
 import dataclasses
+import math
 import re
 import statistics
 from collections.abc import Callable, Iterable, Sequence
@@ -21,6 +22,10 @@ class Timing:
     run: float
 
 
+# A peer that cannot run the program.
+FAILED = Timing(math.nan, math.nan)
+
+
 @dataclasses.dataclass(frozen=True)
 class Result:
     """One program. `wrong` names the fields in which we differ, by peer."""
@@ -32,7 +37,8 @@ class Result:
 
     def gain(self, measure: Callable[[Timing], float]) -> float:
         """How many times as fast as the best peer we are."""
-        best = min(measure(timing) for name, timing in self.timings.items() if name != OURS)
+        peers = [t for name, t in self.timings.items() if name != OURS and t is not FAILED]
+        best = min(map(measure, peers), default=math.nan)
         return best / measure(self.timings[OURS])
 
     def __str__(self) -> str:
@@ -96,7 +102,7 @@ def table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
 
 def number(value: float) -> str:
     """About three digits, and no exponent."""
-    return f"{value:,.{(value < 10) + (value < 100)}f}"
+    return "fails" if math.isnan(value) else f"{value:,.{(value < 10) + (value < 100)}f}"
 
 
 def publish(section: Section, command: str, host: Machine) -> None:

@@ -1,12 +1,15 @@
 """Twelve of ICON4Py's heaviest programs, beside gtfn and DaCe as ICON4Py tunes them."""
 
+import contextlib
 import dataclasses
 import functools
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import gt4py.next as gtx
 import numpy as np
+from gt4py.next.errors import DSLError
 from icon4py.model.common import model_backends, model_options
 
 import icon_programs
@@ -60,7 +63,21 @@ SCALARS = {"is_iau_active": False, "use_aes_graupel": False}
 def run(names: Sequence[str], settings: Settings, host: Machine) -> Section:
     tables = torus.tables(*settings.mesh, missing=settings.missing)
     entries = {name: functools.partial(enter, name, tables, settings) for name in names}
-    return comparison([contest(n, entries[n], list(PEERS), settings) for n in names], host)
+    # DaCe leaves the programs that it fails on in the current folder.
+    with contextlib.chdir(settings.builds):
+        results = [contest(n, entries[n], list(PEERS), settings) for n in names if _loads(n)]
+    if not results:
+        sys.exit("no program is left to run")
+    return comparison(results, host)
+
+
+def _loads(name: str) -> bool:
+    try:
+        load(name)
+    except DSLError:
+        print(f"{name}: GT4Py's frontend refuses it in this precision", file=sys.stderr)
+        return False
+    return True
 
 
 def enter(name: str, tables: dict[str, mesh.Table], settings: Settings, backend: str) -> Entrant:
