@@ -187,6 +187,8 @@ pub struct Element {
     /// Those of them along which it is inside unless the array is empty.
     pub clamped: SmallVec<[usize; 3]>,
     pub pattern: Pattern,
+    /// For a store in a scan on a CPU: a condition that is the same in all lanes.
+    pub condition: Option<ValueId>,
 }
 
 /// Where the lanes of an [`Element`] lie.
@@ -311,12 +313,13 @@ impl Nest {
 }
 
 impl Element {
-    /// The values that its index is computed from.
+    /// The values that its index is computed from, and its condition.
     pub fn operands(&self) -> impl Iterator<Item = ValueId> {
-        self.index.iter().filter_map(|coordinate| match coordinate.base {
+        let computed = self.index.iter().filter_map(|coordinate| match coordinate.base {
             Base::Computed(value) => Some(value),
             _ => None,
-        })
+        });
+        computed.chain(self.condition)
     }
 }
 

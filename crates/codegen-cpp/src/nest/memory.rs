@@ -70,6 +70,14 @@ impl Printer<'_, '_> {
     /// Prints the store of a value, for all the vectors that are computed side by side.
     pub(super) fn store(&mut self, element: &Element, value: ValueId) {
         let level = self.nest.innermost();
+        let Some(condition) = element.condition else { return self.plain_store(element, value) };
+        self.branch(condition, true, level, "active");
+        self.plain_store(element, value);
+        self.levels[level].close();
+    }
+
+    fn plain_store(&mut self, element: &Element, value: ValueId) {
+        let level = self.nest.innermost();
         let stored = |this: &mut Self| match this.vector(value) {
             value if value.dtype == Dtype::Bool => expression::cast(Dtype::UInt8, &value),
             value => value.text,

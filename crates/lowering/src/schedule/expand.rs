@@ -56,18 +56,20 @@ pub(super) fn values(
         .retain(|node| stage.writes.iter().any(|write| write.field == assignment.stored[node]));
     let here = Position::here(stage.domain.dims());
     if let Some(id) = stage.scan {
+        let steps = stage.column.as_ref().map(|column| expander.is_within(column));
         for next in expander.graph()[id].next.clone() {
-            let carry = expander.value(next, &here);
+            let carry = expander.value_if(steps, next, &here);
             expander.nest.carries.push(carry);
         }
     }
     for write in &stage.writes {
-        let value = expander.value(write.value, &here);
+        let condition = write.domain.as_ref().map(|domain| expander.is_within(domain));
+        let value = expander.value_if(condition, write.value, &here);
         let place = write.only_level.map_or(here.clone(), |at| expander.rolled(at, here.clone()));
         let element = expander.element(write.field, write.slot, &place);
-        expander.nest.stores.push((element, value));
+        expander.nest.stores.push((Element { condition, ..element }, value));
         if let Some(fault) = &write.fault {
-            let site = expander.value(fault.site, &here);
+            let site = expander.value_if(condition, fault.site, &here);
             let details =
                 fault.details.iter().map(|&detail| expander.value(detail, &here)).collect();
             expander.nest.faults.push((site, details));
@@ -438,6 +440,7 @@ impl Element {
             index: index.into_iter().collect(),
             unsure: Default::default(),
             clamped: Default::default(),
+            condition: None,
             pattern: Pattern::Uniform,
         }
     }

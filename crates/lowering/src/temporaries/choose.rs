@@ -130,6 +130,7 @@ impl Chooser<'_, '_> {
             span,
             order,
             only_level: None,
+            domain: None,
         });
         let here = self.here(index);
         roots(store).for_each(|root| self.pass_on(root, &here));

@@ -93,7 +93,8 @@ impl Extractor {
                     let always = graph.per_point(true);
                     value = graph.select(always, value, zero);
                 }
-                let (domain, condition) = (stage.domain.ranges().collect(), stage.domain.live);
+                let points = write.domain.as_ref().unwrap_or(&stage.domain);
+                let (domain, condition) = (points.ranges().collect(), points.live);
                 let (field, span) = (write.field, write.span);
                 stores.push(Store {
                     field,

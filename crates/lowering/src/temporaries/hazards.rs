@@ -156,13 +156,19 @@ fn detour(
     domain: &crate::extents::Region,
     storage: Storage,
 ) -> Stage {
+    let domain = write.domain.as_ref().unwrap_or(domain);
     let target = planner.program[write.field].clone();
     let transposes = planner.order.transposes(write.field);
     let reason = if transposes { Reason::Transposed } else { Reason::InPlace };
     let temporary = Temporary { domain: domain.clone(), storage, reason, partial: false };
     let field = planner.add_temporary(&target.name, target.dtype, temporary);
     let mut copy = Stage { transposes, ..Stage::exact(domain.clone()) };
-    copy.writes.push(Write { value: planner.program.read(field), fault: None, ..write.clone() });
+    copy.writes.push(Write {
+        value: planner.program.read(field),
+        fault: None,
+        domain: None,
+        ..write.clone()
+    });
     copy.note_read(field, Reach::Point);
     (write.field, write.slot) = (field, None);
     copy

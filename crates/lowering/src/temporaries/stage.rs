@@ -52,6 +52,8 @@ pub(crate) struct Stage {
     pub(crate) trust: Trust,
     /// The scan that it steps.
     pub(crate) scan: Option<LoopId>,
+    /// Where the scan steps, if that may be on fewer levels than the stage has.
+    pub(crate) column: Option<Region>,
     /// Whether all it does is copy one field to one that lies the other way round.
     pub(crate) transposes: bool,
     pub(crate) writes: Vec<Write>,
@@ -65,6 +67,8 @@ pub(crate) struct Write {
     pub(crate) slot: Option<u32>,
     pub(crate) value: NodeId,
     pub(crate) fault: Option<Fault>,
+    /// Where it happens, if that may be on fewer levels than its stage has.
+    pub(crate) domain: Option<Region>,
     pub(crate) span: Option<Span>,
     /// Its place among the statement's stores.
     pub(crate) order: usize,
@@ -120,6 +124,7 @@ impl Stage {
             trust,
             margins: Margins::default(),
             scan: None,
+            column: None,
             transposes: false,
             writes: Vec::new(),
             reads: IndexMap::new(),

@@ -228,6 +228,14 @@ fn a_scan_writes_its_outputs_itself_where_columns_are_the_lanes() {
 }
 
 #[test]
+fn a_scan_writes_outputs_that_have_more_levels_than_it() {
+    let sum = "as_fieldop(scan(λ(s, a) → s + ·a, False, 0.0), c⟨ Kᵥ: [0, n - 1[ ⟩)(a)";
+    let explanation =
+        across_columns("", &format!("b @ {BOX} ← concat_where(Kᵥ < n - 1, {sum}, a);"));
+    assert_eq!((passes(&explanation), count(&explanation, Fate::Buffer)), (vec![(1, 16)], 0));
+}
+
+#[test]
 fn a_block_is_one_level_unless_a_buffer_is_read_at_another() {
     let block = |read: &str| {
         let body = format!("b @ {BOX} ← (⇑(λ(t) → {read} - ·t))((⇑inner)(a));");

@@ -1,11 +1,13 @@
 //! The values of scans and of `while_`.
 
-use itir::{BinaryOp, Dtype, Scalar};
+use itir::{BinaryOp, Dtype, Scalar, UnaryOp};
 use rustc_hash::FxHashSet;
 
 use super::{Expander, Position};
+use crate::extents::Region;
 use crate::graph::{DimSet, LoopId, LoopKind, NodeId};
 use crate::loops::{Base, Coordinate, Guard, Op, Value, ValueId, While};
+use crate::program::Range;
 use crate::schedule::Target;
 
 impl Expander<'_> {
@@ -23,7 +25,7 @@ impl Expander<'_> {
         if self.graph().as_const(init) == Some(Scalar::zero(dtype)) {
             return self.add(Op::Carry(member), dtype);
         }
-        let column = self.stage.domain.extent(axis).expect("a scan loops over its axis").range;
+        let column = self.levels(self.stage.column.as_ref().unwrap_or(&self.stage.domain));
         let graph = &mut self.plan.program.graph;
         let first = if forward { column.start } else { graph.moved(column.stop, -1) };
         let first = graph.narrowed(first);
@@ -33,12 +35,45 @@ impl Expander<'_> {
         self.add(Op::Select(Guard::Region(DimSet::of(axis)), starts, init, carry), dtype)
     }
 
+    /// Whether the stage's scan is at a level of a region.
+    pub(super) fn is_within(&mut self, region: &Region) -> ValueId {
+        let Range { dim, start, stop } = self.levels(region);
+        let level = Coordinate::at(Base::Loop(dim));
+        let [early, below] = [start, stop].map(|bound| self.below(level, bound));
+        let (started, live) =
+            (self.add(Op::Unary(UnaryOp::Not, early), Dtype::Bool), self.scalar(region.live));
+        let within = self.binary(BinaryOp::And, started, below);
+        self.binary(BinaryOp::And, live, within)
+    }
+
+    /// A node's value, or zero where a condition from [`Expander::is_within`] fails.
+    pub(super) fn value_if(
+        &mut self,
+        condition: Option<ValueId>,
+        node: NodeId,
+        position: &Position,
+    ) -> ValueId {
+        let (value, dtype) = (self.value(node, position), self.graph().dtype(node));
+        let Some(condition) = condition else { return value };
+        let zero = self.constant(Scalar::zero(dtype));
+        self.add(Op::Select(Guard::PerPoint, condition, value, zero), dtype)
+    }
+
+    /// A region's range along the axis of the stage's scan.
+    fn levels(&self, region: &Region) -> Range {
+        let axis = self.stage.scan.and_then(|id| match self.graph()[id].kind {
+            LoopKind::Scan { axis, .. } => region.extent(axis),
+            LoopKind::While { .. } => None,
+        });
+        axis.expect("a scan loops over its axis").range
+    }
+
     /// Where a scan writes a member that is read at one level alone. The steps before that level
     /// write there too, and so leave the rest of the buffer out of the cache.
     pub(super) fn rolled(&mut self, level: NodeId, here: Position) -> Position {
         let scan = self.stage.scan.map(|id| &self.graph()[id].kind);
         let Some(&LoopKind::Scan { axis, forward, .. }) = scan else { return here };
-        let column = self.stage.domain.extent(axis).expect("a scan loops over its axis").range;
+        let column = self.levels(self.stage.column.as_ref().unwrap_or(&self.stage.domain));
         let graph = &mut self.plan.program.graph;
         let (later, level) = match forward {
             true => {

@@ -2,7 +2,7 @@
 
 use super::{Chooser, Use, Uses};
 use crate::extents::Region;
-use crate::graph::{LoopId, LoopKind, NodeId};
+use crate::graph::{DimId, LoopId, LoopKind, NodeId};
 use crate::position::{Base, Coordinate, Jump};
 use crate::schedule::Target;
 use crate::temporaries::{Temporaries, Trust};
@@ -20,44 +20,55 @@ impl Chooser<'_, '_> {
             return None;
         }
         let readers = || uses.all.iter().map(|at| at.stage);
-        let (index, trust) = readers()
-            .find_map(|index| Some((index, self.trust_as_host(index, id, domain, uses)?)))?;
+        let index = readers().find(|&index| self.can_host(index, id, axis, domain, uses))?;
         let others = readers().filter(|&other| other != index);
         let rank = others.map(|other| self.stages[other].rank + 1).max().unwrap_or(0);
-        let host = &mut self.stages[index];
-        (host.rank, host.stage.scan, host.stage.trust) = (rank, Some(id), trust);
+        self.stages[index].rank = rank;
+
+        let (stage, graph) = (&mut self.stages[index].stage, &mut self.planner.program.graph);
+        let own = stage.domain.clone();
+        stage.scan = Some(id);
+        let is_checked = |read: &Region| {
+            (read.certain && read.direct() == own.dims())
+                && read.ranges().eq(own.ranges())
+                && graph.entail([own.live], read.live)
+        };
+        if own.ranges().eq(domain.ranges())
+            && self.demands.scans[&id].regions().iter().any(is_checked)
+        {
+            return Some(index);
+        }
+        stage.trust = Trust::default();
+        stage.column = Some(domain.clone());
+        stage.domain = own.hull(domain, graph);
+        stage.writes.iter_mut().for_each(|write| write.domain = Some(own.clone()));
         Some(index)
     }
 
-    /// What is proved about a scan's reads in this stage, if it covers the scan's own points and
-    /// needs nothing from the stages that may come after a scan.
-    fn trust_as_host(
+    /// Whether a stage writes outputs in a scan's own columns, and needs nothing from the stages
+    /// that may come after a scan.
+    fn can_host(
         &mut self,
         index: usize,
         id: LoopId,
+        axis: DimId,
         domain: &Region,
         uses: &Uses,
-    ) -> Option<Trust> {
+    ) -> bool {
         let (host, dims) = (&self.stages[index], domain.dims());
         let own = &host.stage.domain;
         let is_here = |at: &Use| at.stage != index || at.position.is_here(dims);
-        let fits = (host.rank, host.stage.scan) == (0, None)
-            && own.ranges().eq(domain.ranges())
+        let fits = (host.rank, host.stage.scan, own.dims()) == (0, None, dims)
+            && own.ranges().zip(domain.ranges()).all(|(a, b)| a == b || a.dim == axis)
             && uses.all.iter().all(is_here)
             && !host.stage.reads.keys().any(|field| self.planner.temporaries.contains_key(field));
-        let steps = self.demands.scans.get(&id).filter(|_| fits)?.regions();
+        let Some(steps) = self.demands.scans.get(&id).filter(|_| fits) else { return false };
+
+        // Where the stage runs for another reader's sake, its ranges alone must hold it back.
         let graph = &mut self.planner.program.graph;
         let always = graph.constant(true);
         let nonempty = Region::of(graph, &Vec::from_iter(own.ranges()), always).live;
-        // The stage must run whenever another reader needs the scan, and only if it does itself.
-        if !steps.iter().all(|read| graph.entail([read.live, nonempty], own.live)) {
-            return None;
-        }
-        let is_own =
-            |read: &&Region| read.ranges().eq(own.ranges()) && graph.entail([own.live], read.live);
-        let read = steps.iter().find(is_own)?;
-        let is_checked = read.certain && read.direct() == dims;
-        Some(if is_checked { host.stage.trust } else { Trust::default() })
+        steps.regions().iter().all(|read| graph.entail([read.live, nonempty], own.live))
     }
 
     /// The one level at which other stages read a member of their host's scan, if there is one.

@@ -109,6 +109,7 @@ impl Chooser<'_, '_> {
             };
             let field = self.planner.add_temporary(name, self.graph().dtype(*value), temporary);
             self.stored.insert(*value, field);
+            let column = self.stages[index].stage.column.clone();
             let only_level = host.and_then(|host| self.only_level(host, uses));
             self.stages[index].stage.writes.push(Write {
                 field,
@@ -118,6 +119,7 @@ impl Chooser<'_, '_> {
                 span: origin.span,
                 order: 0,
                 only_level,
+                domain: column,
             });
             self.note_reads(field, uses.iter().filter(|at| at.stage != index));
         }
