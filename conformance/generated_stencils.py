@@ -48,13 +48,15 @@ def main() -> int:
 
 
 def arguments(seed: int) -> tuple[tuple[int, ...], dict[str, Any]]:
-    """A domain, and arguments with a halo around it."""
+    """A domain, and arguments with a halo around it. Two seeds in three have `I` contiguous."""
     random = np.random.default_rng(seed)
-    domain = tuple(int(size) for size in random.integers([3, 3, 4], [5, 5, 7]))
+    domain = tuple(int(size) for size in random.integers([3, 3, 4], [20, 5, 7]))
     shape = [size + 2 * HALO for size in domain]
     shapes = dict.fromkeys("abxy", shape) | {"w": shape[2:], "p": shape[:2]}
     values: dict[str, Any] = {n: random.integers(-4, 5, s).astype(float) for n, s in shapes.items()}
     values["n"] = random.integers(-1, 2, shape, dtype=np.int32)
+    if seed % 3:
+        values = {name: np.asfortranarray(array) for name, array in values.items()}
     return domain, values | {"s": np.float64(seed % 3)}
 
 
