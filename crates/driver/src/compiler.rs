@@ -86,7 +86,7 @@ impl Compiler {
             (fs::canonicalize(program).ok(), stamp.ok()).hash(&mut hash);
         }
         (&self.arguments, &*PROCESSOR, GENERATOR, inputs).hash(&mut hash);
-        hash.0.finalize().into()
+        Sha256::digest(hash.0).into()
     }
 
     /// Builds a shared library in `folder`, and returns its path.
@@ -145,17 +145,17 @@ pub(crate) struct Job {
     pub(crate) parts: usize,
 }
 
-/// A hash that is wide enough to stand for what it has seen.
+/// Collects the bytes of values, for a hash that is wide enough to stand for them.
 #[derive(Default)]
-struct Fingerprint(Sha256);
+struct Fingerprint(Vec<u8>);
 
 impl Hasher for Fingerprint {
     fn write(&mut self, bytes: &[u8]) {
-        self.0.update(bytes);
+        self.0.extend_from_slice(bytes);
     }
 
     fn finish(&self) -> u64 {
-        self.0.clone().finalize().iter().fold(0, |word, &byte| word << 8 | u64::from(byte))
+        Sha256::digest(&self.0).iter().fold(0, |word, &byte| word << 8 | u64::from(byte))
     }
 }
 
