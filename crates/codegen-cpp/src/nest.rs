@@ -47,6 +47,7 @@ pub(crate) fn function(
         row_tests: IndexSet::new(),
         windows: IndexSet::new(),
         prefetched: IndexSet::new(),
+        faultless: Vec::new(),
         loaded: nest.loads().map(|element| (element.array, element.index.to_vec())).collect(),
     };
     let mut code = Code::default();
@@ -126,6 +127,8 @@ struct Printer<'a, 's> {
     windows: IndexSet<String>,
     /// The rows whose successors the current branch, or one around it, has asked for.
     prefetched: IndexSet<String>,
+    /// The members of a scan's state that the code being printed knows to be zero.
+    faultless: Vec<usize>,
     /// All that the nest loads.
     loaded: IndexSet<(ArrayId, Vec<Coordinate>)>,
 }
@@ -145,6 +148,9 @@ impl Printer<'_, '_> {
         let (nest, level) = (self.nest, self.nest.innermost());
         (self.inner, self.abreast) = (true, abreast);
         self.prefetched.clear();
+        if abreast == 2 {
+            self.assume_no_overrun();
+        }
         for value in nest.computed().filter(|&value| nest[value].escapes) {
             if self.has_variable(value) {
                 let kind = cpp_type(nest[value].dtype, true);
@@ -251,6 +257,7 @@ impl Printer<'_, '_> {
                 expression::select(&self.operand(condition), &self.operand(a), &self.operand(b))
             }
             Op::Uncertain(a) => self.operand(a).text,
+            Op::Carry(member) if self.faultless.contains(&member) => "splat<W>(0)".into(),
             Op::Carry(member) => self.carry(member),
             Op::State(instance, member) => self.state(instance, member),
             Op::Final(instance, member) => self.last(instance, member),
@@ -278,7 +285,7 @@ impl Printer<'_, '_> {
     }
 
     fn carry(&self, member: usize) -> String {
-        format!("carry{member}[size_t({} - first) / W]", self.first_lane())
+        format!("carried<W>(carry{member}, {} - first)", self.first_lane())
     }
 
     fn operand(&mut self, value: ValueId) -> Operand {

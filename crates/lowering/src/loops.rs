@@ -298,6 +298,25 @@ impl Nest {
         })
     }
 
+    /// The members of a scan's state that record whether a `while` has reached its limit.
+    pub fn overrun_carries(&self) -> Vec<usize> {
+        let (mut records, mut read) = (vec![false; self.values.len()], Vec::new());
+        for value in self.computed() {
+            records[value.index()] = match self[value].op {
+                Op::Final(instance, member) => {
+                    self.whiles[instance].limit.is_some_and(|(_, count)| count == member)
+                }
+                Op::Carry(member) => {
+                    read.push(member);
+                    false
+                }
+                ref op => op.operands().iter().any(|a| records[a.index()]),
+            };
+        }
+        let is_site = |next: ValueId| records[next.index()] && self[next].dtype == Dtype::Int32;
+        read.into_iter().filter(|&member| is_site(self.carries[member])).collect()
+    }
+
     /// The elements that it loads.
     pub fn loads(&self) -> impl Iterator<Item = &Element> {
         self.computed().filter_map(|value| match &self[value].op {

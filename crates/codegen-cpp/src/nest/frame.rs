@@ -8,6 +8,7 @@
 use itir_lowering::loops::Pattern;
 use itir_lowering::program::Range;
 
+use super::repeat::OVERRUN;
 use super::{Bodies, Printer};
 use crate::expression::cpp_type;
 use crate::text::{Code, counting, list};
@@ -146,7 +147,10 @@ impl Printer<'_, '_> {
         code.line(format!("next = {{{}}};", list(self.row.keys().chain([&self.row_test_all()]))));
         code.close();
         code.line(format!("if ({idle}) continue;"));
-        code.line("[[maybe_unused]] const Row& now = pair[turn & 1];");
+        // A copy can stay in registers, which pays along rows of many columns.
+        let is_short = self.nest.lanes.is_some_and(|lanes| self.loops.columns.contains(lanes.dim));
+        let kind = if is_short { "Row&" } else { "Row" };
+        code.line(format!("[[maybe_unused]] const {kind} now = pair[turn & 1];"));
         code.line(format!("[[maybe_unused]] const Index {index} = turn;"));
     }
 
@@ -179,6 +183,9 @@ impl Printer<'_, '_> {
         code.open(format!("for (const Index stop = {stop} - W; {lane} < stop; {lane} += 2 * W)"));
         code.append(pair);
         code.close();
+        if self.nest.whiles.iter().any(|body| body.limit.is_some()) {
+            code.line(format!("{OVERRUN}: __attribute__((unused));"));
+        }
         code.close();
         code.line("#endif");
         code.line(format!("if ({lane} < {lanes}.stop) {masked}"));

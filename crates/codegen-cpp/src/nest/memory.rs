@@ -47,9 +47,13 @@ impl Printer<'_, '_> {
                         format!("gather_contiguous<{kind}>({row}, {indices}, {mask})")
                     }
                     _ => {
-                        let (first, axes) = self.along(element, &row, &varying);
+                        let (rows, others) = self.adjacent(element, &varying);
+                        let first = rows.map(|axis| self.contiguous(element, &row, axis));
+                        let (first, axes) =
+                            (first.unwrap_or(row), self.along_each(element, &others));
                         self.prefetch_levels(element, &first, &varying);
-                        format!("gather<{kind}, W>({first}, {mask}{axes})")
+                        let function = if rows.is_some() { "gather_rows" } else { "gather" };
+                        format!("{function}<{kind}, W>({first}, {mask}{axes})")
                     }
                 };
                 if is_table && !element.unsure.is_empty() {
@@ -116,8 +120,7 @@ impl Printer<'_, '_> {
             }
             _ => {
                 let row = self.row(element, &varying);
-                let (first, axes) = self.along(element, &row, &varying);
-                format!("scatter({first}, {value}, active{axes});")
+                format!("scatter({row}, {value}, active{});", self.along_each(element, &varying))
             }
         }
     }
@@ -267,32 +270,37 @@ impl Printer<'_, '_> {
         }
     }
 
-    /// The address that an element's lanes count from, and the trailing arguments that describe
-    /// the axes along which they differ.
-    fn along(&mut self, element: &Element, row: &str, varying: &[usize]) -> (String, String) {
+    /// The one of these axes along which lanes lie next to each other, and the others.
+    fn adjacent(&self, element: &Element, varying: &[usize]) -> (Option<usize>, Vec<usize>) {
+        let steps = |axis: &usize| {
+            varying.contains(axis) && matches!(element.index[*axis].base, Base::Loop(_))
+        };
+        let adjacent = self.loops[element.array].unit_axis.filter(steps);
+        (adjacent, varying.iter().copied().filter(|&axis| Some(axis) != adjacent).collect())
+    }
+
+    /// The trailing arguments that describe the axes along which an element's lanes differ.
+    fn along_each(&mut self, element: &Element, varying: &[usize]) -> String {
+        varying.iter().map(|&axis| format!(", {}", self.along(element, axis))).collect()
+    }
+
+    /// How an element's lanes differ along one axis.
+    pub(super) fn along(&mut self, element: &Element, axis: usize) -> String {
         let (array, place) = (&self.loops[element.array], self.array(element));
-        let (mut first, mut axes) = (row.to_owned(), String::new());
-        for &axis in varying {
-            let unit = (array.unit_axis == Some(axis)).then(|| array.dtype.bytes().to_string());
-            let stride = unit.clone().unwrap_or_else(|| format!("{place}.stride[{axis}]"));
-            axes += &match element.index[axis] {
-                Coordinate { base: Base::Loop(_), .. } if unit.is_some() => {
-                    first = self.contiguous(element, row, axis);
-                    format!(", Steps{{0, {stride}}}")
-                }
-                start @ Coordinate { base: Base::Loop(_), .. } => {
-                    format!(", Steps{{{}, {stride}}}", self.index(start))
-                }
-                coordinate if unit.is_some() || !self.has_whole_vectors() => {
-                    format!(", Along{{{}, {stride}}}", self.indices(coordinate))
-                }
-                coordinate => {
-                    self.require_of_whole(format!("has_short_offsets({place}, {axis})"));
-                    format!(", Along{{{}, {stride}, whole}}", self.indices(coordinate))
-                }
-            };
+        let unit = (array.unit_axis == Some(axis)).then(|| array.dtype.bytes().to_string());
+        let stride = unit.clone().unwrap_or_else(|| format!("{place}.stride[{axis}]"));
+        match element.index[axis] {
+            start @ Coordinate { base: Base::Loop(_), .. } => {
+                format!("Steps{{{}, {stride}}}", self.index(start))
+            }
+            coordinate if unit.is_some() || !self.has_whole_vectors() => {
+                format!("Along{{{}, {stride}}}", self.indices(coordinate))
+            }
+            coordinate => {
+                self.require_of_whole(format!("has_short_offsets({place}, {axis})"));
+                format!("Along{{{}, {stride}, whole}}", self.indices(coordinate))
+            }
         }
-        (first, axes)
     }
 
     /// Declares a panel for an element, and returns its name and where it lies in the array.

@@ -3,7 +3,6 @@
 use itir_lowering::loops::{Base, Element};
 
 use super::Printer;
-use crate::text::plus;
 
 /// How far ahead of one lane to prefetch, so that the other lanes gain too.
 const LEVELS_AHEAD: i64 = 5;
@@ -57,14 +56,14 @@ impl Printer<'_, '_> {
             && let &[a, b] = varying
             && let (lanes, level) = if array.axes[a].1 == levels { (b, a) } else { (a, b) }
             && (array.axes[level].1, array.unit_axis) == (levels, Some(lanes))
-            && let (Base::Loop(_), Base::Computed(index)) =
+            && let (Base::Loop(_), Base::Computed(_)) =
                 (element.index[lanes].base, element.index[level].base)
             && !self.second
             && self.prefetched.insert(place.clone())
         {
-            let index = format!("Index({}[0])", self.operand(index).text);
-            let ahead = plus(&index, if forward { LEVELS_AHEAD } else { -LEVELS_AHEAD });
-            let line = format!("prefetch({first} + offset({place}, {level}, {ahead}));");
+            let here = format!("{first} + {}.offset(0)", self.along(element, level));
+            let ahead = if forward { LEVELS_AHEAD } else { -LEVELS_AHEAD };
+            let line = format!("prefetch({here} + offset({place}, {level}, {ahead}));");
             self.levels[self.nest.innermost()].line(line);
         }
     }

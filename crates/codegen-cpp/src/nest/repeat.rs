@@ -1,5 +1,8 @@
 //! A `while` in all lanes at once. Lanes that have left it step on unseen, so that no step waits
 //! for the test before it.
+//!
+//! The code for two whole vectors knows nothing of the step limit's fault: where one arises or is
+//! carried in, it leaves them to the code with masks, before it has stored anything.
 
 use itir::Dtype;
 use itir_lowering::loops::Instruction;
@@ -8,7 +11,23 @@ use super::Printer;
 use crate::expression::{self, Operand, cpp_type};
 use crate::text::list;
 
+/// The label after the loop over pairs of whole vectors.
+pub(super) const OVERRUN: &str = "overrun";
+
 impl Printer<'_, '_> {
+    /// Starts the code for two vectors, which ends here if a level before has reached a limit.
+    pub(super) fn assume_no_overrun(&mut self) {
+        // The details of other faults need not be zero where there is none.
+        if self.loops.faults.iter().all(|site| site.pieces.len() == 1) {
+            self.faultless = self.nest.overrun_carries();
+        }
+        for member in self.faultless.clone() {
+            let sites = self.each(|this| this.carry(member)).join(" | ");
+            let line = format!("if (__builtin_expect(!is_zero({sites}), 0)) break;");
+            self.levels[self.nest.innermost()].line(line);
+        }
+    }
+
     /// Prints one of the nest's `whiles`, which starts in the lanes of `mask`.
     pub(super) fn repeat(
         &mut self,
@@ -41,10 +60,14 @@ impl Printer<'_, '_> {
         if let Some((limit, member)) = body.limit {
             let limit = self.operand(limit).text;
             self.levels[level].open(format!("if (__builtin_expect({steps}++ > {limit}, 0))"));
-            let taken =
-                Operand { text: format!("{steps} - 1"), dtype: Dtype::Int64, vector: false };
-            self.record(instance, member, &running, |_| taken.clone());
-            self.levels[level].line("break;");
+            if self.abreast == 2 {
+                self.levels[level].line(format!("goto {OVERRUN};"));
+            } else {
+                let taken =
+                    Operand { text: format!("{steps} - 1"), dtype: Dtype::Int64, vector: false };
+                self.record(instance, member, &running, |_| taken.clone());
+                self.levels[level].line("break;");
+            }
             self.levels[level].close();
         }
 

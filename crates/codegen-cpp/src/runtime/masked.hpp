@@ -70,6 +70,23 @@ template <class T, int W> class Stream {
     Vec<T, W> held[parts] = {};
 };
 
+// Like `gather`, where the lanes are neighbours along the contiguous axis and `base` is the first.
+template <class T, int W, class... Axes> ITIR_INLINE Vec<T, W> gather_rows(Address base, Mask<W> mask, Axes... axes) {
+#ifdef ITIR_AVX2
+    if constexpr (sizeof(T) >= 4) {
+        if (__builtin_expect(lanes_of(mask) == (1u << W) - 1, 1)) return blend_rows<T>(Count<W>{}, base, axes...);
+        return load_lanes<T, W>(base, lanes_of(mask), Steps{0, sizeof(T)}, axes...);
+    }
+#endif
+    return gather<T, W>(base, mask, Steps{0, sizeof(T)}, axes...);
+}
+
+// The vector of a scan's carries that starts at this column. Its address needs no division.
+template <int W, class V> ITIR_INLINE V& carried(V* carries, Index column) {
+    if constexpr (sizeof(V) % W == 0) return at<V>(Address(carries) + column * (sizeof(V) / W));
+    else return carries[size_t(column) / W];
+}
+
 template <class V, class... Axes> ITIR_INLINE void scatter(Address base, V value, Mask<width<V>> mask, Axes... axes) {
     store_lanes(base, value, lanes_of(mask), axes...);
 }
@@ -114,13 +131,16 @@ template <class V, int count> ITIR_COLD void note_least_fault(Fault& fault, Lane
     }
 }
 
+template <class V> ITIR_INLINE bool is_zero(V a) {
+#ifdef ITIR_AVX2
+    if constexpr (sizeof a == 16) return __builtin_ia32_ptestz128(Vec<long long, 2>(a), Vec<long long, 2>(a));
+#endif
+    return !lanes_of(compare<not_equal>(a, V{}));
+}
+
 // `site` says which fault each lane has, or is zero.
 template <class V, class... Details> ITIR_INLINE void note_fault(Fault& fault, Mask<width<V>> mask, V site, Details... details) {
-#ifdef ITIR_AVX2
-    if constexpr (sizeof site == 16) {
-        if (__builtin_expect(__builtin_ia32_ptestz128(Vec<long long, 2>(site), Vec<long long, 2>(site)), 1)) return;
-    }
-#endif
+    if (__builtin_expect(is_zero(site), 1)) return;
     if (const LaneSet lanes = lanes_of(mask & compare<not_equal>(site, V{}))) {
         const V words[] = {site, details...};
         note_least_fault(fault, lanes, words);

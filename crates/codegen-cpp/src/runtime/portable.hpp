@@ -25,6 +25,7 @@ template <class M> ITIR_INLINE LaneSet lanes_of(M mask) {
 // A mask with lanes of another size. g++ would take twice the instructions, or more.
 template <class To, class From> ITIR_INLINE To resized(From mask) {
 #if defined(__AVX2__) && !defined(__clang__)
+    if (__builtin_constant_p(mask[0])) return __builtin_convertvector(mask, To);
     if constexpr (width<To> == 4 && sizeof(From) == 16 && sizeof(To) == 32) {
         return To(__builtin_ia32_pmovsxdq256(mask));
     } else if constexpr (width<To> == 4 && sizeof(From) == 32 && sizeof(To) == 16) {
@@ -97,6 +98,23 @@ template <class T, int... n, class... Axes> ITIR_INLINE Vec<T, sizeof...(n)> gat
 #endif
     return Vec<T, sizeof...(n)>{element(n)...};
 }
+
+#ifdef ITIR_AVX2
+template <int lane, class V> ITIR_INLINE void blend_lane(V& into, Address row) {
+    constexpr int words = sizeof(Lane<V>) == 8 ? 3 << 2 * lane : 1 << lane;
+    asm("vblendps %2, %1, %0, %0" : "+x"(into) : "m"(at<const char[sizeof(V)]>(row)), "n"(words));
+}
+
+// Takes each lane from a whole vector in its own row, with one instruction. Arrays are boxes, so
+// if every lane's element exists, all those vectors do.
+template <class T, int... n, class... Axes> ITIR_INLINE Vec<T, sizeof...(n) + 1> blend_rows(Sequence<0, n...>, Address base, Axes... axes) {
+    const auto row = [&](int lane) __attribute__((always_inline)) { return (base + ... + axes.offset(lane)); };
+    Vec<T, sizeof...(n) + 1> result;
+    __builtin_memcpy(&result, &at<const char>(row(0)), sizeof result);
+    (blend_lane<n>(result, row(n)), ...);
+    return result;
+}
+#endif
 
 // The elements at these indices of any axes. Separate loads are faster than AVX2's instruction.
 template <class T, int W, class... Axes> ITIR_INLINE Vec<T, W> gather(Address base, Mask<W> mask, Axes... axes) {
