@@ -200,6 +200,7 @@ pub enum Pattern {
     Contiguous,
     /// In as many columns, each of which is contiguous along the last outer loop: worth
     /// transposing. Outside a scan, the nest does nothing but copy this element or copy to it.
+    /// All levels are copied, so a store with a condition never has this pattern.
     Columns,
     Scattered,
 }

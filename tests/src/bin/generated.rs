@@ -19,6 +19,9 @@ struct Arguments {
     /// The number of the first
     #[arg(long, default_value_t = 0)]
     first: u64,
+    /// Skip the programs that lack this feature, as the report names it; may be repeated
+    #[arg(long, value_name = "FEATURE")]
+    with: Vec<String>,
     /// In how many of the six variants to compile each, taking turns
     #[arg(long, default_value_t = 0, value_parser = RangedU64ValueParser::<usize>::new().range(..=6))]
     variants: usize,
@@ -55,6 +58,9 @@ fn main() -> std::io::Result<ExitCode> {
     let (mut report, start) = (Report::default(), std::time::Instant::now());
     for seed in (0..arguments.count as usize).progress().map(|n| arguments.first + n as u64) {
         let generated = Generated::from_seed(seed);
+        if !arguments.with.iter().all(|feature| generated.features.contains(feature.as_str())) {
+            continue;
+        }
         let turn = Variant::all().into_iter().cycle().skip(seed as usize % Variant::all().len());
         let variants: Vec<Variant> = turn
             .take(arguments.variants)
@@ -73,7 +79,7 @@ fn main() -> std::io::Result<ExitCode> {
         }
     }
     report.print();
-    Ok(ExitCode::from(u8::from(report.failures > 0)))
+    Ok(ExitCode::from(u8::from(report.failures > 0 || report.programs == 0)))
 }
 
 /// Shrinks a program while it fails in the same stage, and writes it with its fault.

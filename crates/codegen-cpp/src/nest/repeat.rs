@@ -1,8 +1,8 @@
 //! A `while` in all lanes at once. Lanes that have left it step on unseen, so that no step waits
 //! for the test before it.
 //!
-//! The code for two whole vectors knows nothing of the step limit's fault: where one arises or is
-//! carried in, it leaves them to the code with masks, before it has stored anything.
+//! The code for two whole vectors does not record the step limit's fault. At a level where it
+//! arises, that code stores nothing and leaves the vectors to the code with masks.
 
 use itir::Dtype;
 use itir_lowering::loops::Instruction;
@@ -17,7 +17,8 @@ pub(super) const OVERRUN: &str = "overrun";
 impl Printer<'_, '_> {
     /// Starts the code for two vectors, which ends here if a level before has reached a limit.
     pub(super) fn assume_no_overrun(&mut self) {
-        // The details of other faults need not be zero where there is none.
+        // A message in several pieces has details, which are carried too and may be anything while
+        // there is no fault. The test below would then send sound vectors to the slower code.
         if self.loops.faults.iter().all(|site| site.pieces.len() == 1) {
             self.faultless = self.nest.overrun_carries();
         }

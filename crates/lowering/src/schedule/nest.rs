@@ -157,6 +157,7 @@ fn pattern(plan: &Plan, stage: &Stage, nest: &Nest, element: &Element, layout: &
         Some(axis) if Some(axis) == unit => Pattern::Contiguous,
         Some(_)
             if (nest.scan.is_some() || stage.transposes)
+                && element.condition.is_none()
                 && unit.is_some()
                 && stepped(nest.outer.len()) == unit =>
         {

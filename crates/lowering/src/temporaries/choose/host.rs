@@ -64,7 +64,7 @@ impl Chooser<'_, '_> {
             && !host.stage.reads.keys().any(|field| self.planner.temporaries.contains_key(field));
         let Some(steps) = self.demands.scans.get(&id).filter(|_| fits) else { return false };
 
-        // Where the stage runs for another reader's sake, its ranges alone must hold it back.
+        // Wherever the scan is needed and the stage's ranges hold points, the stage must run.
         let graph = &mut self.planner.program.graph;
         let always = graph.constant(true);
         let nonempty = Region::of(graph, &Vec::from_iter(own.ranges()), always).live;
