@@ -30,7 +30,7 @@ def contest(
 
     The backends then take turns, so that a busy spell of the machine slows them all.
     """
-    ours = _Runner(enter(OURS))
+    ours = Runner(enter(OURS))
     if not ours.changed:
         sys.exit(f"{name} changes none of its arguments")
     runners, timings, wrong = {OURS: ours}, {OURS: FAILED}, {}
@@ -38,7 +38,7 @@ def contest(
         print(f"{name}: {peer}", file=sys.stderr, flush=True)
         timings[peer] = FAILED
         try:
-            theirs = runners[peer] = _Runner(enter(peer))
+            theirs = runners[peer] = Runner(enter(peer))
         except Exception as error:
             print(f"{peer} fails: {error}", file=sys.stderr)
             continue
@@ -56,7 +56,7 @@ def contest(
     return result
 
 
-class _Runner:
+class Runner:
     """An entrant after its first call, which took `cold` seconds and `changed` some arrays."""
 
     def __init__(self, entrant: Entrant) -> None:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib.metadata
+import os
 import re
 import subprocess
 import tempfile
@@ -21,7 +22,8 @@ def measure(threads: int) -> Machine:
     with tempfile.TemporaryDirectory() as folder:
         source, triad = Path(__file__).with_name("triad.cpp"), Path(folder, "triad")
         subprocess.check_call(["c++", "-O3", "-march=native", "-fopenmp", source, "-o", triad])
-        bandwidth = float(subprocess.check_output([triad]))
+        environment = os.environ | {"OMP_NUM_THREADS": str(threads)}
+        bandwidth = float(subprocess.check_output([triad], env=environment))
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     facts = [
         model[1] if model else "An unnamed processor",

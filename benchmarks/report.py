@@ -41,6 +41,10 @@ class Result:
         best = min(map(measure, peers), default=math.nan)
         return best / measure(self.timings[OURS])
 
+    def unopposed(self) -> bool:
+        """Whether there were peers and all failed, so that nothing checks our fields."""
+        return {timing is FAILED for name, timing in self.timings.items() if name != OURS} == {True}
+
     def __str__(self) -> str:
         times = [
             f"{backend} {number(timing.compile)} s, {number(1e3 * timing.run)} ms"
@@ -76,6 +80,7 @@ def comparison(results: Sequence[Result], host: Machine) -> Section:
         if len(backends) > 1:
             gains = [result.gain(measure) for result in results]
             columns[f"Gain, {verb}"] = [f"**{number(gain)}**" for gain in gains]
+            gains = [gain for gain in gains if not math.isnan(gain)] or gains
             mean, least = number(statistics.geometric_mean(gains)), number(min(gains))
             sentences.append(f"to {verb}, {mean} in the geometric mean and {least} at worst")
     columns["Memory floor, ms"] = [*map(number, floors)]
@@ -86,6 +91,7 @@ def comparison(results: Sequence[Result], host: Machine) -> Section:
         for result in results
         for peer, fields in result.wrong.items()
     ]
+    wrong += [f"**No peer ran `{result.name}`.**" for result in results if result.unopposed()]
     if sentences:
         verdict = " ".join(wrong) or "No field differs."
         paragraphs.append(f"Gain over each program's best peer: {'; '.join(sentences)}. {verdict}")

@@ -1,7 +1,7 @@
 """Measures our backends beside GT4Py's, and prints the tables of docs/performance.md.
 
     pip install . -r conformance/requirements.txt
-    python benchmarks/run.py [icon] [gtscript] [overheads] [--publish]
+    python benchmarks/run.py [icon] [gtscript] [overheads] [threads] [--publish]
 
 The peers need most of an hour to compile ICON4Py's programs. Their builds stay in the cache folder,
 with the times that they took. Ours are always cold.
@@ -18,7 +18,7 @@ import machine
 import report
 from settings import ROOT, Settings
 
-SUITES = ("icon", "gtscript", "overheads")
+SUITES = ("icon", "gtscript", "overheads", "threads")
 
 
 def main() -> int:
@@ -61,7 +61,7 @@ def _parser() -> argparse.ArgumentParser:
         argument_default=argparse.SUPPRESS,
     )
     add = parser.add_argument
-    add("suites", nargs="*", default=[], metavar="SUITE", help="(default: all three)")
+    add("suites", nargs="*", default=[], metavar="SUITE", help="(default: all)")
     add("--only", nargs="+", metavar="NAME", help="programs (default: all)")
     add("--alone", action="store_true", help="leave out the peers")
     add("--peer-layout", action="store_true", help="run ours on arrays laid out as gtfn's")

@@ -23,21 +23,22 @@ ORIGIN = (2, 2, 0)
 
 
 def run(names: Sequence[str], settings: Settings, host: Machine) -> Section:
-    entries = {name: functools.partial(_enter, getattr(motifs, name), settings) for name in names}
+    entries = {name: functools.partial(enter, name, settings) for name in names}
     # The peers build with setuptools, which would read a pyproject.toml in the current folder.
     with contextlib.chdir(settings.builds):
         results = [contest(name, entries[name], PEERS, settings) for name in names]
     return comparison(results, host)
 
 
-def _enter(definition: Any, settings: Settings, backend: str) -> Entrant:
+def enter(name: str, settings: Settings, backend: str) -> Entrant:
+    definition = getattr(motifs, name)
     shape = [size + 2 * halo for size, halo in zip(settings.domain, ORIGIN, strict=True)]
     layout = PEERS[0] if settings.peer_layout and backend not in PEERS else backend
     random = np.random.default_rng(1)
     arrays: dict[str, Any] = {}
-    for name in inspect.signature(definition).parameters:
-        values = _values(name, shape, random)
-        arrays[name] = gt4py.storage.from_array(
+    for parameter in inspect.signature(definition).parameters:
+        values = _values(parameter, shape, random)
+        arrays[parameter] = gt4py.storage.from_array(
             values,
             values.dtype,
             backend=layout,

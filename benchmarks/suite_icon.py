@@ -65,16 +65,20 @@ def run(names: Sequence[str], settings: Settings, host: Machine) -> Section:
     entries = {name: functools.partial(enter, name, tables, settings) for name in names}
     # DaCe leaves the programs that it fails on in the current folder.
     with contextlib.chdir(settings.builds):
-        results = [contest(n, entries[n], list(PEERS), settings) for n in names if _loads(n)]
+        names = [name for name in names if loads(name, settings)]
+        results = [contest(name, entries[name], list(PEERS), settings) for name in names]
     if not results:
         sys.exit("no program is left to run")
     return comparison(results, host)
 
 
-def _loads(name: str) -> bool:
+def loads(name: str, settings: Settings) -> bool:
+    """Whether the program can be imported. If not, this says so."""
     try:
         load(name)
     except DSLError:
+        if not settings.float32:
+            raise
         print(f"{name}: GT4Py's frontend refuses it in this precision", file=sys.stderr)
         return False
     return True
