@@ -98,6 +98,21 @@ fn a_name_used_twice_is_computed_once() {
 }
 
 #[test]
+fn only_a_program_that_searches_gives_up_the_widest_vectors() {
+    let is_narrow = |value: &str| {
+        let text = format!(
+            "main(p: Field[[I, K], int32], out: Field[[I, K], int32]) {{
+              out @ c⟨ I: [0, 16[, K: [0, 2[ ⟩ ← (⇑(λ(p) → {value}))(p);
+            }}"
+        );
+        cpp(&text).contains("#define ITIR_NARROW")
+    };
+    assert!(is_narrow("while_(5, λ(k) → ·⟪Kₒ, k⟫(p) < 3, λ(k) → k + 1, ·p)"));
+    assert!(!is_narrow("while_(5, λ(k) → k < 3, λ(k) → k + 1, ·p)"));
+    assert!(!is_narrow("·⟪Kₒ, ·p⟫(p)"));
+}
+
+#[test]
 fn compiling_twice_gives_the_same_bytes() {
     for seed in 0..8 {
         let text = Generated::from_seed(seed).text;

@@ -5,7 +5,7 @@ use itir::arguments::ParameterKind;
 use itir::limits::deep;
 use itir_lowering::graph::CounterId;
 use itir_lowering::loops::{
-    Access, ArrayId, Kernel, Loops, Memory, Pattern, Requirement, Route, Storage, Task,
+    Access, ArrayId, Kernel, Loops, Memory, Nest, Pattern, Requirement, Route, Storage, Task,
 };
 
 use crate::expression::Expressions;
@@ -55,6 +55,12 @@ pub(crate) fn flags(loops: &Loops) -> Vec<&'static str> {
     ]
 }
 
+/// Whether a nest gathers and has a `while`. Each step then waits for a gather, and the longest
+/// search holds up all lanes, so AVX2's narrower vectors are faster than AVX-512's.
+fn searches(nest: &Nest) -> bool {
+    !nest.whiles.is_empty() && nest.elements().any(|element| element.pattern == Pattern::Scattered)
+}
+
 /// Tasks are walked twice: by one thread to check and measure, then by all to run.
 #[derive(Clone, Copy, PartialEq)]
 enum Walk {
@@ -98,6 +104,9 @@ impl<'a> Printer<'a> {
         code.line(include_str!("runtime/head.hpp"));
         code.line("ITIR_NAMESPACE {\n");
         self.constants(code);
+        if nests().any(searches) {
+            code.line("#define ITIR_NARROW 1\n");
+        }
         code.line(include_str!("runtime/scalar.hpp"));
         code.line(include_str!("runtime/array.hpp"));
         code.line(include_str!("runtime/vector.hpp"));

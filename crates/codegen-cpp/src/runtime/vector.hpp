@@ -2,7 +2,7 @@
 // mask. Memory is touched only in the lanes that a mask names.
 
 // AddressSanitizer does not see into assembly, so it gets the portable code.
-#if defined(__AVX512VL__) && defined(__AVX512BW__) && !defined(__SANITIZE_ADDRESS__)
+#if defined(__AVX512VL__) && defined(__AVX512BW__) && !defined(__SANITIZE_ADDRESS__) && !defined(ITIR_NARROW)
 #define ITIR_AVX512 1
 constexpr int vector_bytes = 64;
 #elif defined(__AVX2__)
