@@ -8,7 +8,7 @@ use itir::{
 };
 use rustc_hash::FxHashMap;
 
-pub(crate) use unknown::{SUGGESTIONS, nearest, unknown};
+pub(crate) use unknown::{SUGGESTIONS, unknown};
 
 /// `roots` and all the expressions in them, in preorder.
 pub(crate) fn subexpressions(
@@ -223,7 +223,7 @@ pub(crate) fn nearest_spans(module: &Module) -> Vec<Option<Span>> {
 
 /// Puts errors in the order of their places, each once.
 pub(crate) fn sort(errors: &mut Vec<Diagnostic>) {
-    errors.sort_by_key(|error| error.labels.first().map(|label| label.span));
+    errors.sort_by_key(Diagnostic::span);
     errors.dedup();
 }
 

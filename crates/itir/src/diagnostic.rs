@@ -1,9 +1,14 @@
-//! Source positions, and errors that point at them.
+//! Source positions, and the errors and warnings that point at them.
 
+mod allow;
 mod render;
+mod suggest;
 
 use std::fmt;
 use std::sync::Arc;
+
+pub use allow::silence;
+pub use suggest::nearest;
 
 use crate::SourceId;
 
@@ -53,11 +58,31 @@ pub struct Label {
     pub message: String,
 }
 
-/// An error in a program, in its arguments or in building it.
+/// How much a [`Diagnostic`] matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Severity {
+    /// The program is valid, but almost surely not what was meant. See [`silence`].
+    Warning,
+    /// The work cannot go on.
+    Error,
+}
+
+impl Severity {
+    /// `warning` or `error`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Severity::Warning => "warning",
+            Severity::Error => "error",
+        }
+    }
+}
+
+/// An error in a program, in its arguments or in building it, or a warning about a program.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Diagnostic {
-    /// A stable code, such as `E0201`.
+    /// A stable code, such as `E0201`. That of a warning starts with `W`.
     pub code: &'static str,
     /// What is wrong, in one line.
     pub message: String,
@@ -68,9 +93,24 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
-    /// An error without a place.
+    /// A diagnostic without a place. Its `code` decides its [severity](Self::severity).
     pub fn new(code: &'static str, message: impl Into<String>) -> Self {
         Diagnostic { code, message: message.into(), labels: Vec::new(), help: None }
+    }
+
+    /// A warning if its code starts with `W`, and otherwise an error.
+    pub fn severity(&self) -> Severity {
+        if self.code.starts_with('W') { Severity::Warning } else { Severity::Error }
+    }
+
+    /// Whether it is an error, and no mere warning.
+    pub fn is_error(&self) -> bool {
+        self.severity() == Severity::Error
+    }
+
+    /// Where it is: the place of its first label.
+    pub fn span(&self) -> Option<Span> {
+        self.labels.first().map(|label| label.span)
     }
 
     /// Adds a place, if it is known.
@@ -87,7 +127,7 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "error[{}]: {}", self.code, self.message)
+        write!(f, "{}[{}]: {}", self.severity().name(), self.code, self.message)
     }
 }
 

@@ -29,7 +29,7 @@ pub mod text;
 
 pub use annotation::{Annotation, Dims};
 pub use builtin::{BinaryOp, Builtin, Class, UnaryOp};
-pub use diagnostic::{Diagnostic, Label, Source, Span};
+pub use diagnostic::{Diagnostic, Label, Severity, Source, Span, nearest, silence};
 pub use grid::{Connectivity, DimensionKind, Grid, OffsetMeaning};
 pub use ids::{ExprId, SourceId, SymbolId};
 pub use literal::Literal;

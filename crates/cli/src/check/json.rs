@@ -12,7 +12,7 @@ pub(super) fn line<'a>(verdict: &'a Verdict) -> String {
         |nodes: &'a Vec<NodeType>| nodes.iter().map(|node| Type::new(node, sources)).collect();
     let line = Line {
         file: &verdict.file,
-        ok: verdict.diagnostics.is_empty(),
+        ok: !verdict.diagnostics.iter().any(Diagnostic::is_error),
         diagnostics: verdict.diagnostics.iter().map(|error| Error::new(error, sources)).collect(),
         report: &verdict.report,
         types: verdict.types.as_ref().map(types),
@@ -52,6 +52,7 @@ struct Seconds {
 #[derive(Serialize)]
 struct Error<'a> {
     code: &'a str,
+    severity: &'a str,
     message: &'a str,
     #[serde(flatten)]
     place: Place<'a>,
@@ -74,8 +75,9 @@ impl<'a> Error<'a> {
         };
         Error {
             code: error.code,
+            severity: error.severity().name(),
             message: &error.message,
-            place: Place::new(error.labels.first().map(|label| label.span), sources),
+            place: Place::new(error.span(), sources),
             labels: error.labels.iter().map(label).collect(),
             help: error.help.as_deref(),
         }

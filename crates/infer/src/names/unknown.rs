@@ -1,7 +1,7 @@
 //! Errors for unknown names, with what each was probably meant to be.
 
 use im::OrdSet;
-use itir::{Builtin, Diagnostic, Expr, ExprId, Module, Resolution, Span, SymbolId};
+use itir::{Builtin, Diagnostic, Expr, ExprId, Module, Resolution, Span, SymbolId, nearest};
 
 use super::{operands, roots};
 
@@ -79,20 +79,4 @@ fn with<'m>(
     let mut scope = scope.clone();
     scope.extend(symbols.map(|symbol| module[symbol].name.as_str()));
     scope
-}
-
-/// The candidate that `name` is most likely a slip for, if any is close.
-pub(crate) fn nearest<'a>(
-    name: &str,
-    candidates: impl Iterator<Item = &'a str>,
-) -> Option<&'a str> {
-    const LONGEST: usize = 100;
-    let (length, slips) = (name.chars().count(), name.chars().count().div_ceil(4));
-    let close = candidates.filter(|other| {
-        (2..LONGEST).contains(&length) && other.chars().count().abs_diff(length) <= slips
-    });
-    let scored = close
-        .filter(|&other| other != name)
-        .map(|other| (strsim::osa_distance(name, other), other));
-    scored.min().filter(|&(distance, _)| distance <= slips).map(|(_, other)| other)
 }

@@ -114,7 +114,7 @@ impl Whole<'_> {
         }
         // A definition that an unknown name is near to comes along, so that it can be suggested.
         let unknown = unknown.into_iter().take(names::SUGGESTIONS);
-        let near = unknown.filter_map(|name| names::nearest(name, scope.keys().map(Name::as_str)));
+        let near = unknown.filter_map(|name| itir::nearest(name, scope.keys().map(Name::as_str)));
         let mut stand_ins: IndexSet<&str> = used.iter().map(|(name, _)| name.as_str()).collect();
         stand_ins.extend(near);
 

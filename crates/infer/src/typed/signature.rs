@@ -100,7 +100,7 @@ impl Typed {
         let Some((tag, &id)) = tags.iter().find(|(tag, _)| !is_known(tag)) else {
             return Ok(tags.into_keys().collect());
         };
-        let help = match names::nearest(tag, module.grid.offsets().map(|(tag, _)| tag.as_str())) {
+        let help = match itir::nearest(tag, module.grid.offsets().map(|(tag, _)| tag.as_str())) {
             Some(near) => format!("did you mean `{near}`?"),
             None => format!(
                 "declare it, as in `connectivity {tag}: Vertex -> Edge [6];` for a neighbour table or \

@@ -15,7 +15,7 @@ const MOST_LINES: u32 = 6;
 const MOST_BYTES: usize = 512 << 10;
 
 impl Diagnostic {
-    /// The error with the lines that it points at, without a final newline. `sources` are those of
+    /// The report with the lines that it points at, without a final newline. `sources` are those of
     /// its module. Where the text of one is not at hand, its name, line and column are shown.
     pub fn render(&self, sources: &[Source], colour: bool) -> String {
         let mut by_source: IndexMap<usize, Vec<(AnnotationKind, &Label)>> = IndexMap::new();
@@ -38,7 +38,8 @@ impl Diagnostic {
                 .map(|help| Level::HELP.message(normalize_untrusted_str(help)).into()),
         );
 
-        let report = Level::ERROR.primary_title(&self.message).id(self.code).elements(elements);
+        let level = if self.is_error() { Level::ERROR } else { Level::WARNING };
+        let report = level.primary_title(&self.message).id(self.code).elements(elements);
         if colour { Renderer::styled() } else { Renderer::plain() }.render(&[report])
     }
 }

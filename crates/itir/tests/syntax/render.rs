@@ -69,3 +69,23 @@ fn only_colour_brings_escapes() {
     assert!(!render(Some("\x1b[2J"), &[[1, 1, 1, 2]], false).contains('\x1b'));
     assert!(render(Some("x"), &[[1, 1, 1, 2]], true).contains('\x1b'));
 }
+
+#[test]
+fn a_comment_silences_the_warnings_that_it_names() {
+    let text = "\u{feff}# itir: allow W0001: on purpose\r\n\r\n# more\r\na\r\nb  # noqa # itir: allow W0002,E0001\r\n\
+                c  # itir: allow-file W0003\r\n";
+    let mut module = Module::default();
+    let source = module.add_source(Source::new("a.py", Some(text)));
+    let at = |line| Some(Span::new(source, (line, 1), (line, 2)));
+    let all = |line| {
+        let codes = ["E0001", "W0001", "W0002", "W0003"];
+        codes.map(|code| Diagnostic::new(code, "it is odd").with_label(at(line), ""))
+    };
+    let mut found: Vec<Diagnostic> = (4..=6).flat_map(all).collect();
+    itir::silence(&mut found, module.sources());
+    let left =
+        ["E0001 4:1", "W0002 4:1", "E0001 5:1", "W0001 5:1", "E0001 6:1", "W0001 6:1", "W0002 6:1"];
+    assert_eq!(crate::places(&found), left);
+    assert_eq!(found[1].to_string(), "warning[W0002]: it is odd");
+    assert!(found[1].render(module.sources(), false).starts_with("warning[W0002]: it is odd\n"));
+}
