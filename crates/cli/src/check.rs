@@ -13,6 +13,7 @@ use itir_driver::{Language, Session};
 use itir_infer::NodeType;
 
 use crate::console::{self, Failure, Outcome};
+use crate::given::Given;
 use crate::source;
 
 /// Reports the types in programs of GT4Py's Iterator IR, or explains why they have none.
@@ -72,6 +73,7 @@ struct Verdict {
 }
 
 pub(crate) fn check(arguments: &Arguments) -> Outcome {
+    Given::new(&arguments.files)?;
     if arguments.watch {
         return watch(arguments);
     }

@@ -9,6 +9,7 @@ use itir_lowering::Target;
 
 use crate::console::{self, Outcome};
 use crate::files;
+use crate::given::Given;
 use crate::source::{self, Selection};
 use crate::tuning::Scheduling;
 
@@ -53,6 +54,7 @@ enum Emit {
 }
 
 pub(crate) fn compile(Arguments { selection, emit, output, scheduling }: &Arguments) -> Outcome {
+    let given = Given::new([&selection.file])?;
     let typed = selection.typed()?;
     let text = match emit {
         Emit::Pure if selection.entry.is_none() => itir::text::print(typed.module()),
@@ -62,7 +64,7 @@ pub(crate) fn compile(Arguments { selection, emit, output, scheduling }: &Argume
         }
     };
     match output.as_deref().filter(|path| !source::is_stdin(path)) {
-        Some(path) => Ok(files::write(path, &text)?),
+        Some(path) => Ok(files::write(path, &text, &given)?),
         None => console::print(&text),
     }
 }

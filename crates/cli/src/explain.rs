@@ -6,6 +6,7 @@ use itir_lowering::Target;
 
 use crate::console::{self, Outcome};
 use crate::files;
+use crate::given::Given;
 use crate::source::Selection;
 use crate::tuning::Scheduling;
 
@@ -26,12 +27,13 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn explain(Arguments { selection, picture, scheduling }: &Arguments) -> Outcome {
+    let given = Given::new([&selection.file])?;
     let typed = selection.typed()?;
     let schedule = selection
         .with_program(&typed, |program| scheduling.schedule(&typed, program, Target::Cpu))?;
     let explanation = schedule.explain();
     if let Some(path) = picture {
-        files::write(path, &explanation.to_svg())?;
+        files::write(path, &explanation.to_svg(), &given)?;
     }
     console::print(&explanation.to_string())
 }

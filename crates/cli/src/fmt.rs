@@ -6,6 +6,7 @@ use itir::Diagnostic;
 use itir_driver::{Language, SourceFile};
 
 use crate::console::{self, Failure, Outcome};
+use crate::given::Given;
 use crate::{files, source};
 
 /// Prints ITIR text in the standard layout, with its comments
@@ -28,6 +29,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn fmt(arguments: &Arguments) -> Outcome {
+    Given::new(&arguments.files)?;
     let work = |path: &PathBuf| {
         (path.clone(), source::open(path).map(|file| (formatted(&file, arguments), file)))
     };
@@ -59,7 +61,7 @@ fn deliver(path: &Path, file: &SourceFile, text: &str, arguments: &Arguments) ->
     } else if text == file.text() {
         Ok(())
     } else if in_place {
-        Ok(files::write(path, text)?)
+        Ok(files::rewrite(path, text)?)
     } else {
         let listed = console::print(&format!("{}\n", file.name()));
         Err(listed.err().map_or(Failure::Fault, |failure| failure.max(Failure::Fault)))

@@ -14,6 +14,7 @@ mod console;
 mod explain;
 mod files;
 mod fmt;
+mod given;
 mod npy;
 mod run;
 mod source;

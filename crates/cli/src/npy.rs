@@ -1,14 +1,17 @@
 //! Arrays from and for NumPy's `.npy` files, kept in the order that the file has.
 
+mod header;
+
 use std::cell::Cell;
 use std::io::{self, Write};
 use std::path::Path;
 
 use itir::arguments::{Axis, View};
 use itir::{Diagnostic, Dtype};
-use npyz::{DType, Endianness, NpyHeader, Order, WriteOptions, WriterBuilder};
+use npyz::{DType, Order, WriteOptions, WriterBuilder};
 
 use crate::files::cannot;
+use header::Header;
 
 /// The first element starts a cache line.
 const ALIGNMENT: usize = 64;
@@ -38,34 +41,23 @@ impl Npy {
         let bytes = std::fs::read(path).map_err(|error| cannot("read", path, &error))?;
         let malformed =
             |cause: &str| cannot("read", path, &format!("it is no .npy file of numbers ({cause})"));
-        // The header is one line of Python, and its parser recurses on brackets.
-        let line = bytes.iter().skip(12).take_while(|byte| **byte != b'\n');
-        if bytes.starts_with(b"\x93NUMPY") && line.filter(|byte| b"([{".contains(byte)).count() > 8
-        {
-            return Err(malformed("its header is nested"));
-        }
-        let mut data = &bytes[..];
-        let header =
-            NpyHeader::from_reader(&mut data).map_err(|error| malformed(&error.to_string()))?;
-
-        let Some((dtype, endianness)) = element_type(&header.dtype()) else {
-            let message = format!(
-                "{} has the dtype {}, which ITIR lacks",
-                path.display(),
-                header.dtype().descr()
-            );
+        let (Header { descr, dtype, big_endian, order, shape }, data) =
+            header::read(&bytes).map_err(malformed)?;
+        let Some(dtype) = dtype else {
+            let message = format!("{} has the dtype {descr}, which ITIR lacks", path.display());
             return Err(Diagnostic::new("E0402", message));
         };
-        if size(dtype, header.shape()) != Some(data.len()) {
-            let (shape, found) = (header.shape(), data.len());
+        // More arrays may follow in the same file. Like `numpy.load`, this reads the first.
+        let Some(data) = size(dtype, &shape).and_then(|size| data.get(..size)) else {
+            let found = data.len();
             return Err(malformed(&format!(
                 "{found} bytes do not make {dtype} of shape {shape:?}"
             )));
-        }
-        let mut array = Npy::zeros(dtype, header.shape(), header.order())?;
+        };
+        let mut array = Npy::zeros(dtype, &shape, order)?;
         let elements = &mut array.memory[array.data.clone()];
         elements.copy_from_slice(data);
-        if endianness == Endianness::Big {
+        if big_endian {
             elements.chunks_mut(dtype.bytes()).for_each(<[u8]>::reverse);
         }
         if dtype == Dtype::Bool {
@@ -113,12 +105,6 @@ fn size(dtype: Dtype, shape: &[u64]) -> Option<usize> {
     shape
         .iter()
         .try_fold(dtype.bytes(), |bytes, &length| bytes.checked_mul(length.try_into().ok()?))
-}
-
-fn element_type(dtype: &DType) -> Option<(Dtype, Endianness)> {
-    let DType::Plain(plain) = dtype else { return None };
-    let code = format!("{}{}", plain.type_char(), plain.size_field());
-    Some((*Dtype::ALL.iter().find(|dtype| type_code(**dtype) == code)?, plain.endianness()))
 }
 
 /// NumPy's code is the first letter of the name and the size: `f8`, `u2`, `b1`.

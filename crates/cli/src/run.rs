@@ -12,6 +12,7 @@ use itir_driver::{Kernel, Options};
 
 use crate::console::{self, Outcome};
 use crate::files::{Staged, cannot};
+use crate::given::Given;
 use crate::source::Selection;
 use crate::tuning::Tuning;
 use inputs::{Inputs, Value};
@@ -53,6 +54,7 @@ enum Backend {
 pub(crate) fn run(arguments: &Arguments) -> Outcome {
     let Arguments { selection, inputs, out, backend, tuning } = arguments;
     inputs.check_usage()?;
+    let files = Given::new(inputs.paths().chain([selection.file.as_path()]))?;
     let options = Options::default()
         .with_backend(match backend {
             Backend::Cpu => itir_driver::Backend::Cpu,
@@ -72,18 +74,23 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
             None => inputs.values(&signature, &typed.module().grid)?,
         };
         let parameters = &signature.parameters;
+        let written = kernel.written().iter();
+        if let Some(folder) = out {
+            let mut paths = written.clone().map(|&at| destination(folder, &parameters[at].name));
+            paths.try_for_each(|path| files.protect(&path))?;
+        }
         let given: Vec<Argument<'_>> =
             values.iter_mut().map(Value::argument).collect::<Result<_, _>>()?;
         kernel.call(&given)?;
 
-        let written = kernel.written().iter();
         let Some(folder) = out else {
             return Ok(written
                 .map(|&index| summary::of(&parameters[index], &given[index]))
                 .collect());
         };
         drop(given);
-        save(folder, written.map(|&index| (parameters[index].name.as_str(), &values[index])))
+        let fields = written.map(|&index| (parameters[index].name.as_str(), &values[index]));
+        save(folder, fields, &files)
     })?;
     console::print(&results)
 }
@@ -92,18 +99,22 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
 fn save<'a>(
     folder: &Path,
     fields: impl Iterator<Item = (&'a str, &'a Value)>,
+    given: &Given,
 ) -> Result<String, Diagnostic> {
     std::fs::create_dir_all(folder).map_err(|error| cannot("create", folder, &error))?;
     let mut staged = Vec::new();
     let mut listing = String::new();
     for (name, value) in fields {
         let Value::Array(array, _) = value else { continue };
-        // A name may be any text, and must not lead out of the folder.
-        let name = name.replace('%', "%25").replace('/', "%2F").replace('\0', "%00");
-        let path = folder.join(name + ".npy");
-        staged.push(Staged::new(&path, |file| array.write(file))?);
+        let path = destination(folder, name);
+        staged.push(Staged::new(&path, given, |file| array.write(file))?);
         listing += &format!("{}\n", path.display());
     }
     staged.into_iter().try_for_each(Staged::commit)?;
     Ok(listing)
+}
+
+/// A name may be any text, and must not lead out of the folder.
+fn destination(folder: &Path, name: &str) -> PathBuf {
+    folder.join(name.replace('%', "%25").replace('/', "%2F").replace('\0', "%00") + ".npy")
 }

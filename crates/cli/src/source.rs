@@ -26,7 +26,7 @@ pub(crate) fn open(path: &Path) -> Result<SourceFile, Diagnostic> {
 #[derive(clap::Args)]
 pub(crate) struct Selection {
     /// ITIR text (.itir, or - for standard input), ITIR JSON (.json) or the stencil language (.py)
-    file: PathBuf,
+    pub(crate) file: PathBuf,
     /// The program, if the file holds several
     #[arg(long, value_name = "NAME")]
     pub(crate) entry: Option<String>,

@@ -29,7 +29,7 @@ impl Reader {
                 Type::Tuple(_) if depth > 0 => {
                     Err(self.refuse(expr, "an alias of a tuple inside a tuple"))
                 }
-                _ => Ok(alias.clone()),
+                _ => self.spend(parts(alias), expr).map(|()| alias.clone()),
             };
         }
         let (head, arguments) = match expr {
@@ -109,7 +109,9 @@ impl Reader {
     /// `{int: int32, "real": float32}`
     pub(crate) fn dtypes(&self, expr: &ast::Expr) -> Read<IndexMap<Name, Dtype>> {
         let table = match (expr, self.global(expr)) {
-            (_, Some(Global::Dtypes(table))) => return Ok(table.clone()),
+            (_, Some(Global::Dtypes(table))) => {
+                return self.spend(table.len(), expr).map(|()| table.clone());
+            }
             (ast::Expr::Dict(table), _) => table,
             _ => {
                 return Err(self.error(
@@ -202,4 +204,13 @@ fn field(word: &str) -> Option<(Axes, Element)> {
 pub(crate) fn axes(word: &str) -> Option<Axes> {
     let axes: Axes = Axis::ALL.into_iter().filter(|axis| word.contains(axis.name())).collect();
     (!word.is_empty() && axes.to_string() == word).then_some(axes)
+}
+
+/// What a copy of a type costs.
+fn parts(annotation: &Type) -> usize {
+    match annotation {
+        Type::Tuple(members) => members.iter().map(parts).sum(),
+        Type::Vector(_, components) => components.iter().map(|name| name.len()).sum(),
+        _ => 1,
+    }
 }

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
+use itir::limits::NODES;
 use itir::{Diagnostic, Dtype, Name, Span};
 use itir_lowering::routine::{Access, Expr, Kind, Library, Order, Parameter, Routine, Type};
 use ruff_python_ast as ast;
@@ -42,6 +43,8 @@ pub(crate) struct Reader {
     pub(crate) order: Option<Order>,
     /// How many expressions enclose the one being read.
     pub(crate) depth: Cell<usize>,
+    /// How many more parts may be copied from aliases to their uses.
+    fuel: Cell<usize>,
     pub(crate) errors: Vec<Diagnostic>,
 }
 
@@ -64,6 +67,7 @@ impl Reader {
             locals: HashSet::new(),
             order: None,
             depth: Cell::new(0),
+            fuel: Cell::new(NODES),
             errors: Vec::new(),
         }
     }
@@ -103,6 +107,15 @@ impl Reader {
 
     pub(crate) fn refuse(&self, node: impl Ranged, what: &str) -> Diagnostic {
         self.error("E0601", node, format!("{what} is not part of the stencil language"))
+    }
+
+    pub(crate) fn spend(&self, parts: usize, node: impl Ranged) -> Read<()> {
+        self.fuel.update(|fuel| fuel.saturating_sub(parts));
+        if self.fuel.get() > 0 {
+            return Ok(());
+        }
+        let message = format!("with its aliases expanded, the file has over {NODES} parts");
+        Err(self.error("E0110", node, message))
     }
 
     /// The name of the language that an expression spells, with or without a package before it.

@@ -21,6 +21,7 @@ mod expression;
 mod file;
 mod lines;
 mod refusal;
+mod size;
 mod statement;
 
 use itir::{Diagnostic, Source};
@@ -46,8 +47,9 @@ pub fn parse(name: &str, text: &str) -> Result<Library, Vec<Diagnostic>> {
     let source = library.add_source(Source::new(name, Some(text)));
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let lines = Lines::new(source, text);
-    // Python's tree is dropped by recursion, and can be as deep as the text is long.
-    stacker::grow((1 << 20) + 256 * text.len(), || match ruff_python_parser::parse_module(text) {
+    let (text, depth) = size::measure(text, &lines).map_err(|error| vec![error])?;
+    // Python's tree is dropped by recursion. The first term is for nested blocks.
+    stacker::grow((8 << 20) + 1024 * depth, || match ruff_python_parser::parse_module(text) {
         Ok(parsed) => Reader::new(lines).file(parsed.suite(), library),
         Err(error) => Err(vec![
             Diagnostic::new("E0600", format!("this is not Python: {}", error.error))

@@ -55,6 +55,11 @@ impl Inputs {
         }
     }
 
+    /// Every value as a path, whether or not it names a file.
+    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.values.iter().map(|(_, text)| Path::new(text))
+    }
+
     /// A value for each parameter. Tables that the program does not use may be given too.
     pub(super) fn values(
         &self,

@@ -1,3 +1,6 @@
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+
 use crate::Folder;
 
 const MESSY: &str = "\u{feff}# Twice.\r\nf=\\(x)->x*2;\t# Exact.\r\n";
@@ -12,10 +15,28 @@ fn it_prints_unless_told_to_write() {
     assert_eq!((checked.status, checked.stdout.as_str()), (Some(1), "a.itir\n"));
     assert_eq!(folder.read("a.itir"), MESSY);
 
-    std::os::unix::fs::symlink("a.itir", folder.path("link.itir")).unwrap();
+    symlink("a.itir", folder.path("link.itir")).unwrap();
     assert_eq!(folder.run("itir fmt --write link.itir").ok(), "");
     assert_eq!(folder.read("a.itir"), TIDY);
     assert_eq!(folder.run("itir fmt --check a.itir").ok(), "");
+}
+
+#[test]
+fn a_rewritten_file_keeps_its_mode_and_its_links() {
+    // The second text grows, and the first shrinks.
+    for (messy, tidy) in [(MESSY, TIDY), ("a=1;", "a = 1;\n")] {
+        for (mode, hard_link) in [(0o666, false), (0o400, false), (0o775, false), (0o660, true)] {
+            let folder = Folder::with(&[("a.itir", messy)]);
+            fs::set_permissions(folder.path("a.itir"), Permissions::from_mode(mode)).unwrap();
+            let link = if hard_link { fs::hard_link } else { symlink };
+            link(folder.path("a.itir"), folder.path("link.itir")).unwrap();
+            folder.run("itir fmt --write link.itir").ok();
+            assert_eq!([folder.read("a.itir"), folder.read("link.itir")], [tidy; 2]);
+            assert_eq!(folder.path("link.itir").metadata().unwrap().mode() & 0o7777, mode);
+            assert_eq!(folder.path("link.itir").is_symlink(), !hard_link);
+            assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 2);
+        }
+    }
 }
 
 #[test]

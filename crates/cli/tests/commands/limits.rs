@@ -1,9 +1,11 @@
 //! The sizes that `docs/limits.md` promises, and refusals past its limits. The ignored tests need
 //! a minute in a release build.
 
+use std::process::Command;
+
 use itir::limits;
 
-use crate::Folder;
+use crate::{Folder, Ran};
 
 const LEVELS: usize = 10_000;
 /// Adds `a` to `out`, in 24 nodes.
@@ -130,4 +132,34 @@ fn past_a_limit_the_refusal_is_clear() {
 fn too_many_nodes_are_refused() {
     let text = format!("f{}", "()".repeat(limits::NODES));
     Folder::with(&[("a.itir", &text)]).run("itir-check a.itir").fails(1, "nodes");
+}
+
+/// Checks a stencil with this body in 2 GiB of address space.
+fn checked_within_two_gibibytes(body: &str) -> Ran {
+    let folder = Folder::with(&[("a.py", &format!("@stencil\ndef f(a: Field[float64]):\n{body}"))]);
+    let mut shell = Command::new("sh");
+    shell.args(["-c", "ulimit -v 2097152; exec \"$0\" a.py", env!("CARGO_BIN_EXE_itir-check")]);
+    shell.current_dir(folder.path("")).output().unwrap().into()
+}
+
+#[test]
+fn the_stencil_language_pays_only_for_the_nesting_that_it_allows() {
+    let returned = |open, close, levels| {
+        checked_within_two_gibibytes(&format!(" return {}", nested(open, "a", close, levels)))
+    };
+    returned("(", ")", LEVELS).ok();
+    for (open, close) in [("(", ")"), ("-", ""), ("", "+a"), ("lambda:", "")] {
+        returned(open, close, 3 * limits::DEPTH).fails(1, "nests deeper");
+    }
+    checked_within_two_gibibytes(&format!(" a = -a # {}", "long ".repeat(3 << 20))).ok();
+    let (uses, alias) = (" b: T\n".repeat(LEVELS), "int8,".repeat(LEVELS));
+    checked_within_two_gibibytes(&format!("{uses}T = tuple[{alias}]")).fails(1, "aliases");
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_large_file_of_the_stencil_language_fits_in_memory() {
+    checked_within_two_gibibytes(&" a=a+a\n".repeat(300_000)).ok();
+    checked_within_two_gibibytes(&" a=a+a\n".repeat(660_000)).fails(1, "parts");
+    checked_within_two_gibibytes(&" a=a+a\n".repeat(2_000_000)).fails(1, "tokens");
 }

@@ -3,6 +3,7 @@
 mod check;
 mod compile;
 mod fmt;
+mod given;
 mod limits;
 mod run;
 mod stencil;
@@ -10,7 +11,7 @@ mod stencil;
 use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 /// Takes `out = in[I+1] - in[I-1]`, scaled, on `[0, 2[ × [0, 2[`.
 const DIFFERENCE: &str = "\
@@ -74,9 +75,14 @@ impl Folder {
 fn finish(command: &mut Command, input: &str) -> Ran {
     let mut child = command.spawn().unwrap();
     child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-    let output = child.wait_with_output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Ran { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    child.wait_with_output().unwrap().into()
+}
+
+impl From<Output> for Ran {
+    fn from(Output { status, stdout, stderr }: Output) -> Ran {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Ran { status: status.code(), stdout: text(stdout), stderr: text(stderr) }
+    }
 }
 
 impl Ran {

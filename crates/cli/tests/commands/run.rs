@@ -4,8 +4,8 @@ use crate::{DIFFERENCE, Folder};
 
 /// `a[i, k] = (2i + k)²` in C order, whose halved differences are `[[8, 12], [16, 20]]`.
 pub(crate) const SQUARES: &[f64] = &[0.0, 1.0, 4.0, 9.0, 16.0, 25.0, 36.0, 49.0];
-const RUN: &str = "itir run a.itir --backend interpreter";
-const OTHERS: &str = "--origin a=1,0 --arg out=zeros:2x2 --arg s=0.5";
+pub(crate) const RUN: &str = "itir run a.itir --backend interpreter";
+pub(crate) const OTHERS: &str = "--origin a=1,0 --arg out=zeros:2x2 --arg s=0.5";
 
 impl Folder {
     pub(crate) fn array<T: npyz::Serialize + Copy>(
@@ -32,7 +32,7 @@ impl Folder {
     }
 }
 
-fn difference() -> Folder {
+pub(crate) fn difference() -> Folder {
     let folder = Folder::with(&[("a.itir", DIFFERENCE)]);
     folder.array("a.npy", "<f8", false, &[4, 2], SQUARES);
     folder
@@ -59,6 +59,36 @@ fn any_order_and_endianness_give_the_same() {
             (vec![2, 2], Order::C, vec![8.0, 12.0, 16.0, 20.0])
         );
     }
+}
+
+#[test]
+fn headers_are_read_as_numpy_reads_them() {
+    let folder = difference();
+    let run = |version: u8, header: &str, trailing: &[u8]| {
+        let length = (header.len() as u32).to_le_bytes();
+        let length = &length[..if version == 1 { 2 } else { 4 }];
+        let data: Vec<u8> = SQUARES.iter().flat_map(|value| value.to_le_bytes()).collect();
+        let parts = [b"\x93NUMPY", &[version, 0][..], length, header.as_bytes(), &data, trailing];
+        folder.write("b.npy", parts.concat());
+        folder.run(&format!("{RUN} --arg a=b.npy {OTHERS}"))
+    };
+    let header =
+        |descr, shape| format!("{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}}}");
+    let expected = folder.run(&format!("{RUN} --arg a=a.npy {OTHERS}")).ok();
+    for descr in ["'=f8'", "'|f8'", "'f8'", "'d'", "'<d'", "'float64'", "'double'", "u'<f8'"] {
+        assert_eq!(run(1, &header(descr, "(4, 2)"), b"").ok(), expected, "{descr}");
+    }
+    assert_eq!(run(1, &header("'<f8'", "(4L, 2L)"), b"").ok(), expected);
+    assert_eq!(run(3, &header("'<f8'", "(4, 2)"), b"\x93NUMPY and so on").ok(), expected);
+    let loose = " {\"shape\": (0x4,\r\n 2,), # rows\n 'fortran_order': False, 'descr': '<' 'f8'}\n";
+    assert_eq!(run(2, loose, b"").ok(), expected);
+
+    run(1, &header("'<L'", "(4, 2)"), b"").fails(1, "uint64");
+    run(1, &header("[('u', '<f8')]", "(4, 2)"), b"").fails(1, "the dtype of records");
+    run(1, &header("'<f8'", "(4, 2.0)"), b"").fails(2, "no dict of");
+    run(1, &("-".repeat(9_999) + "1"), b"").fails(2, "no dict of");
+    run(2, &"[".repeat(100_000), b"").fails(2, "longer than NumPy allows");
+    run(4, "{}", b"").fails(2, "its version");
 }
 
 #[test]
