@@ -31,10 +31,10 @@ def main() -> int:
     options = parser.parse_args()
     itir = [options.bin / "itir", "compile", "--emit", "cuda"]
     compiler = [nvcc(), f"-arch={options.arch}", "-std=c++17", "-Werror=all-warnings", "-Xptxas=-v"]
+    compiler += ["--fmad=false"]
     compiler += ["-cubin"] if options.no_host else ["-shared", "-Xcompiler=-fPIC,-Wall,-Wextra"]
     if options.strict:
         itir += ["--strict-fp", "--checked"]
-        compiler += ["--fmad=false"]
 
     compiled = failed = 0
     print("| Program | Registers of each launch | Bytes spilled |\n|---|---|--:|")

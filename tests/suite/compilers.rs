@@ -23,6 +23,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut trials = vec![
         Trial::test("a header with odd names is clean C and C++", header),
         Trial::test("a C caller's short table is refused", short_table),
+        Trial::test("a host's own flags fuse no multiplication", unfused),
         Trial::test("a picture with odd names is XML", picture),
     ];
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("files");
@@ -109,6 +110,25 @@ fn short_table() -> Result<(), Failed> {
     Ok(())
 }
 
+/// Only the source itself forbids it here, on a processor that could.
+fn unfused() -> Result<(), Failed> {
+    const FUSED: [&str; 6] = ["vfmadd", "vfmsub", "vfnm", "\tfmla", "\tfmadd", "\tfmsub"];
+    let schedule = lowered("products.itir", include_str!("../files/products.itir"))?;
+    let folder = tempfile::tempdir()?;
+    let source = folder.path().join("kernel.cpp");
+    std::fs::write(&source, itir_codegen_cpp::source(&schedule))?;
+    for compiler in COMPILERS {
+        let mut command = Command::new(compiler);
+        command.args(["-std=gnu++17", "-O3", "-S", "-o-"]).arg(&source);
+        let output =
+            command.args(cfg!(target_arch = "x86_64").then_some("-march=haswell")).output()?;
+        let assembly = String::from_utf8(output.stdout)?;
+        assert!(output.status.success() && assembly.contains("mul"), "{command:?}");
+        assert!(!FUSED.iter().any(|name| assembly.contains(name)), "{command:?}");
+    }
+    Ok(())
+}
+
 fn picture() -> Result<(), Failed> {
     let svg = oddly_named()?.explain().to_svg();
     let document = roxmltree::Document::parse(&svg)?;
@@ -120,7 +140,11 @@ fn picture() -> Result<(), Failed> {
 }
 
 fn oddly_named() -> Result<Schedule, Failed> {
-    let module = itir::text::parse("*/ names.itir", include_str!("../files/names.itir"));
+    lowered("*/ names.itir", include_str!("../files/names.itir"))
+}
+
+fn lowered(name: &str, text: &str) -> Result<Schedule, Failed> {
+    let module = itir::text::parse(name, text);
     let typed = module.and_then(itir_infer::infer).map_err(|mut errors| errors.remove(0))?;
     let inlined = itir_lowering::inline(&typed, typed.entry(None)?)?;
     let options = Options::default().with_temporaries(Temporaries::All);

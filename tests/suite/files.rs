@@ -24,8 +24,10 @@ fn main() -> std::io::Result<()> {
         let about_checks = text.contains("checked");
         let variants = Variant::all().into_iter();
         let suited: Vec<_> = variants.filter(|v| v.is_checked() == about_checks).collect();
+        let about_default = text.contains("default mode");
+        let chosen = if about_default { "default" } else { suited[turn % suited.len()].name };
         for variant in Variant::all() {
-            let ignored = variant.name != suited[turn % suited.len()].name;
+            let ignored = variant.name != chosen;
             let stage = format!("compiled::{}", variant.name.replace(", ", "_"));
             let check = move |case: &Case| case.check_compiled(&variant);
             trials.push(trial(&stage, name, &text, check).with_ignored_flag(ignored));

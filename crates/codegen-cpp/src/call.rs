@@ -27,7 +27,7 @@ pub(crate) fn source(loops: &Loops) -> String {
 
     let mut code = Code::default();
     code.line(format!("// `{}`, compiled by itir.", comment(&loops.signature.name)));
-    code.line(format!("// Build it with g++ or clang++ and {}.\n", flags(loops).join(" ")));
+    code.line(format!("// Build it with g++ or clang++ and {}.\n", flags().join(" ")));
     printer.runtime(&mut code);
     printer.declarations(&mut code);
     code.append(nests);
@@ -40,8 +40,7 @@ pub(crate) fn source(loops: &Loops) -> String {
     code.finish()
 }
 
-pub(crate) fn flags(loops: &Loops) -> Vec<&'static str> {
-    let contract = if loops.strict_fp { "-ffp-contract=off" } else { "-ffp-contract=fast" };
+pub(crate) fn flags() -> Vec<&'static str> {
     vec![
         "-std=c++17",
         "-O2",
@@ -50,7 +49,7 @@ pub(crate) fn flags(loops: &Loops) -> Vec<&'static str> {
         "-fno-exceptions",
         "-fno-math-errno",
         "-fno-tree-vectorize",
-        contract,
+        "-ffp-contract=off",
         "-lm",
     ]
 }
@@ -80,7 +79,7 @@ impl<'a> Printer<'a> {
         Printer {
             loops,
             scalars: Scalars::new(loops),
-            expressions: Expressions::default(),
+            expressions: Expressions::new(loops.target),
             counted: IndexMap::new(),
         }
     }

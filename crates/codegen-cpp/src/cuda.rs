@@ -23,7 +23,7 @@ pub(crate) fn source(loops: &Loops) -> String {
 
     let mut code = Code::default();
     code.line(format!("// `{}`, compiled by itir.", comment(&loops.signature.name)));
-    code.line(format!("// Build it with nvcc, -arch and {}.\n", flags(loops).join(" ")));
+    code.line(format!("// Build it with nvcc, -arch and {}.\n", flags().join(" ")));
     code.line(header::ABI);
     code.line(include_str!("runtime/cuda/head.hpp"));
     if has_tables {
@@ -59,12 +59,8 @@ pub(crate) fn source(loops: &Loops) -> String {
     code.finish()
 }
 
-pub(crate) fn flags(loops: &Loops) -> Vec<&'static str> {
-    let mut flags = vec!["-std=c++17"];
-    if loops.strict_fp {
-        flags.extend(["--fmad=false", "-Xcompiler=-ffp-contract=off"]);
-    }
-    flags
+pub(crate) fn flags() -> Vec<&'static str> {
+    vec!["-std=c++17", "--fmad=false", "-Xcompiler=-ffp-contract=off"]
 }
 
 /// The threads of a block along x and y.

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 use itir::{BinaryOp, Dtype, Scalar, UnaryOp};
+use itir_lowering::Target;
 
 use crate::names::scalar_type;
 use crate::text::{Code, list};
@@ -15,8 +16,8 @@ pub(crate) struct Operand {
 }
 
 /// Prints operations, and remembers which of the C library's functions they call.
-#[derive(Default)]
 pub(crate) struct Expressions {
+    target: Target,
     /// Each function's number of operands, and whether it is called on vectors.
     functions: IndexMap<&'static str, (usize, bool)>,
 }
@@ -28,6 +29,10 @@ const VECTORISED: &[&str] = &[
 ];
 
 impl Expressions {
+    pub(crate) fn new(target: Target) -> Self {
+        Expressions { target, functions: IndexMap::new() }
+    }
+
     /// `mask` names the lanes that matter.
     pub(crate) fn unary(&mut self, op: UnaryOp, a: &Operand, mask: &str) -> String {
         let x = &a.text;
@@ -73,6 +78,9 @@ impl Expressions {
             _ if op.is_predicate() => comparison(op, a, b),
             BinaryOp::Plus => arithmetic("+"),
             BinaryOp::Minus => arithmetic("-"),
+            BinaryOp::Multiplies if float && self.target == Target::Cuda => {
+                format!("rounded_product({x}, {y})")
+            }
             BinaryOp::Multiplies => arithmetic("*"),
             BinaryOp::Divides if float => arithmetic("/"),
             BinaryOp::Divides => lanewise("quotient", dtype),

@@ -65,9 +65,9 @@ pub fn parts(schedule: &Schedule) -> usize {
 /// The options for g++ or clang++ to build the source for this machine. For [`Target::Cuda`] they
 /// are for nvcc, and lack the GPU's architecture.
 pub fn flags(schedule: &Schedule) -> Vec<&'static str> {
-    match schedule.loops() {
-        loops if loops.target == Target::Cuda => cuda::flags(loops),
-        loops => call::flags(loops),
+    match schedule.loops().target {
+        Target::Cuda => cuda::flags(),
+        _ => call::flags(),
     }
 }
 

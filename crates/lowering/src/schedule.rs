@@ -86,8 +86,8 @@ impl Options {
         Options { temporaries, ..self }
     }
 
-    /// Asks for the interpreter's values bit for bit: no fused multiply-add, no vector maths,
-    /// and no powers turned into products.
+    /// Asks for the interpreter's values bit for bit: no vector maths, and no powers turned into
+    /// products.
     pub fn with_strict_fp(self, strict_fp: bool) -> Options {
         Options { strict_fp, ..self }
     }

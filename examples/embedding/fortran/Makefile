@@ -2,7 +2,7 @@
 ITIR ?= itir
 BUILD ?= ../../../out/fortran
 FC = gfortran
-override CXXFLAGS += -std=c++17 -O2 -march=native -fopenmp -fno-exceptions -fno-math-errno
+override CXXFLAGS += -std=c++17 -O2 -march=native -fopenmp -fno-exceptions -fno-math-errno -ffp-contract=off
 override FFLAGS += -std=f2018 -O2 -fopenmp
 
 .PHONY: run

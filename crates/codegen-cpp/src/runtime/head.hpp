@@ -1,3 +1,10 @@
+// Each product is rounded before it is added, so that a * a - b * b is zero where a equals b.
+#ifdef __clang__
+#pragma clang fp contract(off)
+#else
+#pragma GCC optimize("fp-contract=off")
+#endif
+
 #if __has_include(<sys/mman.h>)
 #include <sys/mman.h>
 #endif

@@ -15,5 +15,17 @@
 #define ITIR_UNOPTIMISED
 #define ITIR_MATH(name) ::name
 
+// A product that no compiler fuses with an addition, whatever its options, so that a * a - b * b
+// is zero where a equals b.
+template <class T> ITIR_INLINE T rounded_product(T a, T b) {
+#ifdef __CUDA_ARCH__
+    if constexpr (sizeof(T) == 4) return __fmul_rn(a, b);
+    else return __dmul_rn(a, b);
+#else
+    volatile T product = a * b;
+    return product;
+#endif
+}
+
 // Each device's pool of memory for temporaries, shared by all programs in the process.
 __attribute__((visibility("default"))) inline cudaMemPool_t itir_device_pools[256] = {};
