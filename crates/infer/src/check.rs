@@ -11,6 +11,7 @@ mod expr;
 mod fields;
 mod hints;
 mod mismatch;
+mod phrase;
 mod scheme;
 mod signatures;
 mod statement;
@@ -41,10 +42,23 @@ pub(crate) struct Inference {
     pub(crate) schemes: Vec<Scheme>,
     /// The scheme of the module's bare expression.
     pub(crate) expression: Option<usize>,
+    /// The scheme of each program, which has only constraints.
+    pub(crate) programs: Vec<usize>,
+    /// For each reference to a scheme, each generic variable with its copy.
+    pub(crate) copies: Vec<(ExprId, Ty, Ty)>,
     /// The generalised variables that literals depend on.
     pub(crate) generics: FxHashMap<Ty, GenericId>,
     /// What each reference sets those variables to.
     pub(crate) instances: Vec<(ExprId, GenericId, Ty)>,
+}
+
+impl Inference {
+    pub(crate) fn symbol_type(&self, symbol: SymbolId) -> Option<Type> {
+        self.symbols[symbol.index()].map(|bound| match bound {
+            Bound::Type(ty, _) => ty,
+            Bound::Scheme(scheme) => self.schemes[scheme].ty,
+        })
+    }
 }
 
 /// The type of an expression.
@@ -74,6 +88,8 @@ pub(crate) struct Checker<'m> {
     pub(crate) symbols: Vec<Option<Bound>>,
     pub(crate) schemes: Vec<Scheme>,
     expression: Option<usize>,
+    programs: Vec<usize>,
+    copies: Vec<(ExprId, Ty, Ty)>,
     generics: FxHashMap<Ty, GenericId>,
     instances: Vec<(ExprId, GenericId, Ty)>,
     /// Deferred constraints that will tell more about types.
@@ -127,6 +143,8 @@ impl<'m> Checker<'m> {
             symbols: vec![None; symbols],
             schemes: Vec::new(),
             expression: None,
+            programs: Vec::new(),
+            copies: Vec::new(),
             generics: FxHashMap::default(),
             instances: Vec::new(),
             pending: Vec::new(),
@@ -177,17 +195,41 @@ impl<'m> Checker<'m> {
     pub(crate) fn program(&mut self, program: &Program) {
         let scope = self.enter();
         self.program_body(program);
-        self.generalise(scope, None);
+        let scheme = self.generalise(scope, None);
+        self.programs.push(scheme);
     }
 
     fn bind(&mut self, symbol: SymbolId, ty: Type) {
         self.symbols[symbol.index()] = Some(Bound::Type(ty, self.stencils));
     }
 
-    /// The types, which are meaningful only if there are no errors.
     pub(crate) fn finish(mut self) -> (Inference, Vec<Diagnostic>) {
         let errors = self.take_errors();
-        let Checker { types, exprs, symbols, schemes, expression, generics, instances, .. } = self;
-        (Inference { types, exprs, symbols, schemes, expression, generics, instances }, errors)
+        let Checker {
+            types,
+            exprs,
+            symbols,
+            schemes,
+            expression,
+            programs,
+            copies,
+            generics,
+            instances,
+            ..
+        } = self;
+        (
+            Inference {
+                types,
+                exprs,
+                symbols,
+                schemes,
+                expression,
+                programs,
+                copies,
+                generics,
+                instances,
+            },
+            errors,
+        )
     }
 }

@@ -11,17 +11,23 @@
 //! assert_eq!(typed.report(), "It[Vertex, Edge, T₀¹] → T₀ where T₀: float\n");
 //! ```
 //!
+//! [`Analysis::type_of`] gives the type of any node as [data](ty), and [`analyse`] does so in a
+//! module with errors too.
+//!
 //! [`parts`] types a module one definition at a time, for incremental checking, and [`unifier`]
 //! offers the unifier to frontends with a type language of their own.
 
 #![forbid(unsafe_code)]
 
+mod analysis;
 mod check;
 mod names;
 pub mod parts;
 mod table;
+pub mod ty;
 mod typed;
 mod types;
 pub mod unifier;
 
-pub use typed::{DtypeSlot, GenericId, Nesting, NodeType, Typed, infer};
+pub use analysis::{Analysis, Node, NodeType, analyse};
+pub use typed::{DtypeSlot, GenericId, Nesting, Typed, infer};

@@ -19,18 +19,9 @@ pub(crate) fn subexpressions(
     stack.reverse();
     std::iter::from_fn(move || {
         let id = stack.pop()?;
-        stack.extend(operands(&module[id]).rev());
+        stack.extend(module[id].operands().rev());
         Some(id)
     })
-}
-
-pub(crate) fn operands(expr: &Expr) -> impl DoubleEndedIterator<Item = ExprId> {
-    let (first, others) = match expr {
-        Expr::Lambda(_, body) => (Some(*body), &[][..]),
-        Expr::Call(callee, arguments) => (Some(*callee), &arguments[..]),
-        _ => (None, &[][..]),
-    };
-    first.into_iter().chain(others.iter().copied())
 }
 
 /// A statement's own expressions, and the statements in it.
@@ -214,7 +205,7 @@ pub(crate) fn nearest_spans(module: &Module) -> Vec<Option<Span>> {
         spans[root.index()] = spans[root.index()].or(around);
     }
     for id in module.expr_ids().collect::<Vec<_>>().into_iter().rev() {
-        for operand in operands(&module[id]) {
+        for operand in module[id].operands() {
             spans[operand.index()] = spans[operand.index()].or(spans[id.index()]);
         }
     }

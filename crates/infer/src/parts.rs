@@ -25,8 +25,8 @@ use itir::{Diagnostic, Module, Name, Span};
 pub use extract::split;
 pub use scheme::Scheme;
 
+use crate::analysis::{Solution, report};
 use crate::check::{Bound, Checker};
-use crate::typed::Reporter;
 use crate::types::{Dim, Dimensions};
 
 /// Names a part. It is unique in its module.
@@ -109,7 +109,7 @@ impl Part {
             inference.symbols[stand_in.symbol.index()] = None;
         }
         let scheme = Scheme::export(&mut inference);
-        let mut report = Reporter::report(module, &mut inference);
+        let mut report = report(module, &mut Solution::new(module, inference));
         if let (Some(program), Some(_)) = (&self.key.program, own) {
             report.insert_str(0, &format!("{program}::"));
         }

@@ -48,6 +48,11 @@ pub(crate) struct Ty(u32);
 impl Ty {
     /// The empty row. It also stands in for the operands that a constructor does not have.
     pub(crate) const EMPTY: Ty = Ty(0);
+
+    /// Its place in its table.
+    pub(crate) fn number(self) -> u32 {
+        self.0
+    }
 }
 
 /// The types that a variable may stand for, as one bit for each family of constructors.
@@ -193,6 +198,11 @@ impl<T: Theory> Table<T> {
 
     pub(crate) fn reserve(&mut self, terms: usize) {
         self.boxes.reserve(terms);
+    }
+
+    /// Every box so far, from the oldest.
+    pub(crate) fn all(&self) -> impl Iterator<Item = Ty> + use<T> {
+        (0..self.boxes.len() as u32).map(Ty)
     }
 
     /// The level of the next variable.
@@ -370,11 +380,20 @@ impl<T: Theory> Table<T> {
         new
     }
 
-    /// `ty` with fresh variables for those of level `start` or later.
-    pub(crate) fn copy(&mut self, ty: Ty, start: u32, done: &mut Substitution) -> Ty {
-        self.rewrite(ty, start, done, &mut |table, node| match node.head {
-            Head::Var(class) => Some(table.variable(class)),
-            _ => None,
+    /// `ty` with fresh variables for those of level `start` or later. `note` gets each of them with
+    /// its replacement.
+    pub(crate) fn copy(
+        &mut self,
+        ty: Ty,
+        start: u32,
+        done: &mut Substitution,
+        mut note: impl FnMut(Ty, Ty),
+    ) -> Ty {
+        self.rewrite(ty, start, done, &mut |table, node| {
+            let Head::Var(class) = node.head else { return None };
+            let fresh = table.variable(class);
+            note(node.ty, fresh);
+            Some(fresh)
         })
     }
 

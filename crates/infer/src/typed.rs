@@ -1,22 +1,20 @@
 //! A module with its types, and what later stages ask of it.
 
-mod report;
 mod signature;
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::ops::Deref;
+use std::sync::Arc;
 
 use itir::{Diagnostic, Dtype, Expr, ExprId, Module, Program, Resolution};
 use rustc_hash::FxHashMap;
 
-pub use report::NodeType;
-pub(crate) use report::Reporter;
 pub use signature::Nesting;
 
-use crate::check::{Checker, Inference, Recorded};
-use crate::names;
+use crate::check::{Inference, Recorded};
 use crate::table::Ty;
-use crate::types::{Con, Dimensions};
+use crate::types::Con;
+use crate::{Analysis, NodeType, analyse};
 
 /// Types every node of `module`.
 ///
@@ -24,34 +22,35 @@ use crate::types::{Con, Dimensions};
 ///
 /// All its independent errors, in the order of their places.
 pub fn infer(module: impl Into<Arc<Module>>) -> Result<Typed, Vec<Diagnostic>> {
-    let module = module.into();
-    let resolution = itir::resolve(&module).map_err(|error| vec![error])?;
-    let dimensions = Dimensions::new(&module).map_err(|error| vec![error])?;
-    let mut checker = Checker::new(&module, &resolution, dimensions);
-    checker.module();
-    let (mut inference, mut errors) = checker.finish();
-    errors.extend(names::declarations(&module));
-    if !errors.is_empty() {
-        names::sort(&mut errors);
-        return Err(errors);
-    }
+    analyse(module).map_err(|error| vec![error])?.typed()
+}
 
-    let mut literals = FxHashMap::default();
-    for id in module.expr_ids() {
-        let is_bare = match &module[id] {
-            Expr::Literal(literal) => literal.dtype().is_none(),
-            expr => matches!(expr, Expr::Infinity | Expr::NegativeInfinity),
-        };
-        if let (true, Recorded::Type(ty)) = (is_bare, inference.exprs[id.index()]) {
-            literals.insert(id, slot(&mut inference, ty.core));
+impl Analysis {
+    /// The same module, as the passes and the evaluators take it.
+    ///
+    /// # Errors
+    ///
+    /// Its [errors](Self::errors), if it has any.
+    pub fn typed(&self) -> Result<Typed, Vec<Diagnostic>> {
+        if !self.errors().is_empty() {
+            return Err(self.errors().into());
         }
+        let (module, inference) = (self.module(), &mut self.solution().inference);
+        let mut dtypes = Dtypes::default();
+        for id in module.expr_ids() {
+            let is_bare = match &module[id] {
+                Expr::Literal(literal) => literal.dtype().is_none(),
+                expr => matches!(expr, Expr::Infinity | Expr::NegativeInfinity),
+            };
+            if let (true, Recorded::Type(ty)) = (is_bare, inference.exprs[id.index()]) {
+                dtypes.literals.insert(id, slot(inference, ty.core));
+            }
+        }
+        for (reference, generic, ty) in inference.instances.clone() {
+            dtypes.instances.entry(reference).or_default().push((generic, slot(inference, ty)));
+        }
+        Ok(Typed { analysis: self.clone(), dtypes: dtypes.into() })
     }
-    let mut instances = FxHashMap::<_, Vec<_>>::default();
-    for (reference, generic, ty) in std::mem::take(&mut inference.instances) {
-        instances.entry(reference).or_default().push((generic, slot(&mut inference, ty)));
-    }
-    let inference = Mutex::new(inference);
-    Ok(Typed(Arc::new(Shared { module, resolution, literals, instances, inference })))
 }
 
 fn slot(inference: &mut Inference, dtype: Ty) -> DtypeSlot {
@@ -65,17 +64,18 @@ fn slot(inference: &mut Inference, dtype: Ty) -> DtypeSlot {
     }
 }
 
-/// A module that is well typed. It is cheap to clone.
+/// A module that is well typed. It is cheap to clone, and has all the methods of its [`Analysis`].
 #[derive(Clone)]
-pub struct Typed(Arc<Shared>);
+pub struct Typed {
+    analysis: Analysis,
+    dtypes: Arc<Dtypes>,
+}
 
-struct Shared {
-    module: Arc<Module>,
-    resolution: Resolution,
+/// What evaluators ask at each step, and so can read without a lock.
+#[derive(Default)]
+struct Dtypes {
     literals: FxHashMap<ExprId, DtypeSlot>,
     instances: FxHashMap<ExprId, Vec<(GenericId, DtypeSlot)>>,
-    /// Reading a type shortens paths in the table, and so needs it alone.
-    inference: Mutex<Inference>,
 }
 
 /// The dtype of a literal, which in a generic function may depend on the use.
@@ -95,12 +95,12 @@ itir::index_type! {
 impl Typed {
     /// The module.
     pub fn module(&self) -> &Module {
-        &self.0.module
+        self.analysis.module()
     }
 
     /// What its references mean.
     pub fn resolution(&self) -> &Resolution {
-        &self.0.resolution
+        self.analysis.resolution()
     }
 
     /// The program of this name, or else the only one.
@@ -129,20 +129,47 @@ impl Typed {
     pub fn literal_dtype(&self, literal: ExprId) -> DtypeSlot {
         match &self.module()[literal] {
             Expr::Literal(literal) if let Some(dtype) = literal.dtype() => DtypeSlot::Known(dtype),
-            _ => self.0.literals.get(&literal).copied().unwrap_or(DtypeSlot::Known(Dtype::Int32)),
+            _ => self
+                .dtypes
+                .literals
+                .get(&literal)
+                .copied()
+                .unwrap_or(DtypeSlot::Known(Dtype::Int32)),
         }
     }
 
     /// The generics that this use of a function sets. An evaluator computes the function's value
     /// again with them. It is empty unless literals in the function depend on the use.
     pub fn instantiation(&self, reference: ExprId) -> &[(GenericId, DtypeSlot)] {
-        self.0.instances.get(&reference).map_or(&[], Vec::as_slice)
+        self.dtypes.instances.get(&reference).map_or(&[], Vec::as_slice)
     }
 
-    fn inference(&self) -> MutexGuard<'_, Inference> {
-        let mut inference = self.0.inference.lock().unwrap_or_else(PoisonError::into_inner);
-        inference.types.refuel();
-        inference
+    /// As [`Analysis::report`].
+    pub fn report(&self) -> String {
+        self.analysis.report()
+    }
+
+    /// As [`Analysis::items`].
+    pub fn items(&self) -> Vec<NodeType> {
+        self.analysis.items()
+    }
+
+    /// As [`Analysis::nodes`].
+    pub fn nodes(&self) -> Vec<NodeType> {
+        self.analysis.nodes()
+    }
+
+    /// As [`Analysis::annotated`].
+    pub fn annotated(&self) -> String {
+        self.analysis.annotated()
+    }
+}
+
+impl Deref for Typed {
+    type Target = Analysis;
+
+    fn deref(&self) -> &Analysis {
+        &self.analysis
     }
 }
 

@@ -9,14 +9,12 @@
 pub(crate) mod class;
 mod dimensions;
 mod location;
-mod print;
 mod shape;
 
 use itir::{Builtin, Dtype, ExprId, SymbolId};
 
 pub(crate) use dimensions::{Dim, DimSet, Dimensions};
 pub(crate) use location::Move;
-pub(crate) use print::{Printer, enclosed, render, variable_name};
 pub(crate) use shape::Visited;
 
 use crate::table::{self, Class, Head, Outcome, Table, Theory, Ty};
@@ -180,7 +178,7 @@ impl Con {
         matches!(self, Con::Dims(_) | Con::Union | Con::OffMesh | Con::Before(_))
     }
 
-    fn is_shape(self) -> bool {
+    pub(crate) fn is_shape(self) -> bool {
         use Con::{Column, End, Join, Members, Scalar, Uniform};
         self.is_field() || matches!(self, Uniform | Scalar | Column(_) | Members | End | Join)
     }

@@ -3,14 +3,16 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
+use serde::{Deserialize, Serialize};
+
 /// Declares [`Dtype`] and [`Scalar`] from one list.
 macro_rules! dtypes {
     ($($variant:ident($rust:ty) = $name:literal,)*) => {
         /// The type of a scalar.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         #[non_exhaustive]
         pub enum Dtype {
-            $(#[doc = concat!("`", $name, "`")] $variant,)*
+            $(#[doc = concat!("`", $name, "`")] #[serde(rename = $name)] $variant,)*
         }
 
         /// A scalar value. Equality compares type and bits, so a NaN equals itself.

@@ -1,7 +1,7 @@
 //! The line that `itir-check --format json` prints for a file. Tools depend on its keys.
 
 use itir::{Diagnostic, Source, Span};
-use itir_infer::NodeType;
+use itir_infer::{Node, NodeType, ty};
 use serde::Serialize;
 
 use super::Verdict;
@@ -90,15 +90,36 @@ struct Type<'a> {
     label: &'a str,
     #[serde(rename = "type")]
     ty: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    data: Option<&'a ty::Type>,
+    /// Its index among the `nodes` of the module's JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    node: Option<usize>,
+    /// Its index among the `symbols`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    symbol: Option<usize>,
     depth: usize,
     #[serde(flatten)]
     place: Place<'a>,
 }
 
 impl<'a> Type<'a> {
-    fn new(node: &'a NodeType, sources: &'a [Source]) -> Self {
-        let place = Place::new(node.span, sources);
-        Type { kind: node.kind, label: &node.label, ty: &node.ty, depth: node.depth, place }
+    fn new(row: &'a NodeType, sources: &'a [Source]) -> Self {
+        let (node, symbol) = match row.node {
+            Some(Node::Expr(id)) => (Some(id.index()), None),
+            Some(Node::Symbol(id)) => (None, Some(id.index())),
+            None => (None, None),
+        };
+        Type {
+            kind: row.kind,
+            label: &row.label,
+            ty: &row.ty,
+            data: row.data.as_ref(),
+            node,
+            symbol,
+            depth: row.depth,
+            place: Place::new(row.span, sources),
+        }
     }
 }
 

@@ -3,10 +3,11 @@
 use itir::limits::LIST_LENGTH;
 use itir::{Builtin, Diagnostic, Expr, ExprId, Span, SymbolId};
 
+use super::phrase::Phrases;
 use super::{Checker, Operand};
 use crate::names;
 use crate::table::Ty;
-use crate::types::{Con, Origin, Printer, Type, class};
+use crate::types::{Con, Origin, Type, class};
 
 /// What an operand is to the rule that checks it.
 #[derive(Clone, Copy)]
@@ -149,7 +150,7 @@ impl Checker<'_> {
     }
 
     fn show(&mut self, ty: Type) -> String {
-        Printer::for_errors().phrase(&mut self.types, ty)
+        Phrases::new().whole(&mut self.types, ty)
     }
 
     pub(super) fn role(&self, role: Role) -> String {

@@ -5,9 +5,10 @@ use rustc_hash::FxHashSet;
 
 use super::errors::{Role, counted};
 use super::hints::parameters_due;
+use super::phrase::Phrases;
 use super::{Checker, Constraint, Operand};
 use crate::table::{Class, Fault, Head, Mismatch, Ty};
-use crate::types::{Con, Dim, DimSet, Need, Node, Origin, Printer, Type};
+use crate::types::{Con, Dim, DimSet, Need, Node, Origin, Type};
 
 /// An error about two types, before it has its places.
 struct Telling {
@@ -34,11 +35,11 @@ impl Checker<'_> {
         let takes_any_shape = self.types.get(expected.shape).class().is_some_and(Class::is_free);
         let expected =
             if takes_any_shape { Type { shape: shape.ty, ..expected } } else { expected };
-        let mut printer = Printer::for_errors();
-        let [due, has] = [expected, found.ty].map(|ty| printer.phrase(&mut self.types, ty));
+        let mut phrases = Phrases::new();
+        let [due, has] = [expected, found.ty].map(|ty| phrases.whole(&mut self.types, ty));
         let due =
             if parts[0].is_size() && parts[1].is_field() { "a single value".into() } else { due };
-        let mut sources = parts.map(|part| (printer.part(&mut self.types, part.ty), part.origin));
+        let mut sources = parts.map(|part| (phrases.part(&mut self.types, part.ty), part.origin));
         if parts[1].ty == core.ty && shape.is_field() && parts[0].con() == Some(Con::Iterator) {
             sources[1].0 = "the field".into();
         }

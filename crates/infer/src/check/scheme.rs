@@ -85,9 +85,10 @@ impl Checker<'_> {
     }
 
     /// Solves what `scope` deferred, and makes the scheme of `ty` with the constraints that remain
-    /// on its variables. Those on older variables alone pass to the scope around.
+    /// on its variables. Those on older variables alone pass to the scope around. A program
+    /// has no `ty`, and keeps all.
     pub(super) fn generalise(&mut self, scope: Scope, ty: Option<Type>) -> usize {
-        let start = scope.start;
+        let (start, is_program) = (scope.start, ty.is_none());
         let ty = ty.unwrap_or(Type { core: Ty::EMPTY, shape: Ty::EMPTY });
         self.settle(scope, &[ty.core, ty.shape]);
         let pending = self.pending.split_off(scope.pending);
@@ -112,7 +113,7 @@ impl Checker<'_> {
             let own = self.types.variables(&[term], start);
             if own.is_empty() {
                 self.post(constraint);
-            } else if own.iter().any(|own| reachable.contains(&own.ty))
+            } else if (is_program || own.iter().any(|own| reachable.contains(&own.ty)))
                 && kept.insert(self, term, start)
             {
                 roots.push(term);
@@ -139,7 +140,8 @@ impl Checker<'_> {
         }
         let (scheme, types) = (&self.schemes[index], &mut self.types);
         let mut copies = Substitution::default();
-        let mut copy = |ty| types.copy(ty, scheme.start, &mut copies);
+        let mut note = |generic, copy| self.copies.extend(reference.map(|id| (id, generic, copy)));
+        let mut copy = |ty| types.copy(ty, scheme.start, &mut copies, &mut note);
         let ty = Type { core: copy(scheme.ty.core), shape: copy(scheme.ty.shape) };
         if let Some(reference) = reference {
             self.instances

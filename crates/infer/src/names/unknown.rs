@@ -3,7 +3,7 @@
 use im::OrdSet;
 use itir::{Builtin, Diagnostic, Expr, ExprId, Module, Resolution, Span, SymbolId, nearest};
 
-use super::{operands, roots};
+use super::roots;
 
 /// The most unknown names to seek a near name for, as each search goes through a whole scope.
 pub(crate) const SUGGESTIONS: usize = 50;
@@ -62,7 +62,7 @@ pub(crate) fn unknown(
             Expr::Lambda(parameters, body) => {
                 stack.push((*body, with(module, &scope, parameters.iter().copied())))
             }
-            expr => stack.extend(operands(expr).rev().map(|id| (id, scope.clone()))),
+            expr => stack.extend(expr.operands().rev().map(|id| (id, scope.clone()))),
         }
     }
     errors

@@ -58,7 +58,7 @@ impl Typed {
     }
 
     fn leaves(&self, symbol: SymbolId, leaves: &mut Vec<Parameter>) -> Result<Nesting, Diagnostic> {
-        let (module, mut inference) = (self.module(), self.inference());
+        let (module, inference) = (self.module(), &mut self.solution().inference);
         let itir::Symbol { name, annotation, span, .. } = &module[symbol];
         let nesting = match inference.symbols[symbol.index()] {
             Some(Bound::Type(ty, _)) => {
@@ -93,7 +93,7 @@ impl Typed {
                 );
             }
         }
-        let inference = self.inference();
+        let inference = &self.solution().inference;
         let is_known = |tag: &Name| {
             module.grid.offset(tag).is_some() || inference.types.theory.find(tag).is_some()
         };
@@ -113,7 +113,7 @@ impl Typed {
 
     /// The local dimensions of a program's sparse temporaries.
     fn temporaries_locals(&self, program: &Program) -> Vec<Name> {
-        let mut inference = self.inference();
+        let inference = &mut self.solution().inference;
         let bounds = program.temporaries.iter().filter_map(|t| inference.symbols[t.symbol.index()]);
         let cores = bounds
             .filter_map(|bound| if let Bound::Type(ty, _) = bound { Some(ty.core) } else { None });

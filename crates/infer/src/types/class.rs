@@ -7,6 +7,7 @@ use itir::{Dtype, Literal};
 
 use super::Con;
 use crate::table::Class;
+use crate::ty;
 
 const DTYPES: u32 = (1 << Dtype::ALL.len()) - 1;
 const TUPLE: u32 = 1 << 24;
@@ -96,17 +97,20 @@ impl Class {
             .chain(Dtype::ALL.iter().copied())
             .find(|&dtype| numeric && self.contains(dtype))
     }
+}
 
-    /// The word for this class in a report, and its members as an error calls them.
-    pub(crate) fn words(self) -> (&'static str, &'static str) {
-        let within = |class: itir::Class| self.families() & !Class::from(class).0 == 0;
+/// The least public class that holds it.
+impl From<Class> for ty::Class {
+    fn from(class: Class) -> ty::Class {
+        let within = |other: itir::Class| class.families() & !Class::from(other).0 == 0;
         match () {
-            _ if within(itir::Class::Float) => ("float", "a float"),
-            _ if within(itir::Class::Integer) => ("integer", "an integer"),
-            _ if within(itir::Class::Number) => ("number", "a number"),
-            _ if within(itir::Class::Logical) => ("logical", "a bool or an integer"),
-            _ if within(itir::Class::Scalar) => ("scalar", "a scalar"),
-            _ => ("data", "a scalar, a tuple or a list"),
+            _ if within(itir::Class::Float) => ty::Class::Float,
+            _ if within(itir::Class::Integer) => ty::Class::Integer,
+            _ if within(itir::Class::Number) => ty::Class::Number,
+            _ if within(itir::Class::Logical) => ty::Class::Logical,
+            _ if within(itir::Class::Scalar) => ty::Class::Scalar,
+            _ if class.is_free() => ty::Class::Any,
+            _ => ty::Class::Data,
         }
     }
 }

@@ -222,6 +222,40 @@ impl Types {
         })
     }
 
+    /// The variables that some term of the table takes for a set of dimensions.
+    pub(crate) fn dimension_variables(&mut self) -> FxHashSet<Ty> {
+        let (mut joins, mut stack) = (FxHashMap::default(), Vec::new());
+        for ty in self.all() {
+            let node = self.get(ty);
+            let takes_dims = matches!(node.con(), Some(Con::Within(_)));
+            if node.level > 0 && (takes_dims || self.joins_field(node, &mut joins)) {
+                stack.extend(node.args);
+            }
+        }
+        let (mut seen, mut variables) = (FxHashSet::default(), FxHashSet::default());
+        while let Some(ty) = stack.pop() {
+            let node = self.get(ty);
+            match node.con() {
+                _ if node.level == 0 || !seen.insert(node.ty) => {}
+                Some(_) => stack.extend(node.args),
+                None => variables.extend([node.ty]),
+            }
+        }
+        variables
+    }
+
+    /// Whether `shape` is a field, or a join with one.
+    fn joins_field(&mut self, shape: Node, joins: &mut FxHashMap<Ty, bool>) -> bool {
+        if shape.con() != Some(Con::Join) {
+            return shape.is_field();
+        } else if let Some(&known) = joins.get(&shape.ty) {
+            return known;
+        }
+        let operands = shape.args.map(|arg| self.get(arg));
+        let is_field = deep(|| operands.into_iter().any(|node| self.joins_field(node, joins)));
+        *joins.entry(shape.ty).or_insert(is_field)
+    }
+
     /// Replaces a field's shape by its normal form, in place.
     pub(crate) fn flatten(&mut self, shape: Ty) {
         let node = self.get(shape);

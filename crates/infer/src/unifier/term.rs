@@ -4,7 +4,7 @@ use std::fmt;
 
 use itir::Name;
 
-use crate::types::variable_name;
+use crate::ty::variable_name;
 
 /// A resolved type.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
