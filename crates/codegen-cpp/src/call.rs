@@ -60,6 +60,10 @@ fn searches(nest: &Nest) -> bool {
     !nest.whiles.is_empty() && nest.elements().any(|element| element.pattern == Pattern::Scattered)
 }
 
+pub(crate) fn has_while_statement(loops: &Loops) -> bool {
+    loops.all_tasks().any(|task| matches!(task, Task::While { .. }))
+}
+
 /// Tasks are walked twice: by one thread to check and measure, then by all to run.
 #[derive(Clone, Copy, PartialEq)]
 enum Walk {
@@ -125,6 +129,9 @@ impl<'a> Printer<'a> {
         code.line(include_str!("runtime/reach.hpp"));
         code.line(include_str!("runtime/slots.hpp"));
         code.line(include_str!("runtime/scratch.hpp"));
+        if has_while_statement(loops) {
+            code.line(include_str!("runtime/repeat.hpp"));
+        }
         self.expressions.definitions(code, loops.strict_fp);
     }
 
@@ -291,6 +298,24 @@ impl<'a> Printer<'a> {
                         false => format!("for (Index {name} = {stop}; {name} > {start}{until} && (--{name}, true);)"),
                     });
                     self.assign(code, Some(counter));
+                    deep(|| self.tasks(code, body, walk, kernels));
+                    code.close();
+                }
+                (Task::While { test, body }, Walk::Check) => {
+                    code.open(format!("if ({})", self.scalars.operand(test.condition).text));
+                    deep(|| self.tasks(code, body, walk, kernels));
+                    code.close();
+                }
+                (Task::While { test, body }, Walk::Run) => {
+                    let (condition, limit) =
+                        (self.scalars.operand(test.condition).text, self.scalars.bound(test.limit));
+                    let running = names::array(self.loops, ArrayId::Field(test.running));
+                    let any = format!("any_true(call.arrays[{running}], descriptions[{running}])");
+                    code.open(format!("for (Index steps = 0; {condition} && {any}; ++steps)"));
+                    code.line(format!(
+                        "if (steps >= {limit}) return give_up(call.fault, {});",
+                        test.site
+                    ));
                     deep(|| self.tasks(code, body, walk, kernels));
                     code.close();
                 }

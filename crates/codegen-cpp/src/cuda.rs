@@ -5,7 +5,7 @@ mod thread;
 
 use itir_lowering::loops::{Kernel, Loops};
 
-use crate::call::Printer;
+use crate::call::{Printer, has_while_statement};
 use crate::header;
 use crate::names;
 use crate::text::{Code, comment, list};
@@ -20,13 +20,14 @@ pub(crate) fn source(loops: &Loops) -> String {
     }
     let walks = printer.settled_walks();
     let has_tables = loops.graph.tables().next().is_some();
+    let repeats = has_while_statement(loops);
 
     let mut code = Code::default();
     code.line(format!("// `{}`, compiled by itir.", comment(&loops.signature.name)));
     code.line(format!("// Build it with nvcc, -arch and {}.\n", flags().join(" ")));
     code.line(header::ABI);
     code.line(include_str!("runtime/cuda/head.hpp"));
-    if has_tables {
+    if has_tables || repeats {
         code.line("#include <vector>\n");
     }
     code.line("namespace {\n");
@@ -45,6 +46,9 @@ pub(crate) fn source(loops: &Loops) -> String {
     code.append(kernels);
     code.line("// The host's part of a call.");
     code.open(format!("struct Host : {}", if has_tables { "Tables" } else { "Device" }));
+    if repeats {
+        include_str!("runtime/cuda/repeat.hpp").lines().for_each(|line| code.line(line));
+    }
     code.append(launches);
     code.append(walks);
     code.close_with("};\n");
@@ -52,7 +56,8 @@ pub(crate) fn source(loops: &Loops) -> String {
 
     header::describe(loops, &mut code);
     code.open(format!("extern \"C\" {}", header::prototype(loops)));
-    let can_fault = loops.kernels().flat_map(|k| &k.nests).any(|nest| !nest.faults.is_empty());
+    let can_fault =
+        repeats || loops.kernels().flat_map(|k| &k.nests).any(|nest| !nest.faults.is_empty());
     code.line(format!("constexpr bool disjoint = {}, can_fault = {can_fault};", loops.disjoint));
     include_str!("runtime/cuda/entry.hpp").lines().for_each(|line| code.line(line));
     printer.report(&mut code);

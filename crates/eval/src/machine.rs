@@ -131,6 +131,15 @@ impl<'w, 'a> Machine<'w, 'a> {
         }
         match (&self.world.typed.module()[function], &callee) {
             (Expr::Lambda(..), _) => self.enter(function, scope, arguments, Some(call), caller),
+            (
+                _,
+                &Value::Function(Function::Builtin(
+                    fault @ (Builtin::Unassigned | Builtin::OutOfRange),
+                )),
+            ) => {
+                let module = self.world.typed.module();
+                self.stated_fault(fault, &arguments[0], module.name(operands[0]), module.span(call))
+            }
             // These call nothing, so the chain of calls need not grow.
             (_, Value::Function(Function::Builtin(Builtin::Unary(_) | Builtin::Binary(_)))) => {
                 self.apply(&callee, arguments, caller)

@@ -1,17 +1,17 @@
 //! A call of a program: its arguments and temporaries, then its statements, twice.
 
-use std::collections::VecDeque;
 use std::iter::Zip;
 use std::slice::Iter;
 
 use itir::arguments::{Argument, Array, Parameter, ParameterKind, Signature};
 use itir::limits::deep;
 use itir::{
-    Annotation, Diagnostic, DimensionKind, Name, Program, Span, Statement, StatementKind, Temporary,
+    Annotation, Diagnostic, DimensionKind, ExprId, Name, Program, Span, Statement, StatementKind,
+    Temporary,
 };
 use itir_infer::{Nesting, Typed};
 
-use crate::machine::{Assignment, Home, Machine, World};
+use crate::machine::{Assignment, Columns, Home, Machine, World};
 use crate::memory::{Buffer, Memory, Storage};
 use crate::region::Ranges;
 use crate::scope::Chains;
@@ -33,15 +33,22 @@ pub(crate) fn run<'a>(
     let mut world = World { typed, options: *options, memory, column_axis, homes, chains };
     world.bind(program, &mut signature.parameters.iter().zip(arguments))?;
 
-    // No field steers a statement, so both walks meet the same assignments in the same order.
-    let mut columns = VecDeque::new();
-    world.walk(&program.body, &mut |world, assignment| {
-        columns.push_back(assignment.survey(world)?);
-        Ok(())
-    })?;
-    world.walk(&program.body, &mut |world, assignment| {
-        assignment.run(world, columns.pop_front().unwrap_or_default())
-    })
+    let mut surveyed = Vec::new();
+    world.walk(&program.body, &mut Walk::Survey(&mut surveyed))?;
+    world.walk(&program.body, &mut Walk::Run(surveyed.iter()))
+}
+
+/// A pass over the statements. Both meet the same assignments in the same order, except that the
+/// survey meets those of a `while` once: all its steps access the same ranges.
+enum Walk<'w> {
+    /// Checks each assignment, and notes the columns of its scans.
+    Survey(&'w mut Vec<Surveyed>),
+    Run(Iter<'w, Surveyed>),
+}
+
+enum Surveyed {
+    Assignment(Columns),
+    While(Vec<Surveyed>),
 }
 
 type Leaves<'i, 'a> = Zip<Iter<'i, Parameter>, Iter<'i, Argument<'a>>>;
@@ -142,36 +149,77 @@ impl<'a> World<'a> {
         Value::field(Field::Array(buffer))
     }
 
-    /// Calls `visit` on each assignment that runs.
-    fn walk(&mut self, statements: &[Statement], visit: &mut Visit<'_, 'a>) -> Outcome<()> {
+    fn walk(&mut self, statements: &[Statement], walk: &mut Walk<'_>) -> Outcome<()> {
         statements.iter().try_for_each(|statement| {
-            deep(|| self.statement(&statement.kind, visit)).map_err(placed(statement.span))
+            deep(|| self.statement(&statement.kind, walk)).map_err(placed(statement.span))
         })
     }
 
-    fn statement(&mut self, kind: &StatementKind, visit: &mut Visit<'_, 'a>) -> Outcome<()> {
+    fn statement(&mut self, kind: &StatementKind, walk: &mut Walk<'_>) -> Outcome<()> {
         match *kind {
             StatementKind::SetAt { target, domain, value } => {
-                visit(self, Assignment { target, domain, value })
+                let assignment = Assignment { target, domain, value };
+                match walk {
+                    Walk::Survey(found) => {
+                        found.push(Surveyed::Assignment(assignment.survey(self)?))
+                    }
+                    Walk::Run(found) => match found.next() {
+                        Some(Surveyed::Assignment(columns)) => {
+                            assignment.run(self, columns.clone())?
+                        }
+                        _ => unreachable!("the survey met this assignment"),
+                    },
+                }
+                Ok(())
             }
             StatementKind::If { condition, ref then, ref otherwise } => {
                 let holds = Machine::surveying(self).holds(condition)?;
-                self.walk(if holds { then } else { otherwise }, visit)
+                self.walk(if holds { then } else { otherwise }, walk)
             }
             StatementKind::For { counter, start, stop, forward, ref body } => {
                 let mut values = Machine::surveying(self).range(start, stop)?;
                 while let Some(value) = if forward { values.next() } else { values.next_back() } {
                     self.homes[counter.index()] = Home::Global(Value::scalar(value as i32));
-                    self.walk(body, visit)?;
+                    self.walk(body, walk)?;
                 }
                 Ok(())
             }
+            StatementKind::While { running, limit, ref body } => match walk {
+                Walk::Survey(found) => {
+                    let mut step = Vec::new();
+                    self.walk(body, &mut Walk::Survey(&mut step))?;
+                    found.push(Surveyed::While(step));
+                    Ok(())
+                }
+                Walk::Run(found) => match found.next() {
+                    Some(Surveyed::While(step)) => self.repeat(running, limit, body, step),
+                    _ => unreachable!("the survey met this loop"),
+                },
+            },
             _ => ill_typed("a known kind of statement"),
         }
     }
-}
 
-type Visit<'v, 'a> = dyn FnMut(&mut World<'a>, Assignment) -> Outcome<()> + 'v;
+    fn repeat(
+        &mut self,
+        running: ExprId,
+        limit: ExprId,
+        body: &[Statement],
+        surveyed: &[Surveyed],
+    ) -> Outcome<()> {
+        let (limit, mut steps) = (Machine::surveying(self).limit(limit)?, 0);
+        while Machine::surveying(self).any(running)? {
+            if steps >= limit {
+                let message = format!("a while loop goes on after {steps} steps");
+                let help = "the outputs may be partly written";
+                return Err(Diagnostic::new("E0406", message).with_help(help).into());
+            }
+            self.walk(body, &mut Walk::Run(surveyed.iter()))?;
+            steps += 1;
+        }
+        Ok(())
+    }
+}
 
 /// Gives an error the place `span`, unless it has one.
 pub(crate) fn placed(span: Option<Span>) -> impl FnOnce(Box<Diagnostic>) -> Box<Diagnostic> {

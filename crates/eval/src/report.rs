@@ -69,6 +69,10 @@ impl Reporter<'_, '_> {
                 place = *span;
                 ("E0406", format!("a while loop goes on after {steps} steps"))
             }
+            Some(Event::Stated(cause, span)) => {
+                place = *span;
+                ("E0405", cause.to_string())
+            }
             Some(Event::Read(id, index)) => {
                 let (dims, element) = (&self.0[*id].dims, self.element(*id, index));
                 let held: Vec<String> = dims.iter().map(|&dim| self.held(*id, dim)).collect();

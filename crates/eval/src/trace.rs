@@ -3,6 +3,8 @@
 //! Evaluation is eager and never fails on data: a bad read gives zero, with a trace that says so.
 //! Only traces that reach an output count, so what is not selected or not used has no effect.
 
+use std::rc::Rc;
+
 use itir::Span;
 
 use crate::memory::{BufferId, Index, Table};
@@ -31,6 +33,8 @@ pub(crate) enum Event {
     Invalid(Option<BufferId>, Trace),
     /// A `while_` that still went on after this many steps, with the place of its condition.
     Limit(i64, Option<Span>),
+    /// The result of a builtin that stands for a fault, with the report and the place of its call.
+    Stated(Rc<str>, Option<Span>),
     /// A read of a scan's result at a level.
     Level(Shared<Column>, i64),
     /// Both traces.

@@ -26,7 +26,9 @@ pub fn written(typed: &Typed, program: &Program) -> Vec<usize> {
             StatementKind::If { then, otherwise, .. } => {
                 pending.extend(then.iter().chain(otherwise))
             }
-            StatementKind::For { body, .. } => pending.extend(body),
+            StatementKind::For { body, .. } | StatementKind::While { body, .. } => {
+                pending.extend(body)
+            }
             _ => {}
         }
     }

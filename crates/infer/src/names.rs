@@ -32,6 +32,7 @@ pub(crate) fn parts(statement: &Statement) -> (Vec<ExprId>, [&[Statement]; 2]) {
         }
         StatementKind::If { condition, then, otherwise } => (vec![*condition], [then, otherwise]),
         StatementKind::For { start, stop, body, .. } => (vec![*start, *stop], [body, &[]]),
+        StatementKind::While { running, limit, body } => (vec![*running, *limit], [body, &[]]),
         _ => (Vec::new(), [&[], &[]]),
     }
 }

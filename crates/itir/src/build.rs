@@ -30,5 +30,5 @@ mod program;
 mod term;
 
 pub use functions::*;
-pub use program::{ModuleBuilder, ProgramBuilder, Stmt, for_, if_else, set_at};
+pub use program::{ModuleBuilder, ProgramBuilder, Stmt, for_, if_else, set_at, while_any};
 pub use term::{Term, Var};

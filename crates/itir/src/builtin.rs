@@ -264,4 +264,23 @@ builtins! {
     /// `neighbor_range(c, start, stop)`: `{start, stop}` of the least range that holds every
     /// neighbour of these rows. Rows outside the table have none; no neighbours give `{0, 0}`.
     NeighborRange = "neighbor_range",
+    /// `unassigned(x)`: a zero of the type of `x`, which checked mode reports as a read of `x`
+    /// before its assignment.
+    Unassigned = "unassigned",
+    /// `out_of_range(x)`: a zero of the type of `x`, which checked mode reports as an access
+    /// outside the array `x`.
+    OutOfRange = "out_of_range",
+}
+
+impl Builtin {
+    /// What checked mode says of this builtin's result, if that stands for a fault. `variable` is
+    /// the name of its operand, if the operand is a name.
+    pub fn fault(self, variable: Option<&str>) -> Option<String> {
+        let fact = match self {
+            Builtin::Unassigned => "is read where it has not been assigned",
+            Builtin::OutOfRange => "is indexed outside its array",
+            _ => return None,
+        };
+        Some(variable.map_or(format!("a field {fact}"), |name| format!("`{name}` {fact}")))
+    }
 }

@@ -80,6 +80,11 @@ impl Module {
         self.spans[expr.index()]
     }
 
+    /// The name that an expression is, if it is one.
+    pub fn name(&self, expr: ExprId) -> Option<&str> {
+        if let Expr::Ref(name) = &self[expr] { Some(name) } else { None }
+    }
+
     /// The dimension that a program's scans run along: the one it states, or else the first one
     /// declared as vertical, or else `K`.
     pub fn column_axis(&self, program: &Program) -> Name {

@@ -131,7 +131,9 @@ impl Drop for Statement {
             StatementKind::If { then, otherwise, .. } => {
                 deep(|| [then, otherwise].into_iter().for_each(Vec::clear))
             }
-            StatementKind::For { body, .. } => deep(|| body.clear()),
+            StatementKind::For { body, .. } | StatementKind::While { body, .. } => {
+                deep(|| body.clear())
+            }
         }
     }
 }
@@ -169,6 +171,15 @@ pub enum StatementKind {
         /// Whether it counts up.
         forward: bool,
         /// Runs for each value.
+        body: Vec<Statement>,
+    },
+    /// `while any(running) limit n { … }`
+    While {
+        /// A temporary of `bool`s. The loop ends when all its elements are false.
+        running: ExprId,
+        /// An integer scalar. If the loop has not ended after this many steps, that is an error.
+        limit: ExprId,
+        /// One step.
         body: Vec<Statement>,
     },
 }

@@ -99,6 +99,11 @@ impl Resolver<'_> {
                 deep(|| self.statements(then, depth + 1))?;
                 deep(|| self.statements(otherwise, depth + 1))
             }
+            StatementKind::While { running, limit, body } => {
+                self.expr(*running, depth)?;
+                self.expr(*limit, depth)?;
+                deep(|| self.statements(body, depth + 1))
+            }
             StatementKind::For { counter, start, stop, body, .. } => {
                 self.expr(*start, depth)?;
                 self.expr(*stop, depth)?;

@@ -66,7 +66,9 @@ pub fn fix_columns(program: &Inlined) -> Inlined {
     fn fix(program: &mut Inlined, body: &mut [Statement]) {
         for statement in body {
             match statement {
-                Statement::For { body, .. } => itir::limits::deep(|| fix(program, body)),
+                Statement::For { body, .. } | Statement::While { body, .. } => {
+                    itir::limits::deep(|| fix(program, body))
+                }
                 Statement::Assign(stores) => {
                     let live = Live::of(&program.graph, stores);
                     let demands = Demands::of(program, stores, &live);
@@ -134,7 +136,9 @@ impl Inlined {
         while let Some(statement) = pending.pop() {
             match statement {
                 Statement::Assign(stores) => found.push(stores.as_slice()),
-                Statement::For { body, .. } => pending.extend(body.iter().rev()),
+                Statement::For { body, .. } | Statement::While { body, .. } => {
+                    pending.extend(body.iter().rev())
+                }
             }
         }
         found

@@ -24,7 +24,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::Inlined;
 use crate::graph::{DimId, DimSet, Graph, LoopId, NodeId, TableId};
-use crate::program::{Dimension, Field};
+use crate::program::{Dimension, FaultSite, Field};
 use evaluate::Generics;
 use symbols::Symbols;
 use trail::Trails;
@@ -51,16 +51,16 @@ pub fn inline_checked(typed: &Typed, program: &Program) -> Result<Inlined, Diagn
 
 fn run(typed: &Typed, program: &Program, checked: bool) -> Outcome<Inlined> {
     let signature = typed.signature(program)?;
-    let mut inliner = Inliner::new(typed, program);
+    let mut inliner = Inliner { checked, ..Inliner::new(typed, program) };
     let body = inliner.program(program, &signature)?;
-    let Inliner { graph, dimensions, fields, whiles, .. } = inliner;
+    let Inliner { graph, dimensions, fields, whiles, faults, .. } = inliner;
     let mut inlined = Inlined {
         signature,
         dimensions: dimensions.into_iter().map(|(name, kind)| Dimension { name, kind }).collect(),
         fields,
         graph,
         body,
-        faults: Vec::new(),
+        faults,
         sources: typed.module().sources().to_vec(),
     };
     faults::track(&mut inlined, &whiles, checked);
@@ -92,6 +92,9 @@ struct Inliner<'a> {
     tables: FxHashMap<Name, TableId>,
     /// Where each `while_` is written.
     whiles: FxHashMap<LoopId, Option<Span>>,
+    checked: bool,
+    /// The faults that the program itself states.
+    faults: Vec<FaultSite>,
 
     /// Every value that is no node, and whether it depends on the position.
     forms: IndexMap<Form, bool, FxBuildHasher>,
@@ -128,6 +131,8 @@ impl<'a> Inliner<'a> {
             fields: Vec::new(),
             tables: FxHashMap::default(),
             whiles: FxHashMap::default(),
+            checked: false,
+            faults: Vec::new(),
             forms: IndexMap::default(),
             trails: Trails::default(),
             generics: IndexSet::from_iter([Generics::new()]),

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 pub use crate::extents::{Access, Extent, Hop, Region, Route};
 use crate::graph::{CounterId, DimId, DimSet, FieldId, Graph, NodeId, TableId};
 pub use crate::position::Base;
-use crate::program::{Dimension, FaultSite, Range};
+use crate::program::{Dimension, FaultSite, Range, Test};
 pub use crate::temporaries::{Margins, Reason, Storage};
 
 index_type! {
@@ -77,6 +77,10 @@ pub enum Task {
         start: NodeId,
         stop: NodeId,
         forward: bool,
+        body: Vec<Task>,
+    },
+    While {
+        test: Test,
         body: Vec<Task>,
     },
 }
@@ -242,7 +246,7 @@ impl Loops {
         let mut pending: Vec<&Task> = self.tasks.iter().rev().collect();
         std::iter::from_fn(move || {
             let task = pending.pop()?;
-            if let Task::For { body, .. } = task {
+            if let Task::For { body, .. } | Task::While { body, .. } = task {
                 pending.extend(body.iter().rev());
             }
             Some(task)

@@ -73,7 +73,30 @@ pub enum Statement {
     /// Computes all values from the memory as it is, then writes them in order.
     Assign(Vec<Store>),
     /// Repeats statements for each counter value between two `int64` scalars.
-    For { counter: CounterId, start: NodeId, stop: NodeId, forward: bool, body: Vec<Statement> },
+    For {
+        counter: CounterId,
+        start: NodeId,
+        stop: NodeId,
+        forward: bool,
+        body: Vec<Statement>,
+    },
+    While {
+        test: Test,
+        body: Vec<Statement>,
+    },
+}
+
+/// What decides whether a `while` statement takes another step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Test {
+    /// A scalar; nothing happens if it is false. It stands for enclosing `if` statements.
+    pub condition: NodeId,
+    /// A declared temporary. The loop goes on while it has an element that is true.
+    pub running: FieldId,
+    /// An `int64` scalar: the most steps.
+    pub limit: NodeId,
+    /// The [`Fault::site`] that ends the call if the loop needs more.
+    pub site: usize,
 }
 
 /// A write of one node to one field.
@@ -130,7 +153,7 @@ impl Inlined {
         let mut pending: Vec<&Statement> = self.body.iter().rev().collect();
         let statements = std::iter::from_fn(move || match pending.pop()? {
             Statement::Assign(stores) => Some(stores.as_slice()),
-            Statement::For { body, .. } => {
+            Statement::For { body, .. } | Statement::While { body, .. } => {
                 pending.extend(body.iter().rev());
                 Some(&[])
             }
@@ -145,6 +168,20 @@ impl Hash for Inlined {
         let Inlined { signature, dimensions, fields, graph, body, faults, sources } = self;
         let files: Vec<&str> = sources.iter().map(|source| source.name.as_str()).collect();
         (signature, dimensions, fields, graph, body, faults, files).hash(state);
+    }
+}
+
+impl FaultSite {
+    /// A fault whose message is these pieces, and then a warning about the outputs.
+    pub(crate) fn new(code: &'static str, mut pieces: Vec<String>, span: Option<Span>) -> Self {
+        let last = pieces.last_mut().expect("each message ends in text");
+        last.push_str("; outputs may be partly written");
+        FaultSite { code, pieces, span }
+    }
+
+    /// The fault of a loop that does not end in time.
+    pub(crate) fn step_limit(span: Option<Span>) -> Self {
+        FaultSite::new("E0406", vec!["a while loop reached its limit".into()], span)
     }
 }
 

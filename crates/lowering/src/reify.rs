@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Inlined;
 use crate::graph::{CounterId, FieldId, NodeId};
-use crate::program::{Axis, Home, Range, Statement, Store};
+use crate::program::{Axis, Home, Range, Statement, Store, Test};
 use expression::Writer;
 
 impl Inlined {
@@ -107,6 +107,16 @@ impl Reifier<'_> {
                 let variable = Var::new("step");
                 self.counters.insert(counter, Term::from(&variable));
                 Some(build::for_(variable, start, stop, forward, deep(|| self.statements(body))))
+            }
+            Statement::While { test: Test { condition, running, limit, .. }, ref body } => {
+                let running = self.temporaries[&running.index()].clone();
+                let limit = self.expression(&[limit], |writer| writer.bound(limit));
+                let repeat = build::while_any(running, limit, deep(|| self.statements(body)));
+                if self.program.graph.is(condition, true) {
+                    return Some(repeat);
+                }
+                let condition = self.expression(&[condition], |writer| writer.field(condition));
+                Some(build::if_else(condition, [repeat], []))
             }
         };
         statements.iter().filter_map(one).collect()

@@ -132,6 +132,9 @@ fn tasks(
                 forward: *forward,
                 body,
             });
+        } else if let [Step::While { test, body }] = run {
+            let body = deep(|| self::tasks(plan, body, options, layout))?;
+            tasks.push(Task::While { test: *test, body });
         } else {
             for group in fuse::groups(&plan.program, run, layout) {
                 let kernels = match options.target {

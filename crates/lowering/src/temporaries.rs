@@ -99,6 +99,9 @@ impl Planner<'_> {
             Statement::For { counter, start, stop, forward, ref body } => {
                 Ok(Step::For { counter, start, stop, forward, body: deep(|| self.steps(body))? })
             }
+            Statement::While { test, ref body } => {
+                Ok(Step::While { test, body: deep(|| self.steps(body))? })
+            }
         };
         body.iter().map(step).collect()
     }

@@ -49,6 +49,16 @@ ITIR_COLD Range footprint(const Array& array, const Description& description) {
     return {Index(low), Index(high)};
 }
 
+// Whether an array of bools has a true element, in the part that starts at `address` and spans
+// the axes from `axis` on.
+ITIR_OUTLINE bool has_true(const Array& flags, int rank, int axis, Address address) {
+    if (axis >= least(rank, max_rank)) return at<bool>(address);
+    for (Index index = flags.range[axis].start; index < flags.range[axis].stop; ++index) {
+        if (has_true(flags, rank, axis + 1, address + offset(flags, axis, index))) return true;
+    }
+    return false;
+}
+
 // Takes the arrays from the arguments. Returns the most elements in one, or -1 for an error.
 ITIR_COLD Index bind(Arrays arrays, const itir_argument* arguments, bool disjoint, Report& report) {
     Index largest = 0;

@@ -1,13 +1,13 @@
 //! What each builtin does, or where to read that.
 
 use itir::limits::deep;
-use itir::{BinaryOp, Builtin, Diagnostic, Dtype, UnaryOp};
+use itir::{BinaryOp, Builtin, Diagnostic, Dtype, Scalar, Span, UnaryOp};
 
 use super::Machine;
 use crate::memory::Table;
 use crate::region::{Dim, Position, Region, hull};
 use crate::scope::{Caller, Link};
-use crate::trace::Trace;
+use crate::trace::{Event, Trace};
 use crate::value::{
     self, Application, Cursor, Element, Field, Function, List, Number, Steps, Value,
 };
@@ -33,6 +33,7 @@ impl Machine<'_, '_> {
             (While, [limit, condition, step, init]) => {
                 self.repeat(limit, condition, step, init, caller)
             }
+            (Unassigned | OutOfRange, [like]) => self.stated_fault(builtin, like, None, None),
             (Deref, [iterator]) => self.deref(iterator),
             (CanDeref, [iterator]) => self.can_deref(iterator, caller),
             (Neighbors, [Value::Table(table), iterator]) => self.neighbors(*table, iterator),
@@ -120,6 +121,22 @@ impl Machine<'_, '_> {
             }
             _ => ill_typed(&format!("other operands of `{}`", builtin.name())),
         }
+    }
+
+    /// The zero that a builtin gives in place of `like`, which is the value of `variable`.
+    pub(super) fn stated_fault(
+        &mut self,
+        builtin: Builtin,
+        like: &Value,
+        variable: Option<&str>,
+        span: Option<Span>,
+    ) -> Outcome<Value> {
+        let value = Scalar::zero(self.number(like)?.value.dtype());
+        let trace = match builtin.fault(variable).filter(|_| self.world.options.checked) {
+            Some(cause) => self.traces.record(Event::Stated(cause.into(), span)),
+            None => Trace::Point,
+        };
+        Ok(Value::Number(Number::new(value, trace)))
     }
 
     fn unary(&mut self, op: UnaryOp, a: &Value) -> Outcome<Value> {

@@ -6,7 +6,7 @@ use itir::limits::deep;
 use itir::{Diagnostic, ExprId, Scalar};
 
 use super::{Columns, Machine, World};
-use crate::memory::{BufferId, Index};
+use crate::memory::{BufferId, Index, Storage};
 use crate::region::{Ranges, Region, positions};
 use crate::report::Reporter;
 use crate::trace::Trace;
@@ -77,6 +77,21 @@ impl Machine<'_, '_> {
     pub(crate) fn range(&mut self, start: ExprId, stop: ExprId) -> Outcome<Range<i64>> {
         let (start, stop) = (self.outermost(start)?, self.outermost(stop)?);
         Ok(self.bound(&start)?..self.bound(&stop)?)
+    }
+
+    /// The most steps of a `while` statement.
+    pub(crate) fn limit(&mut self, limit: ExprId) -> Outcome<i64> {
+        let limit = self.outermost(limit)?;
+        self.bound(&limit)
+    }
+
+    /// Whether a temporary has an element that is true.
+    pub(crate) fn any(&mut self, temporary: ExprId) -> Outcome<bool> {
+        let buffer = self.outermost(temporary)?.buffer();
+        match buffer.map(|buffer| &self.world.memory[buffer].storage) {
+            Some(Storage::Temporary(array)) => Ok(array.values().any(|one| one == true.into())),
+            _ => ill_typed("a temporary"),
+        }
     }
 
     /// The ranges of a temporary's domain.

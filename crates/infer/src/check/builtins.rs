@@ -22,6 +22,7 @@ pub(super) fn typing(builtin: Builtin) -> Typing {
     use Builtin::*;
     match builtin {
         Unary(_) | Dtype(_) | Deref | CanDeref | MakeConstList | Index => Typing::Fixed(1),
+        Unassigned | OutOfRange => Typing::Fixed(1),
         Binary(_) | ListGet | TupleGet | Cast | Broadcast | GetDomainRange | Neighbors => {
             Typing::Fixed(2)
         }
@@ -63,6 +64,9 @@ impl Checker<'_> {
         let result = match builtin {
             Builtin::Unary(op) => self.arithmetic(builtin, op.class(), op.is_predicate(), operands),
             Builtin::Binary(op) => self.binary(op, operands),
+            Builtin::Unassigned | Builtin::OutOfRange => {
+                self.arithmetic(builtin, itir::Class::Scalar, false, operands)
+            }
             Builtin::Dtype(dtype) => {
                 let (from, to) = (self.scalar(itir::Class::Scalar), self.types.dtype(dtype));
                 self.pointwise(builtin, operands, &[from], to)

@@ -2,17 +2,18 @@
 
 use itir::limits::deep;
 use itir::{
-    Binding, Builtin, Dtype, Expr, ExprId, Program, Statement, StatementKind, SymbolId, Temporary,
+    Annotation, Binding, Builtin, Dtype, Expr, ExprId, Program, Statement, StatementKind, SymbolId,
+    Temporary,
 };
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::errors::Role;
 use super::{Checker, Operand};
 use crate::table::Ty;
 use crate::types::{Con, Dim, DimSet, Need, Origin, Type, class};
 
-/// The symbols that a statement may write to.
-type Writable = FxHashSet<SymbolId>;
+/// The symbols that a statement may write to, each with its declaration if it is a temporary.
+type Writable<'p> = FxHashMap<SymbolId, Option<&'p Temporary>>;
 
 impl Checker<'_> {
     pub(super) fn program_body(&mut self, program: &Program) {
@@ -29,8 +30,9 @@ impl Checker<'_> {
             let ty = self.temporary(temporary).unwrap_or_else(|| self.faulty());
             self.bind(temporary.symbol, ty);
         }
-        let temporaries = program.temporaries.iter().map(|temporary| temporary.symbol);
-        let writable = temporaries.chain(program.parameters.iter().copied()).collect();
+        let temporaries = program.temporaries.iter().map(|one| (one.symbol, Some(one)));
+        let parameters = program.parameters.iter().map(|&symbol| (symbol, None));
+        let writable = temporaries.chain(parameters).collect();
         self.statements(&program.body, &writable);
     }
 
@@ -46,7 +48,7 @@ impl Checker<'_> {
         Some(field.unwrap_or_else(|why| self.error_here("E0215", why)))
     }
 
-    fn statements(&mut self, statements: &[Statement], writable: &Writable) {
+    fn statements(&mut self, statements: &[Statement], writable: &Writable<'_>) {
         for statement in statements {
             match &statement.kind {
                 StatementKind::SetAt { target, domain, value } => {
@@ -67,10 +69,28 @@ impl Checker<'_> {
                     self.bind(*counter, ty);
                     deep(|| self.statements(body, writable));
                 }
+                StatementKind::While { running, limit, body } => {
+                    self.running(*running, writable);
+                    self.control(*limit, itir::Class::Integer, "the limit of a `while`");
+                    deep(|| self.statements(body, writable));
+                }
                 _ => {
                     self.error_here("E0220", "this kind of statement has no type");
                 }
             }
+        }
+    }
+
+    /// What a `while` statement tests.
+    fn running(&mut self, id: ExprId, writable: &Writable<'_>) {
+        self.operand(id);
+        let temporary = match self.resolution.binding(id) {
+            Some(Binding::Symbol(symbol)) => writable.get(&symbol).copied().flatten(),
+            _ => None,
+        };
+        if temporary.is_none_or(|one| one.element != Annotation::Scalar(Dtype::Bool)) {
+            let message = "a `while` statement tests a temporary whose dtype is bool";
+            self.error(Origin::Expr(id), "E0216", message);
         }
     }
 
@@ -82,7 +102,7 @@ impl Checker<'_> {
         self.expect(operand, expected, Role::Named(role));
     }
 
-    fn set_at(&mut self, operands: [ExprId; 3], writable: &Writable) {
+    fn set_at(&mut self, operands: [ExprId; 3], writable: &Writable<'_>) {
         let scope = self.enter();
         let [target, domain, value] = operands.map(|id| self.operand(id));
         self.poll(scope);
@@ -98,11 +118,12 @@ impl Checker<'_> {
     }
 
     /// A part of `target` that does not stand for memory.
-    fn unwritable(&self, target: ExprId, writable: &Writable) -> Option<ExprId> {
+    fn unwritable(&self, target: ExprId, writable: &Writable<'_>) -> Option<ExprId> {
         let mut parts = vec![target];
         while let Some(part) = parts.pop() {
             match (&self.module[part], self.resolution.binding(part)) {
-                (Expr::Ref(_), Some(Binding::Symbol(symbol))) if writable.contains(&symbol) => {}
+                (Expr::Ref(_), Some(Binding::Symbol(symbol))) if writable.contains_key(&symbol) => {
+                }
                 (Expr::Ref(_), None) => {}
                 (Expr::Call(callee, operands), _) => match self.builtin(*callee) {
                     Some(Builtin::MakeTuple) => parts.extend(operands),

@@ -206,6 +206,11 @@ impl Copier<'_> {
                     forward: *forward,
                     body: self.statements(body),
                 },
+                StatementKind::While { running, limit, body } => StatementKind::While {
+                    running: self.expr(*running),
+                    limit: self.expr(*limit),
+                    body: self.statements(body),
+                },
                 unknown => unknown.clone(),
             };
             Statement::new(kind, None)

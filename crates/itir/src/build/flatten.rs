@@ -84,6 +84,11 @@ impl Flattener {
                 })?;
                 StatementKind::For { counter, start, stop, forward: *forward, body }
             }
+            StmtKind::While { running, limit, body } => StatementKind::While {
+                running: self.root(running, depth)?,
+                limit: self.root(limit, depth)?,
+                body: self.statements(body, depth + 1)?,
+            },
         })
     }
 

@@ -146,6 +146,7 @@ pub(super) enum StmtKind {
     SetAt { target: Term, domain: Term, value: Term },
     If { condition: Term, then: Vec<Stmt>, otherwise: Vec<Stmt> },
     For { counter: Var, start: Term, stop: Term, forward: bool, body: Vec<Stmt> },
+    While { running: Term, limit: Term, body: Vec<Stmt> },
 }
 
 impl Stmt {
@@ -164,7 +165,7 @@ impl Drop for Stmt {
                 then.clear();
                 otherwise.clear();
             }
-            StmtKind::For { body, .. } => body.clear(),
+            StmtKind::For { body, .. } | StmtKind::While { body, .. } => body.clear(),
         });
     }
 }
@@ -196,4 +197,14 @@ pub fn for_(
     let (counter, start, stop) = (counter.into(), start.into(), stop.into());
     let body = Vec::from_iter(body);
     Stmt { kind: StmtKind::For { counter, start, stop, forward, body }, span: None }
+}
+
+/// `while any(running) limit limit { body }`
+pub fn while_any(
+    running: impl Into<Term>,
+    limit: impl Into<Term>,
+    body: impl IntoIterator<Item = Stmt>,
+) -> Stmt {
+    let (running, limit, body) = (running.into(), limit.into(), Vec::from_iter(body));
+    Stmt { kind: StmtKind::While { running, limit, body }, span: None }
 }

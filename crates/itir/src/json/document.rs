@@ -90,6 +90,7 @@ pub(super) enum Statement {
     SetAt { target: u32, domain: u32, value: u32, span: Option<Span> },
     If { condition: u32, then: Vec<u32>, otherwise: Vec<u32>, span: Option<Span> },
     For { counter: u32, start: u32, stop: u32, forward: bool, body: Vec<u32>, span: Option<Span> },
+    While { running: u32, limit: u32, body: Vec<u32>, span: Option<Span> },
 }
 
 #[derive(Serialize, Deserialize)]

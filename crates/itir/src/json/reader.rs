@@ -151,6 +151,10 @@ impl Reader {
                 let (start, stop) = (self.expr(start)?, self.expr(stop)?);
                 (StatementKind::For { counter, start, stop, forward, body }, span)
             }
+            json::Statement::While { running, limit, body, span } => {
+                let (running, limit) = (self.expr(running)?, self.expr(limit)?);
+                (StatementKind::While { running, limit, body: self.block(body)? }, span)
+            }
         };
         self.statements.push(Some(Statement::new(kind, self.span(span)?)));
         Ok(())

@@ -98,6 +98,12 @@ fn block(statements: &[Statement], table: &mut Vec<json::Statement>) -> Vec<u32>
                 body: block(body, table),
                 span,
             },
+            StatementKind::While { running, limit, body } => json::Statement::While {
+                running: expr(running),
+                limit: expr(limit),
+                body: block(body, table),
+                span,
+            },
         };
         table.push(row);
         table.len() as u32 - 1

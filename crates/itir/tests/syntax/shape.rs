@@ -71,6 +71,9 @@ fn block(module: &Module, statements: &[Statement]) -> String {
             let (counter, bounds) = (symbols(module, &[*counter]), exprs(module, &[*start, *stop]));
             format!("for {counter} {bounds} {forward} {}", block(module, body))
         }
+        StatementKind::While { running, limit, body } => {
+            format!("while {} {}", exprs(module, &[*running, *limit]), block(module, body))
+        }
         other => panic!("{other:?} has no shape yet"),
     };
     deep(|| format!("{{{}}}", statements.iter().map(statement).collect::<String>()))

@@ -32,7 +32,7 @@ impl Graph {
         matches!(self[node], Node::Result(id, _) if matches!(self[id].kind, LoopKind::While { .. }))
     }
 
-    /// Whether a node is from [`Graph::missing`].
+    /// Whether a node is from [`Graph::missing`] or [`Graph::faulty_zero`].
     pub(crate) fn is_missing(&self, node: NodeId) -> bool {
         matches!(self[node], Node::Select(never, ..) if self.as_const(never) == Some(false.into()))
     }

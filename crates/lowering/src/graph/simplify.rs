@@ -26,6 +26,11 @@ impl Graph {
         self.unfolded(false, Scalar::zero(dtype))
     }
 
+    /// Stands for an `int32` zero with the fault at this site, until faults are tracked.
+    pub(crate) fn faulty_zero(&mut self, site: usize) -> NodeId {
+        self.unfolded(false, (site as i32).into())
+    }
+
     fn unfolded(&mut self, condition: bool, value: Scalar) -> NodeId {
         let (condition, value) = (self.constant(condition), self.constant(value));
         let facts = Facts { scalar: false, ..self.facts(value).clone() };

@@ -5,6 +5,7 @@ use itir::{BinaryOp, Builtin, Dtype, UnaryOp};
 
 use super::value::{Form, Value, Values};
 use super::{Inliner, Outcome};
+use crate::program::FaultSite;
 
 impl Inliner<'_> {
     pub(super) fn builtin(&mut self, builtin: Builtin, arguments: &[Value]) -> Outcome {
@@ -31,6 +32,9 @@ impl Inliner<'_> {
             (Builtin::If, &[condition, a, b]) => self.select(self.node(condition)?, a, b),
             (Builtin::While, &[limit, condition, step, init]) => {
                 self.while_loop(self.node(limit)?, condition, step, init)
+            }
+            (Builtin::Unassigned | Builtin::OutOfRange, &[like]) => {
+                self.stated_fault(builtin, like, None)
             }
 
             (Builtin::Deref, &[iterator]) => self.deref(iterator),
@@ -104,6 +108,22 @@ impl Inliner<'_> {
             }
             _ => self.refuse(format!("this use of `{}` cannot be compiled", builtin.name())),
         }
+    }
+
+    /// The zero that a builtin gives in place of `like`, which is the value of `variable`.
+    pub(super) fn stated_fault(
+        &mut self,
+        builtin: Builtin,
+        like: Value,
+        variable: Option<&str>,
+    ) -> Outcome {
+        let dtype = self.graph.dtype(self.node(like)?);
+        let Some(cause) = builtin.fault(variable).filter(|_| self.checked) else {
+            return Ok(self.graph.missing(dtype).into());
+        };
+        self.faults.push(FaultSite::new("E0405", vec![cause], self.span));
+        let zero = self.graph.faulty_zero(self.faults.len());
+        Ok(self.graph.cast(dtype, zero).into())
     }
 
     fn cast(&mut self, dtype: Dtype, value: Value) -> Outcome {

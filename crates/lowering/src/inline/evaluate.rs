@@ -167,6 +167,11 @@ impl Inliner<'_> {
         }
         let values = arguments.iter().map(|&argument| self.evaluate(argument, scope));
         let values = values.collect::<Outcome<Values>>()?;
+        if let Form::Builtin(fault @ (Builtin::Unassigned | Builtin::OutOfRange)) =
+            self.form(function)
+        {
+            return self.stated_fault(fault, values[0], self.module.name(arguments[0]));
+        }
         self.apply(function, &values)
     }
 

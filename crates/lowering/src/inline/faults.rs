@@ -9,7 +9,7 @@ mod loops;
 mod sites;
 
 use itir::limits::deep;
-use itir::{BinaryOp, Span};
+use itir::{BinaryOp, Dtype, Scalar, Span};
 use rustc_hash::FxHashMap;
 
 use crate::Inlined;
@@ -110,7 +110,9 @@ impl Tracker<'_> {
                         (store.value, store.fault) = self.visit(store.value);
                     }
                 }
-                Statement::For { body, .. } => deep(|| self.statements(body)),
+                Statement::For { body, .. } | Statement::While { body, .. } => {
+                    deep(|| self.statements(body))
+                }
             }
         }
     }
@@ -138,7 +140,15 @@ impl Tracker<'_> {
                 self.results[&id][member as usize].clone()
             }
             Node::Read(field, _) => (node, self.outside(field)),
-            _ if self.program.graph.is_missing(node) => (node, self.raise(Cause::Lost, vec![])),
+            Node::Select(_, site, _) if self.program.graph.is_missing(node) => {
+                match self.program.graph.as_const(site) {
+                    Some(Scalar::Int32(1..)) => {
+                        let zero = self.program.graph.missing(Dtype::Int32);
+                        (zero, Some(Fault { site, details: Vec::new() }))
+                    }
+                    _ => (node, self.raise(Cause::Lost, vec![])),
+                }
+            }
             _ => self.operation(node),
         });
         self.program.graph.inherit_origin(tracked.0, node);

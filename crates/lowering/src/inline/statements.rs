@@ -9,7 +9,7 @@ use super::evaluate::Scope;
 use super::value::{Element, Form, Value, Values};
 use super::{Inliner, Outcome};
 use crate::graph::{CounterId, FieldId, Node, NodeId, Table};
-use crate::program::{Axis, Field, Home, Range, Statement, Store};
+use crate::program::{Axis, FaultSite, Field, Home, Range, Statement, Store, Test};
 
 impl Inliner<'_> {
     pub(super) fn program(
@@ -196,6 +196,20 @@ impl Inliner<'_> {
                 let (always, mut inner) = (self.graph.constant(true), Vec::new());
                 self.statements(body, &scope, always, &mut inner)?;
                 out.push(Statement::For { counter, start, stop, forward, body: inner });
+            }
+            StatementKind::While { running, limit, ref body } => {
+                let (running, limit) =
+                    (self.evaluate(running, scope)?, self.evaluate(limit, scope)?);
+                let (running, limit) = (self.node(running)?, self.node(limit)?);
+                let Node::Read(running, None) = self.graph[running] else {
+                    return self.refuse("a `while` statement must test a temporary");
+                };
+                let limit = self.bound(limit.into())?;
+                self.faults.push(FaultSite::step_limit(self.span));
+                let test = Test { condition: enclosing, running, limit, site: self.faults.len() };
+                let (always, mut inner) = (self.graph.constant(true), Vec::new());
+                self.statements(body, scope, always, &mut inner)?;
+                out.push(Statement::While { test, body: inner });
             }
             _ => return self.refuse("this kind of statement cannot be compiled"),
         }

@@ -103,7 +103,7 @@ fn assign(plan: &Plan, tasks: &mut Vec<Task>, first: usize, slots: &mut FxHashMa
                 );
                 nests.iter().flat_map(|nest| temporaries(nest, true)).collect()
             }
-            Task::For { body, .. } => {
+            Task::For { body, .. } | Task::While { body, .. } => {
                 deep(|| assign(plan, body, first, slots));
                 Vec::new()
             }

@@ -63,6 +63,10 @@ impl Extractor {
                     let body = deep(|| self.statements(body, steps));
                     statements.push(Statement::For { counter, start, stop, forward, body });
                 }
+                (&Statement::While { test, ref body }, Step::While { body: steps, .. }) => {
+                    let body = deep(|| self.statements(body, steps));
+                    statements.push(Statement::While { test, body });
+                }
                 _ => unreachable!("a plan has the shape of its program"),
             }
         }

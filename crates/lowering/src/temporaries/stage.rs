@@ -9,7 +9,7 @@ use crate::extents::{Demands, Region};
 use crate::graph::{CounterId, DimId, DimSet, FieldId, LoopId, NodeId};
 use crate::layout::LoopOrder;
 use crate::live::Live;
-use crate::program::{Fault, Inlined};
+use crate::program::{Fault, Inlined, Test};
 
 /// A program as stages.
 pub(crate) struct Plan {
@@ -25,6 +25,7 @@ pub(crate) struct Plan {
 pub(crate) enum Step {
     Assign(Box<Assignment>),
     For { counter: CounterId, start: NodeId, stop: NodeId, forward: bool, body: Vec<Step> },
+    While { test: Test, body: Vec<Step> },
 }
 
 /// One statement as stages.

@@ -135,7 +135,7 @@ impl Parser<'_> {
             self.recovering(true, |parser| match (parser.at_definition(), &mut program) {
                 (true, Some(program)) => parser.member(program),
                 (true, None) => {
-                    let error = Diagnostic::new("E0105", "a definition inside `if` or `for`")
+                    let error = Diagnostic::new("E0105", "a definition inside `if` or a loop")
                         .with_label(Some(parser.span_of(parser.token)), "")
                         .with_help("move it to the program's own block, or use `let`");
                     Err(parser.fail(error))
@@ -181,6 +181,7 @@ impl Parser<'_> {
         let kind = self.nested(|parser| match parser.token.kind {
             Kind::If => parser.if_statement(),
             Kind::For => parser.for_statement(),
+            _ if parser.at_while() => parser.while_statement(),
             _ => parser.set_at().map(Some),
         })?;
         Ok(kind.map(|kind| Statement::new(kind, Some(self.since(start)))))
@@ -219,6 +220,27 @@ impl Parser<'_> {
             forward,
             body,
         }))
+    }
+
+    /// `while` is no keyword, so a field may have that name.
+    fn at_while(&self) -> bool {
+        self.token.is_word("while") && self.ahead::<1>()[0].is_word("any")
+    }
+
+    fn while_statement(&mut self) -> Parsed<Option<StatementKind>> {
+        self.advance();
+        self.advance();
+        let head = self.head(|parser| {
+            parser.expect(Kind::OpenParen, "`(`")?;
+            let running = parser.expr()?;
+            parser.expect(Kind::CloseParen, "`)`")?;
+            if !parser.eat_word("limit") {
+                return Err(parser.expected("`limit` and a number of steps"));
+            }
+            Ok((running, parser.expr()?))
+        })?;
+        let body = self.block(None)?;
+        Ok(head.map(|(running, limit)| StatementKind::While { running, limit, body }))
     }
 
     /// `target @ domain ← value;`, or the closure `target ← (stencil)(inputs) @ domain;`.

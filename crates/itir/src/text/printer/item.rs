@@ -154,6 +154,10 @@ impl<'a> Printer<'a> {
                     + ")";
                 head + self.block(statements(body), end)
             }
+            StatementKind::While { running, limit, body } => {
+                let test = self.text("while any") + self.expr(*running).parens();
+                test + " limit " + self.expr(*limit) + self.block(statements(body), end)
+            }
         }
     }
 }

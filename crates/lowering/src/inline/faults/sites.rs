@@ -81,10 +81,8 @@ impl Tracker<'_> {
     fn describe(&self, cause: Cause) -> FaultSite {
         let program = &*self.program;
         let span_of = |argument: usize| program.signature.parameters[argument].span;
-        let (code, span, mut pieces) = match cause {
-            Cause::Limit(id) => {
-                ("E0406", self.whiles[&id], vec!["a while loop reached its limit".into()])
-            }
+        let (code, span, pieces) = match cause {
+            Cause::Limit(id) => return FaultSite::step_limit(self.whiles[&id]),
             Cause::Lost => ("E0405", None, vec!["a value is read at a missing neighbour".into()]),
             Cause::Missing(table, slot, field) => {
                 let what = field.map_or("a value".into(), |id| format!("`{}`", program[id].name));
@@ -106,11 +104,7 @@ impl Tracker<'_> {
                 }
             }
         };
-        pieces
-            .last_mut()
-            .expect("each message ends in text")
-            .push_str("; outputs may be partly written");
-        FaultSite { code, pieces, span }
+        FaultSite::new(code, pieces, span)
     }
 
     fn axes(&self, field: FieldId) -> Vec<DimId> {
