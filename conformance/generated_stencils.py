@@ -1,9 +1,10 @@
 """Runs random stencils, and compares the results with those of a peer.
 
     python conformance/generated_stencils.py language|cartesian [--seeds 0 1000] [--interpret]
+        [--overlap]
 
 `language` compares the stencil language with statement-by-statement execution on NumPy arrays, and
-`cartesian` compares ``backend="itir"`` with GT4Py's ``numpy`` backend.
+`cartesian` compares ``backend="itir"`` with GT4Py's ``numpy`` and ``debug`` backends.
 """
 
 import argparse
@@ -32,6 +33,7 @@ def main() -> int:
     parser.add_argument("frontend", choices=["language", "cartesian"])
     parser.add_argument("--seeds", nargs=2, type=int, default=[0, 100], metavar=("START", "STOP"))
     parser.add_argument("--interpret", action="store_true", help="use the reference interpreter")
+    parser.add_argument("--overlap", action="store_true", help="let arguments share memory")
     options = parser.parse_args()
     compare = language if options.frontend == "language" else cartesian
     outcomes = collections.Counter[str]()
@@ -39,7 +41,7 @@ def main() -> int:
         os.environ["GT_CACHE_ROOT"] = scratch
         for seed in range(*options.seeds):
             try:
-                outcomes[compare(seed, Path(scratch), options.interpret)] += 1
+                outcomes[compare(seed, Path(scratch), options.interpret, options.overlap)] += 1
             except (AssertionError, itir.Error) as error:
                 outcomes["failed"] += 1
                 print(f"Seed {seed}: {error}", flush=True)
@@ -47,7 +49,7 @@ def main() -> int:
     return min(outcomes["failed"], 1)
 
 
-def arguments(seed: int) -> tuple[tuple[int, ...], dict[str, Any]]:
+def arguments(seed: int, overlap: bool) -> tuple[tuple[int, ...], dict[str, Any]]:
     """A domain, and arguments with a halo around it. Two seeds in three have `I` contiguous."""
     random = np.random.default_rng(seed)
     domain = tuple(int(size) for size in random.integers([3, 3, 4], [20, 5, 7]))
@@ -57,7 +59,23 @@ def arguments(seed: int) -> tuple[tuple[int, ...], dict[str, Any]]:
     values["n"] = random.integers(-1, 2, shape, dtype=np.int32)
     if seed % 3:
         values = {name: np.asfortranarray(array) for name, array in values.items()}
+    if overlap:
+        values |= views(random, shape, "F" if seed % 3 else "C")
     return domain, values | {"s": np.float64(seed % 3)}
+
+
+def views(random: np.random.Generator, shape: list[int], order: Any) -> dict[str, Any]:
+    """An output and some other arguments in one array: alike, shifted, or as a plane or column."""
+    memory = random.integers(-4, 5, [size + 1 for size in shape]).astype(float, order=order)
+    shifts = [(0, 0, 0)] * 3 + [(1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 0, 1)]
+
+    def view(name: str) -> Any:
+        shift = shifts[random.integers(len(shifts))]
+        field = memory[*(slice(by, by + size) for by, size in zip(shift, shape, strict=True))]
+        return {"p": field[..., HALO + 1], "w": field[HALO + 1, HALO + 1]}.get(name, field)
+
+    others = random.choice(list("aabbyypw"), random.integers(1, 4))
+    return {name: view(name) for name in ["x", *others]}
 
 
 def check(source: str, found: dict[str, Any], expected: dict[str, Any]) -> str:
@@ -67,8 +85,8 @@ def check(source: str, found: dict[str, Any], expected: dict[str, Any]) -> str:
     return "agreed"
 
 
-def language(seed: int, scratch: Path, interpret: bool) -> str:
-    source, (domain, values) = Generator(seed, gtscript=False).source(), arguments(seed)
+def language(seed: int, scratch: Path, interpret: bool, overlap: bool = False) -> str:
+    source, (domain, values) = Generator(seed, gtscript=False).source(), arguments(seed, overlap)
     path = scratch / f"language_{seed}.py"
     path.write_text(source)
     try:
@@ -77,30 +95,43 @@ def language(seed: int, scratch: Path, interpret: bool) -> str:
         if "wider halo with every level" not in str(error):
             raise
         return "refused: its halo has no end"
-    expected = Machine(source, domain, HALO).run(values)
+    _, expected = arguments(seed, overlap)
+    Machine(source, domain, HALO).run(expected)
     if any(np.isnan(array).any() for array in expected.values()):
         return "skipped: it reads beyond the halo"
-    model(**values, domain=domain, origin=(HALO,) * 3)
+    try:
+        model(**values, domain=domain, origin=(HALO,) * 3)
+    except itir.Error as error:
+        if not (overlap and error.code == "E0610" and "that overlap" in str(error)):
+            raise
+        return "refused: a function with levels of its own assigns an array that overlaps"
     return check(source, values, expected)
 
 
-def cartesian(seed: int, scratch: Path, interpret: bool) -> str:
+def cartesian(seed: int, scratch: Path, interpret: bool, overlap: bool = False) -> str:
     from gt4py.cartesian import definitions
 
     gtscript: Any = importlib.import_module("gt4py.cartesian.gtscript")
     importlib.import_module("itir.gt4py.cartesian")
-    source, (domain, expected) = Generator(seed, gtscript=True).source(), arguments(seed)
-    path = scratch / f"cartesian_{seed}.py"
+    source, path = Generator(seed, gtscript=True).source(), scratch / f"cartesian_{seed}.py"
     path.write_text(IMPORTS + source)
-    model, (_, found) = runpy.run_path(str(path))["model"], arguments(seed)
+    model = runpy.run_path(str(path))["model"]
+
+    def run(backend: str, **options: Any) -> dict[str, Any]:
+        stencil = gtscript.stencil(backend, model, format_source=False, **options)
+        domain, values = arguments(seed, overlap)
+        stencil(**within_extents(values, stencil, domain))
+        return values
+
     with warnings.catch_warnings(action="ignore"):
         try:
-            peer = gtscript.stencil("numpy", model, format_source=False)
-            peer(**within_extents(expected, peer, domain))
+            expected, pointwise = run("numpy"), run("debug")
         except (IndexError, TypeError, ValueError, definitions.GTSyntaxError):
             return "skipped: GT4Py refuses it, or fails"
-        gtscript.stencil("itir", model, interpret=interpret)(**within_extents(found, peer, domain))
-    return check(source, found, expected)
+        outcome = check(source, run("itir", interpret=interpret), expected)
+    # The debug backend finishes a column before it starts the next, which overlaps can show.
+    is_unanimous = all(np.array_equal(expected[name], pointwise[name]) for name in "xyp")
+    return outcome if is_unanimous else f"{outcome} with numpy, from which debug differs"
 
 
 def within_extents(values: dict[str, Any], stencil: Any, domain: tuple[int, ...]) -> dict[str, Any]:

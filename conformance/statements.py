@@ -26,7 +26,8 @@ class Variable:
     values: Array
     # The points that assignments may change: for an argument, the columns of the domain.
     writable: Array = True
-    is_argument: bool = False
+    # The array that was passed, which may share memory with others.
+    array: Array = None
     has_levels: bool = True
     # What other points see of it during a `while`.
     frozen: Array = None
@@ -42,6 +43,15 @@ class Frame:
     running: Array = True
 
 
+def is_same(a: Array, b: Array) -> bool:
+    return bool(a.__array_interface__ == b.__array_interface__)
+
+
+def overlap(a: Variable, b: Variable) -> bool:
+    arrays = [variable.array for variable in (a, b) if variable.array is not None]
+    return a is not b and len(arrays) == 2 and np.may_share_memory(arrays[0], arrays[1])
+
+
 class Machine:
     def __init__(self, source: str, domain: tuple[int, ...], halo: int) -> None:
         module = ast.parse(source)
@@ -49,16 +59,19 @@ class Machine:
         self.domain, self.halo = domain, halo
         self.index = np.meshgrid(*(np.arange(-halo, n + halo) for n in domain), indexing="ij")
         self.level: int | None = None
+        self.arguments: list[Variable] = []
 
-    def run(self, arguments: dict[str, Any]) -> dict[str, Array]:
-        """The arrays as the function `model` leaves them. Those of lower rank are `w` and `p`."""
+    def run(self, arguments: dict[str, Any]) -> None:
+        """Calls the function `model`. Its arrays of lower rank are `w` and `p`."""
         columns = self.between(0, 0, None, closed=True) & self.between(1, 0, None, closed=True)
-        names = {}
+        names: dict[str, Variable] = {}
         for name, value in arguments.items():
-            values = self.everywhere(value[..., None] if name == "p" else value)
-            names[name] = Variable(values, columns, is_argument=True, has_levels=name != "p")
+            array = value[..., None] if name == "p" else np.asarray(value)
+            same = (v for v in names.values() if array.ndim and is_same(v.array, array))
+            own = Variable(self.everywhere(array), columns, array, has_levels=name != "p")
+            names[name] = next(same, own)
+        self.arguments = list(names.values())
         self.block(self.functions["model"].body, Frame(names, True, set()), True)
-        return {"x": names["x"].values, "y": names["y"].values, "p": names["p"].values[..., 0]}
 
     def everywhere(self, value: Any) -> Array:
         return np.broadcast_to(value, self.index[0].shape).astype(float)
@@ -125,7 +138,14 @@ class Machine:
             isinstance(inner, ast.Subscript) and isinstance(inner.ctx, ast.Store)
             for inner in ast.walk(node)
         )
-        thawed = [v for v in frame.names.values() if v.frozen is None and not moves]
+        names = [n for n in ast.walk(node) if isinstance(n, ast.Name) and n.id in frame.names]
+        in_lockstep = moves or any(
+            overlap(frame.names[target.id], frame.names[other.id])
+            for target in names
+            for other in names
+            if isinstance(target.ctx, ast.Store)
+        )
+        thawed = [v for v in frame.names.values() if v.frozen is None and not in_lockstep]
         for variable in thawed:
             variable.frozen = variable.values
         while np.any(mask := mask & self.value(node.test, frame, mask)):
@@ -140,17 +160,21 @@ class Machine:
         variable = frame.names.setdefault(name, Variable(self.everywhere(0)))
         if name not in frame.own:
             mask = mask & frame.outer & frame.running & variable.writable
-        if variable.is_argument:
+        if variable.array is not None:
             mask = mask & self.between(2, 0, None, closed=True)
         mask, value = np.broadcast_to(mask, variable.values.shape), self.everywhere(value)
-        if not variable.has_levels:
+        changed = variable.values.copy() if variable.array is None else variable.array
+        if variable.has_levels:
+            distance = 0 if isinstance(target, ast.Name) else self.offset(target, frame)[2]
+            i, j, k = np.nonzero(mask)
+            changed[i, j, k + self.everywhere(distance)[mask].astype(int)] = value[mask]
+        else:
             plane = np.s_[:, :, self.halo + (self.level or 0), None]
-            variable.values = np.where(mask[plane], value[plane], variable.values)
-            return
-        distance = 0 if isinstance(target, ast.Name) else self.offset(target, frame)[2]
-        i, j, k = np.nonzero(mask)
-        variable.values = variable.values.copy()
-        variable.values[i, j, k + self.everywhere(distance)[mask].astype(int)] = value[mask]
+            np.copyto(changed, value[plane], where=mask[plane])
+        variable.values = self.everywhere(changed)
+        for other in self.arguments:
+            if overlap(variable, other):
+                other.values = self.everywhere(other.array)
 
     def offset(self, node: ast.Subscript, frame: Frame) -> Offset:
         if isinstance(node.slice, ast.Tuple):

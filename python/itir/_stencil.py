@@ -78,8 +78,7 @@ class Stencil:
         return self._specialised(*(describe(given.get(name)) for name in self._parameters))
 
     def _specialise(self, *types: Any) -> tuple[_native.Specialised, _native.Kernel]:
-        pure = self._library.purify(self._name, types)
-        return pure, pure.module().kernel(None, self._options.native())
+        return self._library.specialise(self._name, types, self._options.native())
 
     def _option(self, kwargs: dict[str, Any], name: str) -> Any:
         """Takes an option from the call, unless a parameter has its name."""

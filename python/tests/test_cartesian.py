@@ -10,6 +10,7 @@ from gt4py.cartesian.gtscript import (
     BACKWARD,
     FORWARD,
     IJ,
+    IJK,
     PARALLEL,
     Field,
     GlobalTable,
@@ -152,7 +153,7 @@ def test_a_while_has_a_limit():
         endless(*fields(1))
 
 
-def test_a_stated_limit_holds_for_a_while_that_assigns_other_levels():
+def test_a_while_that_assigns_other_levels_runs_to_its_end_or_its_limit():
     def count(f: Real):
         with computation(FORWARD), interval(0, -1):
             n = 0
@@ -161,17 +162,107 @@ def test_a_stated_limit_holds_for_a_while_that_assigns_other_levels():
                 n += 1
 
     f = np.zeros((1, 1, 3))
-    with pytest.raises(itir.Error, match=r"(?s)after 14 steps.*while n < 30:"):
-        gtscript.stencil("itir", count, interpret=True)(f.copy())
-    gtscript.stencil("itir", count, interpret=True, while_limit=30)(f)
+    with pytest.raises(itir.Error, match=r"(?s)after 29 steps.*while n < 30:"):
+        gtscript.stencil("itir", count, interpret=True, while_limit=29)(f.copy())
+    gtscript.stencil("itir", count)(f)
     assert f.ravel().tolist() == [0, 29, 58]
 
 
+@pytest.mark.parametrize("overlap", [False, True])
 @pytest.mark.parametrize("seed", range(6))
-def test_generated_stencils_agree_with_the_numpy_backend(seed, tmp_path):
-    outcome = generated_stencils.cartesian(seed, tmp_path, interpret=seed >= 2)
-    if outcome != "agreed":
+def test_generated_stencils_agree_with_the_numpy_backend(seed, overlap, tmp_path):
+    outcome = generated_stencils.cartesian(seed, tmp_path, seed >= 2, overlap)
+    if not outcome.startswith("agreed"):
         pytest.skip(outcome)
+
+
+def test_a_power_of_integers_may_be_a_fraction():
+    def powers(n: Field[np.int32], milli: Real, halves: Real, exact: Field[np.int64]):
+        with computation(PARALLEL), interval(...):
+            milli = milli * (2 * 10**-3)
+            halves = 1 + 2**n
+            exact = 3 ** (36 - n)
+
+    n, exact = np.array([[[-2, 3]]], np.int32), np.zeros((1, 1, 2), np.int64)
+    milli, halves = np.full((2, 1, 1, 2), 500.0)
+    gtscript.stencil("itir", powers, interpret=True)(n, milli, halves, exact)
+    assert [one.ravel().tolist() for one in (milli, halves)] == [[1, 1], [1.25, 9]]
+    assert exact.ravel().tolist() == [3**38, 3**33]
+
+
+def test_a_fraction_is_not_rounded_into_an_integer_temporary():
+    def scale(f: Real):
+        with computation(PARALLEL), interval(...):
+            factor = 10**-3
+            f = f * factor
+
+    with pytest.raises(itir.Error, match=r"(?s)E0604.*`factor` is declared as int64"):
+        gtscript.stencil("itir", scale)
+
+
+def test_the_bound_of_an_interval_is_read_once():
+    @gtscript.stencil("itir", interpret=True)
+    def mark(out: Real, last: Field[IJ, np.int32]):
+        with computation(FORWARD), interval(0, last):
+            out = 1.0
+            last = 0
+
+    out = np.zeros((1, 2, 4))
+    mark(out, np.array([[3, 1]], np.int32))
+    assert out.tolist() == [[[1, 1, 1, 0], [1, 0, 0, 0]]]
+
+
+def reads(f: Real, by: Field[np.int32], out: Real):
+    with computation(PARALLEL), interval(...):
+        out = f[0, 0, by]
+
+
+def writes(f: Real, by: Field[np.int32], out: Real):
+    with computation(FORWARD), interval(...):
+        out[0, 0, by] = f
+
+
+def picks(f: Real, by: Field[np.int32], out: Real):
+    pair: Field[IJK, (np.float64, (2,))] = 0.0
+    with computation(PARALLEL), interval(...):
+        pair[0, 0, 0][by] = f
+        out = pair[0, 0, 0][0]
+
+
+def skips(f: Real, by: Field[np.int32], out: Real):
+    with computation(PARALLEL), interval(...):
+        if by == 0:
+            kept = f
+        out = kept
+
+
+@pytest.mark.parametrize("interpret", [False, True])
+@pytest.mark.parametrize("definition", [reads, writes, picks, skips])
+def test_checked_mode_reports_what_gtscript_leaves_undefined(definition, interpret):
+    stencil = gtscript.stencil("itir", definition, checked=True, interpret=interpret)
+    (f, out), by = fields(2), np.zeros((5, 4, 6), np.int32)
+    stencil(f, by, out)
+    assert (out == f).all()
+    by[2, 1, 4] = 7
+    with pytest.raises(itir.Error, match="`kept`" if definition is skips else "outside"):
+        stencil(f, by, out)
+
+
+def test_a_negative_data_index_counts_from_the_end():
+    @gtscript.stencil("itir", interpret=True)
+    def last(table: Field[(np.float64, (3,))], out: Real, which: int):
+        with computation(PARALLEL), interval(...):
+            out = table[0, 0, 0][which]
+
+    table, out = np.arange(3.0).reshape(1, 1, 1, 3), np.zeros((1, 1, 1))
+    last(table, out, -1)
+    assert out.item() == 2
+
+
+def test_a_masked_array_is_refused():
+    (f, out), by = fields(2), np.zeros((5, 4, 6), np.int32)
+    with pytest.raises(itir.Error, match="`f` is a masked array"):
+        gtscript.stencil("itir", reads, interpret=True)(np.ma.masked_less(f, 1.5), by, out)
 
 
 @pytest.mark.parametrize("twin", [lambda array: array, lambda array: array[...]])

@@ -55,7 +55,7 @@ enum Emit {
 
 pub(crate) fn compile(Arguments { selection, emit, output, scheduling }: &Arguments) -> Outcome {
     let given = Given::new([&selection.file])?;
-    let typed = selection.typed()?;
+    let typed = selection.typed(scheduling.tuning.checked)?;
     let text = match emit {
         Emit::Pure if selection.entry.is_none() => itir::text::print(typed.module()),
         Emit::Json if selection.entry.is_none() => itir::json::write(typed.module()),

@@ -28,7 +28,7 @@ pub(crate) struct Arguments {
 
 pub(crate) fn explain(Arguments { selection, picture, scheduling }: &Arguments) -> Outcome {
     let given = Given::new([&selection.file])?;
-    let typed = selection.typed()?;
+    let typed = selection.typed(scheduling.tuning.checked)?;
     let schedule = selection
         .with_program(&typed, |program| scheduling.schedule(&typed, program, Target::Cpu))?;
     let explanation = schedule.explain();

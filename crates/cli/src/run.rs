@@ -65,7 +65,7 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
         .with_strict_fp(tuning.strict_fp)
         .with_temporaries(tuning.temporaries());
 
-    let (typed, pure) = selection.specialised(|routine| inputs.types(routine))?;
+    let (typed, pure) = selection.specialised(tuning.checked, |routine| inputs.types(routine))?;
     let results = selection.with_program(&typed, |program| {
         let kernel = Kernel::new(&typed, program, &options)?;
         let mut signature = kernel.signature().clone();

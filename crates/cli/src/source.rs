@@ -6,7 +6,7 @@ use std::sync::Arc;
 use itir::{Diagnostic, Program};
 use itir_driver::{Language, SourceFile};
 use itir_infer::Typed;
-use itir_lowering::routine::{self, Pure, Routine, Type};
+use itir_lowering::routine::{self, Pure, Routine, Specialisation, Type};
 
 use crate::console::{self, Failure, Outcome};
 
@@ -33,13 +33,14 @@ pub(crate) struct Selection {
 }
 
 impl Selection {
-    pub(crate) fn typed(&self) -> Outcome<Typed> {
-        Ok(self.specialised(|_| Ok(Vec::new()))?.0)
+    pub(crate) fn typed(&self, checked: bool) -> Outcome<Typed> {
+        Ok(self.specialised(checked, |_| Ok(Vec::new()))?.0)
     }
 
     /// In the stencil language, the program is that of the entry for the argument types `given`.
     pub(crate) fn specialised(
         &self,
+        checked: bool,
         given: impl FnOnce(&Routine) -> Result<Vec<Option<Type>>, Diagnostic>,
     ) -> Outcome<(Typed, Option<Pure>)> {
         let file = open(&self.file)?;
@@ -49,7 +50,10 @@ impl Selection {
             let entry = library.entry(self.entry.as_deref());
             let entry = entry.map_err(|error| report(vec![error]).max(Failure::Usage))?;
             let given = given(entry).map_err(|error| report(vec![error]))?;
-            let pure = routine::purify(&library, &entry.name, &given).map_err(report)?;
+            let mut specialisation = Specialisation::new(&given);
+            specialisation.checked = checked;
+            let pure =
+                routine::purify_for(&library, &entry.name, &specialisation).map_err(report)?;
             (pure.module.clone(), Some(pure))
         } else {
             (file.module().map_err(report)?, None)

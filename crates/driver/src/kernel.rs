@@ -1,9 +1,13 @@
 //! A program that is ready to be called, on any backend.
 
+use std::sync::Arc;
+
 use itir::arguments::{Argument, Signature, View};
 use itir::{Diagnostic, Program};
 use itir_infer::Typed;
+use itir_lowering::routine::{self, Library, Pure, Specialisation, Type};
 
+use crate::aliased::Aliased;
 use crate::maths::interpreter_options;
 use crate::native::Native;
 use crate::variants::Variants;
@@ -15,6 +19,8 @@ pub struct Kernel {
     signature: Signature,
     written: Vec<usize>,
     engine: Engine,
+    /// Only a routine has them.
+    aliased: Option<Box<Aliased>>,
 }
 
 #[derive(Debug)]
@@ -47,7 +53,30 @@ impl Kernel {
                 )
             }
         };
-        Ok(Kernel { signature, written, engine })
+        Ok(Kernel { signature, written, engine, aliased: None })
+    }
+
+    /// Readies the routine `entry` for arguments of the `given` types, and returns its program too.
+    ///
+    /// Its arguments may share memory in any way, and each statement sees the writes before it. The
+    /// first call with each pattern of overlaps compiles for that pattern.
+    ///
+    /// # Errors
+    ///
+    /// As [`routine::purify`] and [`Kernel::new`].
+    pub fn for_routine(
+        library: &Arc<Library>,
+        entry: &str,
+        given: &[Option<Type>],
+        options: &Options,
+    ) -> Result<(Self, Pure), Vec<Diagnostic>> {
+        let mut specialisation = Specialisation::new(given);
+        specialisation.checked = options.checked;
+        let pure = routine::purify_for(library, entry, &specialisation)?;
+        let typed = itir_infer::infer(pure.module.clone())?;
+        let kernel = typed.entry(None).and_then(|program| Kernel::new(&typed, program, options));
+        let aliased = Some(Aliased::new(library.clone(), entry, specialisation, options).into());
+        Ok((Kernel { aliased, ..kernel.map_err(|error| vec![error])? }, pure))
     }
 
     /// What it must be called with.
@@ -115,6 +144,13 @@ impl Kernel {
     ///
     /// As [`Kernel::launch`], and the arguments have passed [`Kernel::check`].
     unsafe fn run(&self, arguments: &[Argument<'_>], stream: Stream) -> Result<(), Diagnostic> {
+        if let Some(aliased) = &self.aliased {
+            let aliases = self.signature.aliases(arguments, &self.written);
+            if !aliases.is_empty() {
+                // SAFETY: it has this signature, and writes only memory that this kernel may write.
+                return unsafe { aliased.kernel(aliases)?.run(arguments, stream) };
+            }
+        }
         match &self.engine {
             Engine::Interpreted { typed, program, checked } => itir_eval::run(
                 typed,
@@ -156,6 +192,8 @@ impl Kernel {
                 "is on a GPU, which takes a launch with the cuda backend".into()
             } else if !is_aligned(view) {
                 format!("is not aligned to the {} bytes of its elements", view.dtype().bytes())
+            } else if self.written.contains(&index) && view.overlaps_itself() {
+                "has elements that share memory, and the program writes to it".into()
             } else {
                 continue;
             };

@@ -19,6 +19,7 @@
 //! # Ok::<(), itir::Diagnostic>(())
 //! ```
 
+mod aliased;
 mod cache;
 mod compiler;
 mod cuda;

@@ -33,7 +33,8 @@ pub(crate) struct Recipe<'a> {
 impl Recipe<'_> {
     fn job(self, architecture: Option<&str>) -> Result<Job, Diagnostic> {
         let schedule = lower(self.program, self.options, self.layout)?;
-        let flags = flags(&schedule).into_iter().chain(architecture).map(String::from).collect();
+        let flags = flags(&schedule).into_iter().chain(["-DITIR_OVERLAPS_KNOWN"]);
+        let flags = flags.chain(architecture).map(String::from).collect();
         Ok(Job { source: source(&schedule), flags, parts: parts(&schedule) })
     }
 }

@@ -100,7 +100,7 @@ impl Reader {
     }
 
     fn comparison(&self, chain: &ast::ExprCompare) -> Read<Expr> {
-        let (mut left, mut all) = (self.expression(&chain.left)?, None::<Expr>);
+        let (first, mut rest) = (self.expression(&chain.left)?, Vec::new());
         for (op, right) in chain.ops.iter().zip(&chain.comparators) {
             let op = match op {
                 CmpOp::Eq => BinaryOp::Eq,
@@ -111,12 +111,9 @@ impl Reader {
                 CmpOp::GtE => BinaryOp::GreaterEqual,
                 _ => return Err(self.refuse(chain, &format!("the operator `{op}`"))),
             };
-            let right = self.expression(right)?;
-            let test = Expr::binary(op, std::mem::replace(&mut left, right.clone()), right)
-                .at(self.span(chain));
-            all = Some(all.map_or(test.clone(), |all| all.and(test)));
+            rest.push((op, self.expression(right)?));
         }
-        Ok(all.expect("Python has one comparison or more"))
+        Ok(first.compare(rest))
     }
 
     fn call(&self, call: &ast::ExprCall) -> Read<Expr> {

@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 
-use itir::arguments::{Argument, ParameterKind, View};
+pub(crate) use itir::arguments::Overlap;
+use itir::arguments::{Alias, Argument, ParameterKind};
 use itir::{DimensionKind, Dtype};
 
 use crate::graph::{DimId, DimSet, FieldId, Node, NodeId, Step};
@@ -15,8 +16,7 @@ use crate::schedule::Target;
 pub struct Layout {
     /// By argument.
     arrays: Vec<ArrayLayout>,
-    /// Pairs of arguments that share memory, of which at least one is written.
-    overlaps: Vec<(usize, usize, Overlap)>,
+    aliases: Vec<Alias>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -26,19 +26,11 @@ struct ArrayLayout {
     wide: bool,
 }
 
-/// How two fields share memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Overlap {
-    /// Equal indices, and only those, are the same element.
-    Identical,
-    Partial,
-}
-
 impl Layout {
     /// Any strides, tables of `int32`, and no output that overlaps another argument.
     pub fn any(program: &Inlined) -> Layout {
         let arrays = vec![ArrayLayout::default(); program.signature.parameters.len()];
-        Layout { arrays, overlaps: Vec::new() }
+        Layout { arrays, aliases: Vec::new() }
     }
 
     /// The fastest: a field's vertical dimension is contiguous, or else its last non-local one,
@@ -72,14 +64,9 @@ impl Layout {
     /// The layout of these arguments, which have passed their signature's check.
     pub fn of(program: &Inlined, arguments: &[Argument<'_>]) -> Layout {
         let mut layout = Layout::preferred(program);
-        let views: Vec<(usize, &View<'_>, std::ops::Range<usize>)> = (arguments.iter().enumerate())
-            .filter_map(|(index, argument)| match argument {
-                Argument::Array(view) => Some((index, view, view.addresses())),
-                _ => None,
-            })
-            .collect();
         let kind = |argument: usize| &program.signature.parameters[argument].kind;
-        for &(index, view, _) in &views {
+        for (index, argument) in arguments.iter().enumerate() {
+            let Argument::Array(view) = argument else { continue };
             let array = &mut layout.arrays[index];
             // Loops step along nothing in it, so it must not call for another kernel.
             if array.unit_axis.is_none() {
@@ -92,21 +79,7 @@ impl Layout {
             array.wide =
                 matches!(kind(index), ParameterKind::Table(_)) && view.dtype() == Dtype::Int64;
         }
-        let written: Vec<usize> = program.written().collect();
-        for (a, view_a, bytes_a) in views.iter().filter(|(index, ..)| written.contains(index)) {
-            for (b, view_b, bytes_b) in views.iter().filter(|(b, ..)| a != b) {
-                if bytes_a.start.max(bytes_b.start) < bytes_a.end.min(bytes_b.end) {
-                    let same = kind(*a) == kind(*b)
-                        && view_a.as_ptr() == view_b.as_ptr()
-                        && view_a.axes() == view_b.axes();
-                    layout.overlaps.push((
-                        *a,
-                        *b,
-                        if same { Overlap::Identical } else { Overlap::Partial },
-                    ));
-                }
-            }
-        }
+        layout.aliases = program.signature.aliases(arguments, &Vec::from_iter(program.written()));
         layout
     }
 
@@ -120,16 +93,16 @@ impl Layout {
     }
 
     pub(crate) fn has_overlaps(&self) -> bool {
-        !self.overlaps.is_empty()
+        !self.aliases.is_empty()
     }
 
     /// The fields that a write to `field` may change, itself included.
     pub(crate) fn aliases(&self, program: &Inlined, field: FieldId) -> Vec<(FieldId, Overlap)> {
         let field_of =
             |argument| program.fields.iter().position(|f| f.home == Home::Argument(argument));
-        let others = (self.overlaps.iter())
-            .filter(|(written, ..)| program[field].home == Home::Argument(*written))
-            .filter_map(|&(_, other, overlap)| Some((FieldId::new(field_of(other)?), overlap)));
+        let others = (self.aliases.iter())
+            .filter(|alias| program[field].home == Home::Argument(alias.written))
+            .filter_map(|alias| Some((FieldId::new(field_of(alias.other)?), alias.overlap)));
         [(field, Overlap::Identical)].into_iter().chain(others).collect()
     }
 

@@ -22,6 +22,8 @@
 //! assert_eq!(pure.arguments[0].halo, [(1, 1), (0, 0), (0, 0)]);
 //! ```
 
+mod aliases;
+mod checks;
 mod demand;
 mod emit;
 mod execute;
@@ -33,11 +35,14 @@ mod flat;
 mod fuse;
 mod library;
 mod place;
+mod program;
 mod reach;
+mod snapshots;
 mod space;
 mod stmt;
 mod types;
 
+use itir::arguments::Alias;
 use itir::{Diagnostic, Dtype, Module, Name, Scalar, Span};
 
 pub use expr::Expr;
@@ -53,6 +58,9 @@ pub use types::{Element, Type};
 /// `given` has the types of the first arguments, where the caller knows them. They decide what the
 /// annotations leave open; what is still open then is a field of floats over all three axes.
 ///
+/// The program is for arrays that share no memory with those that it assigns. For others there is
+/// [`purify_for`], which `itir_driver::Kernel::for_routine` calls as each call needs it.
+///
 /// # Errors
 ///
 /// If the routine is ill-formed for these types.
@@ -61,17 +69,53 @@ pub fn purify(
     entry: &str,
     given: &[Option<Type>],
 ) -> Result<Pure, Vec<Diagnostic>> {
+    purify_for(library, entry, &Specialisation::new(given))
+}
+
+/// As [`purify`], for more than the types of the arguments. The program has the same parameters.
+///
+/// # Errors
+///
+/// If the routine is ill-formed for these arguments.
+pub fn purify_for(
+    library: &Library,
+    entry: &str,
+    specialisation: &Specialisation,
+) -> Result<Pure, Vec<Diagnostic>> {
     let routine = library.entry(Some(entry)).map_err(|error| vec![error])?;
-    let mut flat = expand::entry(library, routine, given)?;
+    let mut flat = expand::entry(library, routine, specialisation)?;
     let mut lower = || {
+        checks::track_assignments(&mut flat);
         extent::infer(&mut flat)?;
-        let program = execute::execute(&flat)?;
+        let mut program = execute::execute(&flat)?;
         let mut arguments = flat.arguments.clone();
         demand::measure_halos(&program, &mut arguments);
+        snapshots::insert(&mut program, &arguments);
         let module = emit::emit(library, routine, &arguments, &program)?;
         Ok(Pure { module, arguments })
     };
     lower().map_err(|error| vec![error])
+}
+
+/// What a routine's program depends on, besides the routine.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Specialisation {
+    /// The types of the first arguments, as for [`purify`].
+    pub given: Vec<Option<Type>>,
+    /// Whether the program will run in checked mode. It then states the faults that only the
+    /// routine shows, such as a store outside its array.
+    pub checked: bool,
+    /// The [arguments](Pure::arguments) that share memory. Each statement sees the writes of those
+    /// before it, through whichever argument they were made.
+    pub aliases: Vec<Alias>,
+}
+
+impl Specialisation {
+    /// For arguments of these types that share no memory, in the default mode.
+    pub fn new(given: &[Option<Type>]) -> Self {
+        Specialisation { given: given.to_vec(), ..Specialisation::default() }
+    }
 }
 
 /// Checks every routine of a library as far as its annotations go, and reports the types found.
@@ -84,7 +128,8 @@ pub fn check(library: &Library) -> Result<Vec<Report>, Vec<Diagnostic>> {
     // What is wrong with a loop shows only when it is lowered, and does not depend on dtypes.
     let entries =
         library.routines().filter(|routine| routine.kind != Kind::Function && routine.has_loops());
-    let flats = entries.filter_map(|routine| expand::entry(library, routine, &[]).ok());
+    let default = Specialisation::default();
+    let flats = entries.filter_map(|routine| expand::entry(library, routine, &default).ok());
     let lowered =
         flats.map(|mut flat| extent::infer(&mut flat).and_then(|()| execute::execute(&flat)));
     let errors: Vec<Diagnostic> =

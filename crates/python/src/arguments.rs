@@ -3,15 +3,16 @@
 use std::cell::Cell;
 
 use itir::arguments::{Argument, Axis, Parameter, ParameterKind, View};
-use itir::{Diagnostic, Dtype, Name, Scalar};
+use itir::{Diagnostic, Dtype, Name, Scalar, Span};
 use numpy::npyffi::NPY_ARRAY_WRITEABLE;
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyFloat, PyString, PyTuple};
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyDict, PyFloat, PyString, PyTuple, PyType};
 use smallvec::SmallVec;
 
-use crate::error::{Failure, Outcome};
+use crate::error::{Failure, Outcome, boundary};
 use crate::{Object, cuda, member};
 
 /// An argument that may be used without the interpreter's lock. It keeps its array alive.
@@ -102,6 +103,9 @@ impl Held {
         array: &Bound<'_, PyUntypedArray>,
         axes: Axes,
     ) -> Outcome<Self> {
+        if !array.is_exact_instance_of::<PyUntypedArray>() {
+            refuse_mask(&parameter.name, array, parameter.span)?;
+        }
         let dtype = dtype(&array.dtype())
             .ok_or_else(|| wrong(parameter, &format!("is an array of {}", array.dtype())))?;
         // SAFETY: the object is a live NumPy array, and we hold the interpreter's lock.
@@ -135,6 +139,29 @@ impl Held {
         };
         Ok(Argument::Array(if writable { view } else { view.read_only() }))
     }
+}
+
+/// A kernel would take the values under a mask for data, and leave the mask of an output stale.
+fn refuse_mask(name: &str, value: &Object<'_>, span: Option<Span>) -> Outcome<()> {
+    static MASKED: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    if !value.is_instance(MASKED.import(value.py(), "numpy.ma", "MaskedArray")?)? {
+        return Ok(());
+    }
+    Err(Diagnostic::new("E0407", format!("`{name}` is a masked array, and its mask would be lost"))
+        .with_label(span, "declared here")
+        .with_help(format!("pass `{name}.filled(np.nan)`, or `{name}.data` if nothing is masked"))
+        .into())
+}
+
+/// Refuses the masked arrays among some values by name, which GT4Py would strip of their masks.
+#[pyfunction]
+pub(crate) fn refuse_masks(values: &Bound<'_, PyDict>) -> PyResult<()> {
+    let mut others = values.iter().filter(|(_, value)| {
+        value.is_instance_of::<PyUntypedArray>() && !value.is_exact_instance_of::<PyUntypedArray>()
+    });
+    boundary(&[], || {
+        others.try_for_each(|(name, value)| refuse_mask(&name.to_string(), &value, None))
+    })
 }
 
 fn axes(array: &Bound<'_, PyUntypedArray>, starts: impl Iterator<Item = i32>) -> Axes {
@@ -194,11 +221,12 @@ pub(crate) fn dtype(descriptor: &Bound<'_, PyArrayDescr>) -> Option<Dtype> {
     found.filter(|_| descriptor.is_native_byteorder() != Some(false))
 }
 
-/// A `bool` takes only truth values, an integer type the integers that fit, a float any number.
+/// A `bool` takes only truth values, an integer type the integers that fit, a float any real
+/// number.
 fn scalar(dtype: Dtype, value: &Object<'_>) -> Option<Scalar> {
     let float = || match value.cast::<PyFloat>() {
         Ok(float) => Some(float.value()),
-        Err(_) if value.is_instance_of::<PyUntypedArray>() => None,
+        Err(_) if value.is_instance_of::<PyUntypedArray>() || is_complex(value) => None,
         Err(_) => value.extract::<f64>().ok(),
     };
     match dtype {
@@ -212,6 +240,13 @@ fn scalar(dtype: Dtype, value: &Object<'_>) -> Option<Scalar> {
             (scalar.as_integer() == Some(integer.into())).then_some(scalar)
         }
     }
+}
+
+/// NumPy converts its complex numbers to floats, with no more than a warning.
+fn is_complex(value: &Object<'_>) -> bool {
+    static COMPLEX: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    let class = COMPLEX.import(value.py(), "numpy", "complexfloating");
+    class.and_then(|class| value.is_instance(class)).unwrap_or(false)
 }
 
 /// The error for a value of the wrong kind.

@@ -4,15 +4,14 @@
 use itir::limits::deep;
 use itir::{Builtin, Dtype, Scalar, Source, SourceId, Span};
 use itir_lowering::routine::{
-    self, Axes, Axis, Bound, Conventions, Expr, Kind, Library, Order, Parameter, Range, Region,
-    Routine, Section, Stmt, Type,
+    Axes, Axis, Bound, Conventions, Expr, Kind, Library, Order, Parameter, Range, Region, Routine,
+    Section, Stmt, Type,
 };
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::Object;
 use crate::error::boundary;
-use crate::module::Module;
+use crate::{Object, library};
 
 /// A name, a dtype, the axes of a field, and the lengths of its data dimensions.
 type Declaration = (String, String, Option<String>, Vec<u32>);
@@ -22,17 +21,17 @@ type End = Option<(bool, i32)>;
 /// A line and a column where something starts, and those where it ends.
 type Place = Option<((u32, u32), (u32, u32))>;
 
-/// The program of a stencil. It takes the parameters, then the three sizes of the domain.
+/// A library of one stencil. Its program takes the parameters, then the three sizes of the domain.
 ///
 /// `body` is a pair: the path, the text and the place of the definition, and then its statements.
 #[pyfunction]
-pub(crate) fn purify_cartesian(
+pub(crate) fn cartesian_library(
     name: &str,
     parameters: Vec<Declaration>,
     temporaries: Vec<Declaration>,
     body: &Object<'_>,
     while_limit: Option<u32>,
-) -> PyResult<Module> {
+) -> PyResult<library::Library> {
     let ((path, text, place), body): ((String, String, Place), Object<'_>) = body.extract()?;
     let sources = [Source::new(&path, Some(&text))];
     boundary(&sources, || {
@@ -52,7 +51,7 @@ pub(crate) fn purify_cartesian(
         (stencil.conventions, stencil.while_limit) = (Conventions::Gtscript, while_limit);
         stencil.span = span(source, place);
         library.add(stencil)?;
-        Ok(routine::purify(&library, name, &[])?.module.into())
+        Ok(library::Library(library.into()))
     })
 }
 

@@ -1,12 +1,14 @@
 //! Kernels as Python calls them.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use itir::arguments::Argument;
 use itir::limits::deep;
-use itir::{Diagnostic, Name, Program, Symbol, SymbolId};
+use itir::{Diagnostic, Name, Program, Source, Symbol, SymbolId};
 use itir_driver::{Backend, Temporaries};
 use itir_infer::{Nesting, Typed};
+use itir_lowering::routine::{Library, Pure, Type};
 use pyo3::exceptions::{PyKeyError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -19,7 +21,7 @@ use crate::{Object, cuda};
 #[pyclass(frozen, module = "itir._native")]
 pub(crate) struct Kernel {
     kernel: itir_driver::Kernel,
-    typed: Typed,
+    sources: Vec<Source>,
     on_gpu: bool,
     parameters: Vec<(Symbol, Nesting)>,
 }
@@ -29,10 +31,23 @@ impl Kernel {
         let parameter = |&id: &SymbolId| (typed.module()[id].clone(), typed.nesting(id));
         Ok(Kernel {
             kernel: itir_driver::Kernel::new(typed, program, &options.0)?,
-            typed: typed.clone(),
+            sources: typed.module().sources().to_vec(),
             on_gpu: options.1 == Backend::Cuda,
             parameters: program.parameters.iter().map(parameter).collect(),
         })
+    }
+
+    pub(crate) fn for_routine(
+        library: &Arc<Library>,
+        entry: &str,
+        given: &[Option<Type>],
+        options: &Options,
+    ) -> Outcome<(Self, Pure)> {
+        let (kernel, pure) = itir_driver::Kernel::for_routine(library, entry, given, &options.0)?;
+        let symbols = pure.module.programs.iter().flat_map(|program| &program.parameters);
+        let parameters = symbols.map(|&id| (pure.module[id].clone(), Nesting::Leaf)).collect();
+        let (sources, on_gpu) = (library.sources().to_vec(), options.1 == Backend::Cuda);
+        Ok((Kernel { kernel, sources, on_gpu, parameters }, pure))
     }
 
     fn hold(&self, values: &Bound<'_, PyTuple>, tables: &Object<'_>) -> Outcome<Vec<Held>> {
@@ -94,12 +109,12 @@ impl Kernel {
     #[pyo3(signature = (*, column_major = false))]
     fn prepare(&self, py: Python<'_>, column_major: bool) -> PyResult<()> {
         let prepare = || self.kernel.prepare_for(column_major);
-        boundary(self.typed.module().sources(), || Ok(py.detach(prepare)?))
+        boundary(&self.sources, || Ok(py.detach(prepare)?))
     }
 
     /// Runs the program, and returns the seconds that it took.
     fn call(&self, values: &Bound<'_, PyTuple>, tables: &Object<'_>) -> PyResult<f64> {
-        boundary(self.typed.module().sources(), || {
+        boundary(&self.sources, || {
             let held = self.hold(values, tables)?;
             let parameters = &self.kernel.signature().parameters;
             let stream = self.on_gpu.then(|| cuda::stream(parameters, &held)).transpose()?;

@@ -20,8 +20,8 @@ mod transcribe;
 mod _native {
     #[pymodule_export]
     use crate::{
-        arguments::Field,
-        cartesian::purify_cartesian,
+        arguments::{Field, refuse_masks},
+        cartesian::cartesian_library,
         halos::halos,
         kernel::{Kernel, Options},
         library::{Library, Specialised},

@@ -1,6 +1,7 @@
-//! Files in the stencil language as Python holds them.
+//! Routines of the stencil language and of GTScript as Python holds them.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use itir::{Diagnostic, Dtype, Name, Scalar};
 use itir_driver::SourceFile;
@@ -10,11 +11,12 @@ use pyo3::prelude::*;
 
 use crate::Object;
 use crate::error::boundary;
+use crate::kernel::{Kernel, Options};
 use crate::module::Module;
 
 /// Checked routines.
 #[pyclass(frozen, module = "itir._native")]
-pub(crate) struct Library(routine::Library);
+pub(crate) struct Library(pub(crate) Arc<routine::Library>);
 
 /// An argument's dtype, its rank, and its components if it is a vector.
 type Description = (String, usize, Vec<String>);
@@ -24,7 +26,7 @@ impl Library {
     #[staticmethod]
     fn read(path: PathBuf) -> PyResult<Self> {
         let file = boundary(&[], || Ok(SourceFile::open(&path)?))?;
-        boundary(&[file.source()], || Ok(Library(file.library()?.0)))
+        boundary(&[file.source()], || Ok(Library(file.library()?.0.into())))
     }
 
     /// Each routine's name, with those of its parameters.
@@ -36,7 +38,18 @@ impl Library {
         routines.collect()
     }
 
-    fn purify(&self, entry: &str, arguments: Vec<Option<Description>>) -> PyResult<Specialised> {
+    /// The program of a routine, for the types that its annotations state or imply.
+    fn module(&self, entry: &str) -> PyResult<Module> {
+        boundary(self.0.sources(), || Ok(routine::purify(&self.0, entry, &[])?.module.into()))
+    }
+
+    fn specialise(
+        &self,
+        py: Python<'_>,
+        entry: &str,
+        arguments: Vec<Option<Description>>,
+        options: &Options,
+    ) -> PyResult<(Specialised, Kernel)> {
         let given = arguments.into_iter().map(|argument| {
             let (dtype, rank, components) = argument?;
             let element = match Dtype::from_name(&dtype) {
@@ -50,7 +63,11 @@ impl Library {
             })
         });
         let given = Vec::from_iter(given);
-        boundary(self.0.sources(), || Ok(Specialised(routine::purify(&self.0, entry, &given)?)))
+        boundary(self.0.sources(), || {
+            let (kernel, pure) =
+                py.detach(|| Kernel::for_routine(&self.0, entry, &given, options))?;
+            Ok((Specialised(pure), kernel))
+        })
     }
 }
 
@@ -62,10 +79,6 @@ type Placement = ([i32; 3], Vec<Vec<i32>>, Vec<Vec<usize>>);
 
 #[pymethods]
 impl Specialised {
-    fn module(&self) -> Module {
-        self.0.module.clone().into()
-    }
-
     /// Each argument's name, dtype and default, and whether it may be allocated.
     fn arguments<'py>(&self, py: Python<'py>) -> PyResult<Vec<(&str, &str, Object<'py>, bool)>> {
         let arguments = self.0.arguments.iter().map(|argument| {

@@ -95,6 +95,10 @@ ITIR_COLD Index bind(Arrays arrays, const itir_argument* arguments, bool disjoin
         array.streams = elements * description.element_bytes >= 4 << 20 && (array.origin | row_strides) % 64 == 0;
         largest = greatest(largest, Index(elements));
     }
+#ifdef ITIR_OVERLAPS_KNOWN
+    // The caller chose this kernel by comparing elements, so arrays may interleave.
+    disjoint = false;
+#endif
     for (int a = 0; a < arrays.count && disjoint; ++a) {
         if (!arrays.description[a].written) continue;
         const Range output = footprint(arrays.array[a], arrays.description[a]);

@@ -6,27 +6,19 @@ use itir::limits::deep;
 use itir::{BinaryOp, UnaryOp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::execute::{Program, Statement, Store};
-use super::fields::{Dimension, Field, FieldId, Fields, Limit, LoopId, LoopKind, Memory};
+use super::fields::{Dimension, Field, FieldId, Fields, Limit, LoopId, LoopKind, Memory, Version};
+use super::program::{Program, Statement, Store};
 use super::reach::{Reach, Size, join};
 use super::{Argument, Axes, Axis};
 
 /// Fills in the halos of a program's arguments.
 pub(super) fn measure_halos(program: &Program, arguments: &mut [Argument]) {
-    let mut pending = Vec::from_iter(&program.body);
-    while let Some(statement) = pending.pop() {
-        let stores = match statement {
-            Statement::Assign(stores) => stores,
-            Statement::For { body, .. } => {
-                pending.extend(body);
-                continue;
-            }
-        };
+    for stores in program.body.iter().flat_map(Statement::assignments) {
         for certain in [false, true] {
-            for (argument, reach) in
+            for (version, reach) in
                 Demand::find(&program.fields, stores, Size::Large, certain).accesses
             {
-                let argument = &mut arguments[argument];
+                let argument = &mut arguments[version.argument];
                 let halo = if certain { &mut argument.certain_halo } else { &mut argument.halo };
                 for axis in argument.axes.unwrap_or_default().iter() {
                     let (known, found) = (halo[axis as usize], reach.halo(axis));
@@ -46,12 +38,16 @@ pub(super) struct Demand<'a> {
     /// The members of each loop that anything depends on, in order.
     members: FxHashMap<LoopId, Vec<usize>>,
     /// Each access to an argument. They are kept apart, since one without ends would hide the rest.
-    accesses: Vec<(usize, Reach)>,
+    accesses: Vec<(Version, Reach)>,
 }
 
 impl<'a> Demand<'a> {
     pub(super) fn of(fields: &'a Fields, stores: &[Store]) -> Self {
         Demand::find(fields, stores, Size::Any, false)
+    }
+
+    pub(super) fn accesses(&self) -> &[(Version, Reach)] {
+        &self.accesses
     }
 
     /// With `certain`, it leaves out what is read under a condition or in a `while`.

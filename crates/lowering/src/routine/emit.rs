@@ -2,13 +2,15 @@
 
 mod stencils;
 
+use std::ops::Range;
+
 use itir::build::{self, ModuleBuilder, ProgramBuilder, Stmt, Term, Var};
 use itir::{Annotation, BinaryOp, Builtin, Diagnostic, Dtype, Module, Name};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::stencils::Stencils;
-use super::execute::{Program, Ranges, Statement, Store};
-use super::fields::{Field, FieldId, Fields, Limit, Memory};
+use super::fields::{Field, FieldId, Fields, Limit, Memory, Version};
+use super::program::{Program, Ranges, Statement, Store};
 use super::{Argument, Axis, Bound, Library, Routine};
 
 pub(super) fn emit(
@@ -35,12 +37,14 @@ pub(super) fn emit(
         names,
         arguments,
         buffers: Vec::new(),
+        snapshots: &program.snapshots,
+        overwritten: FxHashSet::default(),
         sizes,
         plane,
     };
     for buffer in &program.buffers {
         let (variable, domain) =
-            (emitter.names.fresh(&buffer.name), emitter.domain(&buffer.ranges, &[]));
+            (emitter.names.fresh(&buffer.name), emitter.domain(&buffer.ranges, &buffer.elements));
         let term = emitter.builder.temporary(variable, domain, Annotation::Scalar(buffer.dtype));
         emitter.buffers.push((buffer.name.clone(), term));
     }
@@ -96,6 +100,9 @@ struct Emitter<'a> {
     names: Names,
     arguments: Vec<(Name, Term)>,
     buffers: Vec<(Name, Term)>,
+    snapshots: &'a FxHashMap<Version, usize>,
+    /// The versions that the statements so far have overwritten.
+    overwritten: FxHashSet<Version>,
     sizes: [Term; 3],
     plane: Var,
 }
@@ -103,36 +110,48 @@ struct Emitter<'a> {
 impl Emitter<'_> {
     fn block(&mut self, body: &[Statement], routine: &Routine) -> Vec<Stmt> {
         let statement = |statement: &Statement| match statement {
-            Statement::Assign(stores) => self.assign(stores).at(routine.span),
-            Statement::For { start, stop, planes, body } => {
-                let counter =
-                    if planes.is_some() { self.plane.clone() } else { self.names.fresh("step") };
-                let (start, stop) = (self.scalar(*start), self.scalar(*stop));
-                build::for_(counter, start, stop, planes.unwrap_or(true), self.block(body, routine))
+            Statement::Assign(stores) => Some(self.assign(stores).at(routine.span)),
+            Statement::Overwrite(stores, versions) => {
+                let assign = (!stores.is_empty()).then(|| self.assign(stores).at(routine.span));
+                self.overwritten.extend(versions);
+                assign
+            }
+            &Statement::For { start, stop, forward, ref body } => {
+                let (plane, start, stop) =
+                    (self.plane.clone(), self.scalar(start), self.scalar(stop));
+                Some(build::for_(plane, start, stop, forward, self.block(body, routine)))
+            }
+            &Statement::While { running, limit, ref body, span } => {
+                let (running, limit) = (self.buffers[running].1.clone(), self.scalar(limit));
+                Some(build::while_any(running, limit, self.block(body, routine)).at(span))
             }
         };
-        body.iter().map(statement).collect()
+        body.iter().filter_map(statement).collect()
     }
 
     fn assign(&mut self, stores: &[Store]) -> Stmt {
         let targets = packed(stores.iter().map(|store| self.memory(store.target).1.clone()));
-        let domains = packed(stores.iter().map(|store| self.domain(&store.ranges, &store.element)));
+        let domains =
+            packed(stores.iter().map(|store| self.domain(&store.ranges, &store.elements)));
         build::set_at(targets, domains, Stencils::values(self, stores))
     }
 
     fn memory(&self, memory: Memory) -> &(Name, Term) {
         match memory {
-            Memory::Argument(index) => &self.arguments[index],
+            Memory::Argument(version) if self.overwritten.contains(&version) => {
+                &self.buffers[self.snapshots[&version]]
+            }
+            Memory::Argument(version) => &self.arguments[version.argument],
             Memory::Buffer(index) => &self.buffers[index],
         }
     }
 
-    fn domain(&self, ranges: &Ranges, element: &[u32]) -> Term {
+    fn domain(&self, ranges: &Ranges, elements: &[Range<u32>]) -> Term {
         let axes = ranges.iter().map(|&(axis, start, stop)| {
             build::range(axis.name(), self.scalar(start), self.scalar(stop))
         });
-        let data = element.iter().enumerate().map(|(dimension, &index)| {
-            build::range(&data_dimension(dimension), index as i32, index as i32 + 1)
+        let data = elements.iter().enumerate().map(|(dimension, indices)| {
+            build::range(&data_dimension(dimension), indices.start as i32, indices.end as i32)
         });
         build::domain(axes.chain(data))
     }
@@ -143,9 +162,9 @@ impl Emitter<'_> {
             Field::Const(value) => value.into(),
             Field::Size(axis) => self.sizes[axis as usize].clone(),
             Field::Plane => Term::from(&self.plane),
-            Field::ArrayEnd(argument, end) => {
+            Field::ArrayEnd(argument, axis, end) => {
                 let array = self.arguments[argument].1.clone();
-                build::call(Builtin::GetDomainRange, [array, build::axis(Axis::K.name())])
+                build::call(Builtin::GetDomainRange, [array, build::axis(axis.name())])
                     .get(end.into())
             }
             Field::Binary(op, a, b) => build::call(op, [self.scalar(a), self.scalar(b)]),

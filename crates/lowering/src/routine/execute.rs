@@ -1,28 +1,33 @@
 //! Runs a flat routine on pure fields in place of arrays.
 //!
-//! An assignment only changes which field its variable stands for, so the arguments stay as they
-//! are until one last statement stores them all. A sweep becomes scans over [`columns`] where it
-//! can, and otherwise a loop over [`planes`].
+//! An assignment only changes which field its variable stands for, so the [`arguments`] mostly stay
+//! as they are until one last statement stores them all. A sweep becomes scans over [`columns`]
+//! where it can, and otherwise a loop over [`planes`]. A `while` is a pure loop at each point where
+//! it can, and otherwise runs in [`lockstep`].
 
+mod arguments;
+mod boxes;
 mod columns;
+mod lockstep;
+mod patches;
 mod planes;
 
-use std::collections::VecDeque;
-
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use itir::limits::{self, deep};
-use itir::{BinaryOp, Diagnostic, Dtype, Name, Scalar, Span};
+use itir::{BinaryOp, Builtin, Diagnostic, Dtype, Scalar, Span};
 use rustc_hash::FxHashMap;
 
+use self::arguments::Arguments;
+use self::boxes::levels;
 use self::columns::Columns;
 use self::planes::Planes;
 use super::fields::{Dimension, Field, FieldId, Fields, Loop, LoopKind, Memory, Test};
 use super::flat::{
-    Assign, Flat, Formula, FormulaId, Guard, Read, Step, Sweep, Variable, VariableId, While,
-    assignments,
+    Assign, Flat, Formula, FormulaId, Guard, Read, Step, Sweep, VariableId, While, assignments,
 };
+use super::program::{Buffer, Program, Statement, Store};
 use super::reach::{Reach, Size, domain, join};
-use super::{Axes, Axis, Conventions, Range};
+use super::{Axes, Axis, Conventions};
 
 /// The steps of a `while`, unless a routine says otherwise.
 const WHILE_LIMIT: u32 = 100_000;
@@ -32,6 +37,7 @@ pub(super) fn execute(flat: &Flat) -> Result<Program, Diagnostic> {
         flat,
         fields: Fields::default(),
         values: Vec::new(),
+        arguments: Arguments::new(flat),
         before_loop: FxHashMap::default(),
         loops: Vec::new(),
         mode: Mode::Parallel,
@@ -39,49 +45,10 @@ pub(super) fn execute(flat: &Flat) -> Result<Program, Diagnostic> {
         body: Vec::new(),
     };
     executor.values =
-        (0..flat.variables.len()).map(|index| executor.initial(VariableId::new(index))).collect();
-    executor.steps(&flat.steps)?;
-    executor.store_arguments();
+        (0..flat.variables.len()).map(|index| executor.stored(VariableId::new(index))).collect();
+    executor.routine()?;
     let Executor { fields, buffers, body, .. } = executor;
-    Ok(Program { fields, buffers, body })
-}
-
-/// Statements that store pure fields.
-pub(super) struct Program {
-    pub(super) fields: Fields,
-    pub(super) buffers: Vec<Buffer>,
-    pub(super) body: Vec<Statement>,
-}
-
-/// An array that the program declares.
-pub(super) struct Buffer {
-    pub(super) name: Name,
-    pub(super) dtype: Dtype,
-    pub(super) ranges: Ranges,
-}
-
-/// For each axis of an array, a first index and the one after the last.
-pub(super) type Ranges = Vec<(Axis, FieldId, FieldId)>;
-
-pub(super) enum Statement {
-    Assign(Vec<Store>),
-    /// Its counter is [`Field::Plane`] if it has a direction: forward or not.
-    For {
-        start: FieldId,
-        stop: FieldId,
-        planes: Option<bool>,
-        body: Vec<Statement>,
-    },
-}
-
-pub(super) struct Store {
-    pub(super) target: Memory,
-    /// Indices of the target's data dimensions.
-    pub(super) element: Vec<u32>,
-    pub(super) ranges: Ranges,
-    /// It holds the ranges.
-    pub(super) reach: Reach,
-    pub(super) value: FieldId,
+    Ok(Program { fields, buffers, body, snapshots: FxHashMap::default() })
 }
 
 type Outcome = Result<(), Diagnostic>;
@@ -91,6 +58,7 @@ struct Executor<'a> {
     fields: Fields,
     /// What each variable holds.
     values: Vec<FieldId>,
+    arguments: Arguments,
     /// For the state of the open `while` loops, what other points see of it.
     before_loop: FxHashMap<VariableId, FieldId>,
     /// The depths of the open `while` loops.
@@ -108,14 +76,14 @@ enum Mode {
 }
 
 impl Executor<'_> {
-    /// What a variable holds before its first assignment.
-    fn initial(&mut self, variable: VariableId) -> FieldId {
+    /// What a variable's argument holds now, or for a local what it starts as.
+    fn stored(&mut self, variable: VariableId) -> FieldId {
         let variable = &self.flat[variable];
         let Some(home) = &variable.home else {
             return self.fields.constant(Scalar::zero(variable.dtype));
         };
         let array = self.fields.leaf(
-            Field::Memory(Memory::Argument(home.argument)),
+            Field::Memory(Memory::Argument(self.arguments.version(home.argument))),
             variable.dtype,
             variable.axes,
         );
@@ -131,15 +99,17 @@ impl Executor<'_> {
             match step {
                 Step::Assign(assign) => {
                     let tests = self.tests(&assign.guards, assign.target.variable);
-                    let value = self.evaluate(assign.value, &tests);
+                    let known = [self.level_test(assign.target.variable), tests.clone()].concat();
+                    let value = self.evaluate(assign.value, &known);
                     self.set(assign, tests, value);
                 }
-                Step::While(repeat) if planes::moves_a_write(repeat) => {
-                    self.while_in_steps(repeat)?
+                Step::While(repeat) if lockstep::is_needed(self.flat, repeat) => {
+                    self.in_lockstep(step, repeat)?
                 }
                 Step::While(repeat) => self.while_(repeat)?,
                 Step::Sweep(sweep) => self.sweep(sweep)?,
             }
+            self.store_in_place(step);
             if self.fields.size() > limits::NODES {
                 return Err(Diagnostic::new(
                     "E0110",
@@ -156,10 +126,10 @@ impl Executor<'_> {
         else {
             return Ok(());
         };
-        let before = self.values.clone();
-        if !self.by_columns(sweep, column)? {
-            self.values = before;
-            self.by_planes(sweep, column)?;
+        let (before, in_place) = (self.values.clone(), self.swept_in_place(sweep));
+        if !in_place.is_empty() || !self.by_columns(sweep, column)? {
+            (self.values, self.mode) = (before, Mode::Parallel);
+            self.by_planes(sweep, column, in_place)?;
         }
         self.mode = Mode::Parallel;
         Ok(())
@@ -170,13 +140,21 @@ impl Executor<'_> {
         let innermost = self.loops.last().copied();
         let inner = guards.iter().filter(|guard| Some(guard.depth) > innermost);
         let mut tests = match &self.mode {
-            Mode::Planes(planes) if innermost.is_none() => {
-                planes.tests(target, self.flat[target].depth)
-            }
+            Mode::Planes(planes) if innermost.is_none() => planes.tests(self.flat[target].depth),
             _ => Vec::new(),
         };
         tests.extend(inner.map(|guard| (self.evaluate(guard.condition, &[]), guard.holds)));
         tests
+    }
+
+    /// The test for the current level, if that alone is assigned to a variable.
+    fn level_test(&self, target: VariableId) -> Vec<Test> {
+        match &self.mode {
+            Mode::Planes(planes) if self.loops.is_empty() && planes.holds(target) => {
+                Vec::from_iter(planes.level.map(|level| (level, true)))
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// Gives the target of an assignment a value where the tests pass.
@@ -229,7 +207,7 @@ impl Executor<'_> {
             (first, std::mem::replace(&mut self.values[variable.index()], first))
         });
         let members = members.collect();
-        let limit = self.step_limit(repeat.limit.unwrap_or(WHILE_LIMIT));
+        let limit = self.step_limit(repeat);
         let kind = LoopKind::While { condition, limit };
         let results =
             self.fields.close_loop(id, Loop { kind, nesting, members, span: repeat.span });
@@ -248,8 +226,8 @@ impl Executor<'_> {
         Ok(())
     }
 
-    fn step_limit(&mut self, steps: u32) -> FieldId {
-        self.fields.constant(i32::try_from(steps).unwrap_or(i32::MAX))
+    fn step_limit(&mut self, repeat: &While) -> FieldId {
+        self.fields.constant(i32::try_from(repeat.limit.unwrap_or(WHILE_LIMIT)).unwrap_or(i32::MAX))
     }
 
     fn check_result(&self, variable: VariableId, result: FieldId, span: Option<Span>) -> Outcome {
@@ -279,6 +257,7 @@ impl Executor<'_> {
             Formula::Read(ref read) => deep(|| self.read(read, tests)),
             Formula::Position(axis) => self.fields.integer(Field::Position(axis)),
             Formula::Inside(ref region) => self.fields.region(region),
+            Formula::Fault(builtin, variable) => self.fault(builtin, variable),
             Formula::Unary(op, a) => {
                 let a = operand(a);
                 self.fields.unary(op, a)
@@ -317,27 +296,53 @@ impl Executor<'_> {
             };
             return self.fields.jump(value, indices, Reach::EVERYWHERE);
         };
-        let (mut level, here) = self.level(slide, k, tests);
-        let mut levels = Reach::EVERYWHERE;
-        if self.flat.conventions == Conventions::Gtscript {
-            if self.flat[variable].home.is_none() {
-                levels = domain(Size::Any);
-            }
-            let (_, start, stop) = self.ranges(variable, Axis::K.into(), levels)[0];
-            let last = self.fields.plus(stop, -1);
-            for (op, end) in [(BinaryOp::Minimum, last), (BinaryOp::Maximum, start)] {
-                let end = self.fields.cast(self.fields.facts(level).dtype, end);
-                level = self.fields.binary(op, level, end);
-            }
-        }
+        let (wanted, here) = self.level(slide, k, tests);
+        let (level, levels) = match self.flat.conventions {
+            Conventions::Gtscript => self.nearest_level(variable, wanted),
+            Conventions::Itir => (wanted, Reach::EVERYWHERE),
+        };
         indices.push((Dimension::K, level));
         let beside = self.fields.shift(seen, [i, j, 0]);
-        let value = self.fields.jump(beside, indices, levels);
-        if own == seen || [i, j] != [0, 0] {
+        let mut value = self.fields.jump(beside, indices, levels);
+        if own != seen && [i, j] == [0, 0] {
+            let stays = self.fields.binary(BinaryOp::Eq, level, here);
+            value = self.fields.select(stays, own, value);
+        }
+        self.unless_moved(variable, [wanted, level], value)
+    }
+
+    /// The level of a variable that is nearest to `level`, and a box that holds all its levels.
+    fn nearest_level(&mut self, variable: VariableId, mut level: FieldId) -> (FieldId, Reach) {
+        let levels =
+            if self.flat[variable].home.is_some() { Reach::EVERYWHERE } else { domain(Size::Any) };
+        let (_, start, stop) = self.ranges(variable, Axis::K.into(), levels)[0];
+        let last = self.fields.plus(stop, -1);
+        for (op, end) in [(BinaryOp::Minimum, last), (BinaryOp::Maximum, start)] {
+            let end = self.fields.cast(self.fields.facts(level).dtype, end);
+            level = self.fields.binary(op, level, end);
+        }
+        (level, levels)
+    }
+
+    /// In checked mode, a fault in place of `value` where the nearest level is not the wanted one.
+    fn unless_moved(
+        &mut self,
+        variable: VariableId,
+        [wanted, nearest]: [FieldId; 2],
+        value: FieldId,
+    ) -> FieldId {
+        if !self.flat.checked || wanted == nearest {
             return value;
         }
-        let stays = self.fields.binary(BinaryOp::Eq, level, here);
-        self.fields.select(stays, own, value)
+        let is_inside = self.fields.binary(BinaryOp::Eq, wanted, nearest);
+        let fault = self.fault(Builtin::OutOfRange, variable);
+        self.fields.select(is_inside, value, fault)
+    }
+
+    fn fault(&mut self, builtin: Builtin, variable: VariableId) -> FieldId {
+        let (name, dtype) = (self.flat[variable].name.clone(), self.flat[variable].dtype);
+        let name = name.unwrap_or("temporary".into());
+        self.fields.leaf(Field::Fault(builtin, name, dtype), dtype, Axes::default())
     }
 
     /// The level that a run-time offset leads to, and in the same dtype the one that it starts from.
@@ -356,105 +361,9 @@ impl Executor<'_> {
         (level, self.fields.cast(self.fields.facts(level).dtype, position))
     }
 
-    /// Adds the last statement. Its ranges are tight, since an array may end where its intervals do.
-    fn store_arguments(&mut self) {
-        let mut stores = Vec::new();
-        for (variable, boxes) in self.written([(Range::DOMAIN, &self.flat.steps)]) {
-            let Variable { axes, home: Some(home), .. } = &self.flat[variable] else { continue };
-            let ranges = self.hull(variable, *axes, &boxes);
-            let (reach, value) = (Reach::around(&boxes), self.values[variable.index()]);
-            let (target, element) = (Memory::Argument(home.argument), home.element.clone());
-            stores.push(Store { target, element, ranges, reach, value });
-        }
-        self.push(stores);
-    }
-
-    /// For each variable that these sections assign, boxes around the points that they may assign.
-    /// None includes another.
-    fn written<'s>(
-        &self,
-        sections: impl IntoIterator<Item = (Range, &'s Vec<Step>)>,
-    ) -> IndexMap<VariableId, Vec<Reach>> {
-        let mut written = IndexMap::<_, Vec<Reach>>::new();
-        let mut pending = VecDeque::from_iter(sections);
-        while let Some((interval, steps)) = pending.pop_front() {
-            for step in steps {
-                match step {
-                    Step::Assign(assign) => {
-                        let Some(new) = self.reach(assign, interval) else { continue };
-                        let boxes = written.entry(assign.target.variable).or_default();
-                        if !boxes.iter().any(|old| old.includes(new)) {
-                            boxes.retain(|&old| !new.includes(old));
-                            boxes.push(new);
-                        }
-                    }
-                    Step::While(repeat) => pending.push_back((interval, &repeat.body)),
-                    Step::Sweep(sweep) => pending.extend(sweep.intervals()),
-                }
-            }
-        }
-        written
-    }
-
-    /// It has no vertical ends for a run-time offset into an argument, whose array bounds it.
-    fn reach(&self, assign: &Assign, interval: Range) -> Option<Reach> {
-        let mut reach = columns_of(assign).with(Axis::K, levels(interval)?);
-        for guard in assign.guards.iter().filter(|guard| guard.holds) {
-            if let Formula::Inside(region) = &self.flat[guard.condition] {
-                reach = reach.within(region, Size::Any)?;
-            }
-        }
-        Some(match (assign.target.slide, &self.flat[assign.target.variable].home) {
-            (None, _) => reach.shifted(assign.target.offset),
-            (Some(_), None) => reach.with(Axis::K, domain(Size::Any)),
-            (Some(_), Some(_)) => reach.with(Axis::K, Reach::EVERYWHERE),
-        })
-    }
-
-    /// Ranges that hold some boxes. Only a call knows which of their levels are the outermost.
-    fn hull(&mut self, variable: VariableId, axes: Axes, boxes: &[Reach]) -> Ranges {
-        let mut ranges = self.ranges(variable, axes, Reach::around(boxes));
-        if let Some((Axis::K, start, stop)) = ranges.last_mut() {
-            let levels = boxes.iter().map(|&part| self.ranges(variable, Axis::K.into(), part)[0]);
-            let (starts, stops): (IndexSet<_>, IndexSet<_>) =
-                levels.map(|(_, start, stop)| (start, stop)).unzip();
-            for (end, ends, op) in
-                [(start, starts, BinaryOp::Minimum), (stop, stops, BinaryOp::Maximum)]
-            {
-                if !ends.contains(end) {
-                    *end = self.fields.outermost(op, ends);
-                }
-            }
-        }
-        ranges
-    }
-
-    /// The ranges of a box, or where it has no ends those of the variable's array.
-    fn ranges(&mut self, variable: VariableId, axes: Axes, reach: Reach) -> Ranges {
-        let argument = self.flat[variable].home.as_ref().map(|home| home.argument);
-        let range = |axis| {
-            let (start, stop) = self.fields.range(reach, axis).unwrap_or_else(|| {
-                let argument = argument.expect("only a box in an argument lacks ends");
-                [false, true].map(|end| self.fields.integer(Field::ArrayEnd(argument, end))).into()
-            });
-            (axis, start, stop)
-        };
-        axes.iter().map(range).collect()
-    }
-
     fn push(&mut self, stores: Vec<Store>) {
         if !stores.is_empty() {
             self.body.push(Statement::Assign(stores));
         }
     }
-}
-
-/// The part of the domain that lies in an interval.
-fn levels(interval: Range) -> Option<Reach> {
-    domain(Size::Any).along(Axis::K, interval, Size::Any)
-}
-
-/// The columns where an assignment runs, before its guards.
-fn columns_of(assign: &Assign) -> Reach {
-    assign.extent.and_then(|extent| extent.assuming(Size::Any)).unwrap_or(domain(Size::Any))
 }

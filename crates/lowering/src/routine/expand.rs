@@ -22,8 +22,11 @@ use itir::{Diagnostic, Dtype, Name, Span, limits};
 use rustc_hash::FxHashMap;
 
 use self::value::{Point, Value};
+use super::aliases::Aliases;
 use super::flat::{Flat, Formula, FormulaId, Read, Step, Variable, VariableId};
-use super::{Access, Axes, Conventions, Kind, Library, Range, Report, Routine, Type};
+use super::{
+    Access, Axes, Conventions, Kind, Library, Range, Report, Routine, Specialisation, Type,
+};
 
 /// The most guards and loops around a statement, those of its callers included.
 const NESTING: usize = 1000;
@@ -34,10 +37,12 @@ pub(super) const LOOPS: usize = 32;
 pub(super) fn entry(
     library: &Library,
     routine: &Routine,
-    given: &[Option<Type>],
+    specialisation: &Specialisation,
 ) -> Result<Flat, Vec<Diagnostic>> {
     let mut expander = Expander::new(library, routine);
-    expander.program(routine, Some(given));
+    expander.flat.aliases = Aliases::new(&specialisation.aliases);
+    expander.flat.checked = specialisation.checked;
+    expander.program(routine, Some(&specialisation.given));
     if expander.errors.is_empty() { Ok(expander.flat) } else { Err(expander.errors) }
 }
 
@@ -101,6 +106,8 @@ struct Expander<'a> {
     targets: FxHashMap<Name, Rc<FxHashMap<Name, usize>>>,
     /// The results of calls that changed none of their arguments.
     results: FxHashMap<call::Key, Value>,
+    /// The variables that arguments hold.
+    housed: Vec<VariableId>,
     /// How often a routine has assigned a variable of its callers.
     effects: usize,
     /// What has been assigned to the [outputs](Expander::output_dtypes) whose dtypes are sought.
@@ -194,6 +201,9 @@ impl<'a> Expander<'a> {
             formulas: IndexSet::default(),
             steps: Vec::new(),
             conventions: entry.conventions,
+            temporaries: Vec::new(),
+            aliases: Aliases::default(),
+            checked: false,
         };
         Expander {
             library,
@@ -205,6 +215,7 @@ impl<'a> Expander<'a> {
             callers: IndexMap::new(),
             targets: FxHashMap::default(),
             results: FxHashMap::default(),
+            housed: Vec::new(),
             effects: 0,
             watched: IndexMap::new(),
             fuel: limits::NODES,
@@ -277,13 +288,16 @@ impl<'a> Expander<'a> {
     }
 
     fn formula(&mut self, formula: Formula) -> FormulaId {
-        FormulaId::new(self.flat.formulas.insert_full(formula).0)
+        self.flat.formula(formula)
     }
 
     fn variable(&mut self, variable: Variable, role: Role) -> VariableId {
         let original = VariableId::new(self.states.len());
         let assigned = variable.home.is_some() || self.flat.conventions == Conventions::Gtscript;
         self.flat.variables.push(variable);
+        if matches!(role, Role::Declared | Role::Inferred) {
+            self.flat.temporaries.push(original);
+        }
         let gaps = Vec::from_iter((!assigned).then(|| Range::DOMAIN.closed()));
         self.states.push(State { role, assigned, gaps, writes: 0, unknown: false, original });
         original

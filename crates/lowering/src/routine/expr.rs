@@ -40,6 +40,8 @@ pub(super) enum Form {
     Position,
     Unary(UnaryOp),
     Binary(BinaryOp),
+    /// Each operand is compared with the next.
+    Comparisons(Vec<BinaryOp>),
     /// The operand, which must be a `bool`.
     Truth,
     Select,
@@ -79,6 +81,13 @@ impl Expr {
     /// An operation on two values, or the sum or difference of an offset and an integer.
     pub fn binary(op: BinaryOp, a: impl Into<Expr>, b: impl Into<Expr>) -> Expr {
         Expr::new(Form::Binary(op), [a.into(), b.into()])
+    }
+
+    /// `self < a <= b` and its like, as in Python: each operand is evaluated once, and only where
+    /// the comparisons before it hold.
+    pub fn compare(&self, rest: impl IntoIterator<Item = (BinaryOp, Expr)>) -> Expr {
+        let (ops, operands): (Vec<BinaryOp>, Vec<Expr>) = rest.into_iter().unzip();
+        self.with(Form::Comparisons(ops), operands)
     }
 
     /// `a if condition else b`

@@ -9,7 +9,7 @@ use std::ops::Index;
 
 use indexmap::IndexSet;
 use itir::limits::deep;
-use itir::{BinaryOp, Dtype, Name, Scalar, Span, UnaryOp, index_type};
+use itir::{BinaryOp, Builtin, Dtype, Name, Scalar, Span, UnaryOp, index_type};
 use rustc_hash::FxBuildHasher;
 
 use super::reach::Reach;
@@ -29,8 +29,10 @@ pub(super) enum Field {
     Position(Axis),
     /// The level that a loop over planes is at.
     Plane,
-    /// The first level of an argument's array, or if `true` the one after its last.
-    ArrayEnd(usize, bool),
+    /// The first index of an argument's array, or if `true` the one after its last.
+    ArrayEnd(usize, Axis, bool),
+    /// What this builtin gives for a variable of this name: a zero that checked mode reports.
+    Fault(Builtin, Name, Dtype),
     /// Whether the index is less than a limit. These, joined by logic, are the *regions*.
     Below(Axis, Limit),
     Unary(UnaryOp, FieldId),
@@ -50,8 +52,16 @@ pub(super) enum Field {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Memory {
-    Argument(usize),
+    Argument(Version),
     Buffer(usize),
+}
+
+/// What an argument's array holds between two stores that may change it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Version {
+    pub(super) argument: usize,
+    /// How many such stores came before.
+    pub(super) number: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -152,6 +162,11 @@ impl Fields {
     pub(super) fn integer(&mut self, field: Field) -> FieldId {
         let axes = if let Field::Position(axis) = field { axis.into() } else { Axes::default() };
         self.leaf(field, Dtype::Int32, axes)
+    }
+
+    /// The first index of an argument's array along an axis, and the one after its last.
+    pub(super) fn array_range(&mut self, argument: usize, axis: Axis) -> (FieldId, FieldId) {
+        [false, true].map(|end| self.integer(Field::ArrayEnd(argument, axis, end))).into()
     }
 
     pub(super) fn unknowable(&mut self, dtype: Dtype) -> FieldId {

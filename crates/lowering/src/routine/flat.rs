@@ -6,9 +6,10 @@ use std::ops::Index;
 
 use indexmap::IndexSet;
 use itir::limits::deep;
-use itir::{BinaryOp, Dtype, Name, Scalar, Span, UnaryOp, index_type};
+use itir::{BinaryOp, Builtin, Dtype, Name, Scalar, Span, UnaryOp, index_type};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
+use super::aliases::Aliases;
 use super::reach::Reach;
 use super::{Argument, Axes, Axis, Conventions, Range, Region};
 
@@ -23,6 +24,11 @@ pub(super) struct Flat {
     pub(super) formulas: IndexSet<Formula, FxBuildHasher>,
     pub(super) steps: Vec<Step>,
     pub(super) conventions: Conventions,
+    /// The locals that the routines name.
+    pub(super) temporaries: Vec<VariableId>,
+    pub(super) aliases: Aliases,
+    /// Whether faults are stated, for checked mode.
+    pub(super) checked: bool,
 }
 
 pub(super) struct Variable {
@@ -56,6 +62,28 @@ pub(super) enum Formula {
     Binary(BinaryOp, FormulaId, FormulaId),
     Cast(Dtype, FormulaId),
     Select(FormulaId, FormulaId, FormulaId),
+    /// What this builtin gives for a variable: a zero that checked mode reports.
+    Fault(Builtin, VariableId),
+}
+
+impl Formula {
+    /// The same with other operands.
+    pub(super) fn map(self, new: impl Fn(FormulaId) -> FormulaId) -> Formula {
+        match self {
+            Formula::Read(read) => Formula::Read(Read {
+                slide: read.slide.map(&new),
+                element: read.element.into_iter().map(new).collect(),
+                ..read
+            }),
+            Formula::Unary(op, a) => Formula::Unary(op, new(a)),
+            Formula::Binary(op, a, b) => Formula::Binary(op, new(a), new(b)),
+            Formula::Cast(dtype, a) => Formula::Cast(dtype, new(a)),
+            Formula::Select(test, a, b) => Formula::Select(new(test), new(a), new(b)),
+            Formula::Const(_) | Formula::Position(_) | Formula::Inside(_) | Formula::Fault(..) => {
+                self
+            }
+        }
+    }
 }
 
 /// A variable at a distance, which is zero along the axes that the variable lacks.
@@ -166,6 +194,20 @@ pub(super) fn formulas<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Vec<For
 }
 
 impl Flat {
+    pub(super) fn formula(&mut self, formula: Formula) -> FormulaId {
+        FormulaId::new(self.formulas.insert_full(formula).0)
+    }
+
+    /// The argument that holds a variable.
+    pub(super) fn argument(&self, variable: VariableId) -> Option<usize> {
+        self[variable].home.as_ref().map(|home| home.argument)
+    }
+
+    /// Whether an assignment to one variable may change another.
+    pub(super) fn overlap(&self, a: VariableId, b: VariableId) -> bool {
+        self.argument(a).zip(self.argument(b)).is_some_and(|(a, b)| self.aliases.overlap(a, b))
+    }
+
     /// The reads in these formulas.
     pub(super) fn reads(&self, roots: impl IntoIterator<Item = FormulaId>) -> Vec<&Read> {
         let (mut seen, mut reads) = (FxHashSet::default(), Vec::new());
@@ -183,7 +225,9 @@ impl Flat {
             return;
         }
         let operands = match self[id] {
-            Formula::Const(_) | Formula::Position(_) | Formula::Inside(_) => Vec::new(),
+            Formula::Const(_) | Formula::Position(_) | Formula::Inside(_) | Formula::Fault(..) => {
+                Vec::new()
+            }
             Formula::Read(ref read) => {
                 reads.push(read);
                 read.element.iter().copied().chain(read.slide).collect()

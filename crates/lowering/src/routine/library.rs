@@ -92,8 +92,7 @@ pub struct Routine {
     /// The dtypes of [named elements](super::Element::Named), here and in what it calls. Those of
     /// `int` and `float` are the types of literals, which have 64 bits by default.
     pub dtypes: IndexMap<Name, Dtype>,
-    /// The most steps of a `while`, here and in what it calls; by default 100,000. One that
-    /// assigns other levels takes them all, and by default has twice as many as levels, plus 8.
+    /// The most steps of a `while`, here and in what it calls; by default 100,000.
     pub while_limit: Option<u32>,
     /// Those of the entry hold for the whole program.
     pub conventions: Conventions,

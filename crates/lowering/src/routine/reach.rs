@@ -37,11 +37,21 @@ impl Reach {
 
     /// The hull of the part of this box that lies in a region.
     pub(super) fn within(self, region: &Region, size: Size) -> Option<Reach> {
-        let part = |ranges: &[Range; 3]| {
+        self.parts(region, size).reduce(Reach::hull)
+    }
+
+    /// The part of this box that lies in each box of a region.
+    pub(super) fn parts(self, region: &Region, size: Size) -> impl Iterator<Item = Reach> {
+        region.0.iter().filter_map(move |ranges| {
             let mut axes = Axis::ALL.into_iter().zip(ranges);
             axes.try_fold(self, |reach, (axis, range)| reach.along(axis, *range, size))
-        };
-        region.0.iter().filter_map(part).reduce(Reach::hull)
+        })
+    }
+
+    /// Whether this part of the domain keeps its width along an axis as the domain grows.
+    pub(super) fn is_thin(self, axis: Axis) -> bool {
+        let Limits { at_least, below } = self.0[axis as usize];
+        below[0] != OPEN || at_least[1] != -OPEN
     }
 
     /// The part of this box that lies in a range.

@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 
 from gt4py.cartesian import backend
 from gt4py.cartesian.backend.module_generator import BaseModuleGenerator, ModuleData
-from gt4py.cartesian.definitions import AccessKind
 from gt4py.cartesian.gtc import gtir
 from gt4py.cartesian.stencil_object import StencilObject
 from gt4py.storage.cartesian import layout
@@ -19,6 +18,13 @@ from itir.gt4py.cartesian._source import Source
 from itir.gt4py.cartesian._transcribe import transcribe
 
 I_CONTIGUOUS = layout.layout_maker_factory((2, 1, 0))
+CLASS_MEMBERS = """
+_runner_ = _runner_
+
+def _call_run(self, field_args, *args, **kwargs):
+    _refuse_masks_(field_args)
+    super()._call_run(field_args, *args, **kwargs)
+"""
 
 
 class ModuleGenerator(BaseModuleGenerator):
@@ -31,7 +37,10 @@ class ModuleGenerator(BaseModuleGenerator):
         return super().__call__(args_data)
 
     def generate_imports(self) -> str:
-        return f"{super().generate_imports()}\nfrom {Runner.__module__} import Runner"
+        return (
+            f"{super().generate_imports()}\nfrom {Runner.__module__} import Runner\n"
+            "from itir._native import refuse_masks as _refuse_masks_"
+        )
 
     def generate_module_members(self) -> str:
         given = self.builder.options.backend_opts
@@ -44,12 +53,10 @@ class ModuleGenerator(BaseModuleGenerator):
             bool(given.get("strict_fp")),
             given.get("temporaries", "auto"),
         )
-        fields = self.args_data.field_info.items()
-        written = [str(name) for name, info in fields if info.access & AccessKind.WRITE]
-        return f"_runner_ = Runner({pickle.dumps(routine)!r}, {options!r}, {written!r})"
+        return f"_runner_ = Runner({pickle.dumps(routine)!r}, {options!r})"
 
     def generate_class_members(self) -> str:
-        return "\n_runner_ = _runner_\n"
+        return CLASS_MEMBERS
 
     def generate_implementation(self) -> str:
         values = "".join(f", {parameter.name}" for parameter in self.parameters())
@@ -89,7 +96,7 @@ class Backend(backend.BaseBackend):
     def generate(self) -> type[StencilObject]:
         stencil: Any = super().generate()
         start = time.perf_counter()
-        stencil._runner_.kernel(()).prepare(column_major=True)
+        stencil._runner_.kernel.prepare(column_major=True)
         if self.builder.options.build_info is not None:
             self.builder.options.build_info["build_time"] = time.perf_counter() - start
         return stencil  # type: ignore[no-any-return]

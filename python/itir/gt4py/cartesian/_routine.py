@@ -1,10 +1,10 @@
 """A stencil as plain data, which GT4Py's generated module can hold."""
 
 import dataclasses
-from collections.abc import Mapping
 from typing import Any
 
 from itir import _native
+from itir._options import Options
 from itir.gt4py.cartesian._source import Place
 
 Node = tuple[Any, ...]
@@ -23,21 +23,13 @@ class Routine:
 
     def module(self) -> _native.Module:
         """Its program, which takes the parameters and then the sizes of the domain."""
+        return self._library().module(self.name)
+
+    def kernel(self, options: Options) -> _native.Kernel:
+        return self._library().specialise(self.name, [], options.native())[1]
+
+    def _library(self) -> _native.Library:
         body = (self.source, self.body)
-        return _native.purify_cartesian(
+        return _native.cartesian_library(
             self.name, self.parameters, self.temporaries, body, self.while_limit
         )
-
-    def merged(self, twins: Mapping[str, str]) -> "Routine":
-        """The same without some parameters, whose twins take their places."""
-
-        def renamed(node: Any) -> Any:
-            match node:
-                case ("name", str(name), []):
-                    return "name", twins.get(name, name), []
-                case tuple() | list():
-                    return type(node)(map(renamed, node))
-            return node
-
-        kept = [parameter for parameter in self.parameters if parameter[0] not in twins]
-        return dataclasses.replace(self, parameters=kept, body=renamed(self.body))

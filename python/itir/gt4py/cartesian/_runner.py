@@ -1,10 +1,12 @@
-"""Calls a stencil's kernels, with the arguments that GT4Py has checked."""
+"""Calls a stencil's kernel, with the arguments that GT4Py has checked."""
 
+import functools
 import pickle
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from gt4py.storage.cartesian import utils
 
 from itir import _native
@@ -13,39 +15,28 @@ from itir._options import Options
 from itir.gt4py.cartesian._routine import Routine
 
 Origins = Mapping[str, Sequence[int]]
-# Parameters whose argument is that of an earlier one, each with that one.
-Twins = tuple[tuple[str, str], ...]
 
 
 class Runner:
-    """A stencil's programs, which compile when they are first needed."""
+    """A stencil's program, which compiles when it is first needed."""
 
-    def __init__(self, routine: bytes, options: tuple[Any, ...], written: Collection[str]) -> None:
+    def __init__(self, routine: bytes, options: tuple[Any, ...]) -> None:
         self._routine: Routine = pickle.loads(routine)
         self._options = options
-        self._written = set(written)
-        self._kernels: dict[Twins, _native.Kernel] = {}
 
-    def kernel(self, twins: Twins) -> _native.Kernel:
-        if twins not in self._kernels:
-            routine = self._routine.merged(dict(twins)) if twins else self._routine
-            self._kernels[twins] = routine.module().kernel(None, Options(*self._options).native())
-        return self._kernels[twins]
+    @functools.cached_property
+    def kernel(self) -> _native.Kernel:
+        return self._routine.kernel(Options(*self._options))
 
     def __call__(
         self, domain: Sequence[int], origins: Origins, exec_info: dict[str, Any] | None, *given: Any
     ) -> None:
-        values, arrays = {}, {}
-        for (name, _, axes, _), value in zip(self._routine.parameters, given, strict=True):
-            if axes is not None:
-                arrays[name] = utils.asarray(value, device="cpu")
-                value = placed(arrays[name], origins[name])
-            values[name] = value
-        twins = self._twins(arrays, origins)
-        for name, _ in twins:
-            del values[name]
+        values = [
+            value if axes is None else placed(value, origins[name])
+            for (name, _, axes, _), value in zip(self._routine.parameters, given, strict=True)
+        ]
         try:
-            seconds = self.kernel(twins).call((*values.values(), *domain), {})
+            seconds = self.kernel.call((*values, *domain), {})
         except Error as error:
             # GT4Py checks only the first call of each shape, and its callers expect its exception.
             if error.code == "E0402":
@@ -55,27 +46,9 @@ class Runner:
             exec_info["run_cpp_end_time"] = time.perf_counter()
             exec_info["run_cpp_start_time"] = exec_info["run_cpp_end_time"] - seconds
 
-    def _twins(self, arrays: Mapping[str, Any], origins: Origins) -> Twins:
-        """A write must be seen through every name of its array, so those become one parameter."""
-        if len({id(owner(array)) for array in arrays.values()}) == len(arrays):
-            return ()
-        groups: dict[Any, list[str]] = {}
-        for name, dtype, axes, _ in self._routine.parameters:
-            if (array := arrays.get(name)) is not None:
-                elements = (array.ctypes.data, array.shape, array.strides, tuple(origins[name]))
-                groups.setdefault((dtype, axes, elements), []).append(name)
-        changed = (names for names in groups.values() if self._written.intersection(names))
-        return tuple((name, first) for first, *others in changed for name in others)
 
-
-def placed(array: Any, origin: Sequence[int]) -> _native.Field:
+def placed(value: Any, origin: Sequence[int]) -> _native.Field:
+    array = value if isinstance(value, np.ndarray) else utils.asarray(value, device="cpu")
     # An origin may leave out the data dimensions.
     starts = [-index for index in origin] + [0] * array.ndim
     return _native.Field(array, starts[: array.ndim])
-
-
-def owner(array: Any) -> Any:
-    """What holds an array's memory, which is quicker to find than its address."""
-    while getattr(array, "base", None) is not None:
-        array = array.base
-    return array

@@ -6,6 +6,7 @@ from typing import Any
 
 from gt4py.cartesian.gtc import common, gtir
 
+from itir.gt4py.cartesian._powers import is_fraction, is_reciprocal
 from itir.gt4py.cartesian._routine import Declaration, Node, Routine
 from itir.gt4py.cartesian._source import Place, Source
 
@@ -68,29 +69,38 @@ def declaration(node: gtir.Decl) -> Declaration:
 
 def computations(loops: Iterable[gtir.VerticalLoop], source: Source) -> Node:
     """GT4Py has a loop for each interval. Those that continue each other are one computation."""
-    nodes: list[Node] = []
-    for loop in loops:
-        order, (interval, body) = loop.loop_order.value, section(loop, source)
+    nodes: list[tuple[Node, Place]] = []
+    for number, loop in enumerate(loops):
+        place = source.find(loop, ast.With) or source.place
+        order, (bounds, interval, body) = (
+            loop.loop_order.value,
+            section(loop, number, source, place),
+        )
+        nodes += bounds
+        last = nodes[-1][0] if nodes else (None,)
         near, far = (1, 0) if order == "backward" else (0, 1)
-        if nodes and nodes[-1][0] == order and nodes[-1][1][-1][0][far] == interval[near]:
-            nodes[-1][1].append((interval, body))
+        if last[0] == order and last[1][-1][0][far] == interval[near]:
+            last[1].append((interval, body))
         elif interval[0] < interval[1]:
-            nodes.append((order, [(interval, body)]))
-    return tuple((node, source.place) for node in nodes)
+            nodes.append(((order, [(interval, body)]), source.place))
+    return tuple(nodes)
 
 
-def section(loop: gtir.VerticalLoop, source: Source) -> Node:
-    """An interval and its statements. A bound that only running can tell becomes a condition."""
-    place = source.find(loop, ast.With) or source.place
-    ends, body = list(WHOLE_COLUMN), block(loop.body, source, place)
+def section(loop: gtir.VerticalLoop, number: int, source: Source, place: Place) -> Node:
+    """What runs before an interval, the interval, and its statements.
+
+    A bound that only running can tell is read once, before the interval, and becomes a condition.
+    """
+    before, ends, body = [], list(WHOLE_COLUMN), block(loop.body, source, place)
     for end, test in enumerate(("greater_equal", "less")):
         limit = (loop.interval.start, loop.interval.end)[end]
         if isinstance(limit, common.RuntimeAxisBound):
-            level = ("cast", "int64", [expression(limit.offset)])
+            level: Node = ("name", f"bound.{2 * number + end}", [])  # no name in Python has a dot
+            before.append((("assign", level, ("cast", "int64", [expression(limit.offset)])), place))
             body = [(("if", ("apply", test, [("position", "K", []), level]), body, []), place)]
         else:
             ends[end] = bound(limit)
-    return tuple(ends), body
+    return before, tuple(ends), body
 
 
 def bound(node: Any) -> Any:
@@ -108,6 +118,9 @@ def statement(node: gtir.Stmt, source: Source, place: Place) -> Node:
         return block(body, source, place)
 
     match node:
+        case gtir.ParAssignStmt(left=left, right=right) if is_fraction(right, as_float=False):
+            # GT4Py declares `t` in `t = 10**-3` as an integer. Without a cast that is an error.
+            return "assign", expression(left), expression(right)
         case gtir.ParAssignStmt(left=left, right=right):
             return "assign", expression(left), ("cast", dtype(left), [expression(right)])
         case gtir.FieldIfStmt() | gtir.ScalarIfStmt():
@@ -121,7 +134,16 @@ def statement(node: gtir.Stmt, source: Source, place: Place) -> Node:
     raise NotImplementedError(f"the itir backend does not know GT4Py's {type(node).__name__}")
 
 
-def expression(node: Any) -> Node:
+def expression(node: Any, as_float: bool = False) -> Node:
+    """`as_float` says that the value, which GT4Py may take for an integer, becomes a float."""
+
+    def apply(operation: str, *operands: Any) -> Node:
+        nodes = [expression(operand, as_float) for operand in operands]
+        return "apply", BUILTINS.get(operation, operation), nodes
+
+    def cast(to: str, operand: Any) -> Node:
+        return "cast", to, [expression(operand, to.startswith("float"))]
+
     match node:
         case int():
             return "int64", str(node), []
@@ -135,18 +157,23 @@ def expression(node: Any) -> Node:
             return access(node)
         case gtir.IteratorAccess():
             return "cast", dtype(node), [("position", node.name.value, [])]
+        case gtir.Cast() if node.dtype.isinteger() and is_fraction(node.expr, as_float):
+            return expression(node.expr, as_float)
         case gtir.Cast():
-            return "cast", dtype(node), [expression(node.expr)]
+            return cast(dtype(node), node.expr)
         case gtir.UnaryOp(op=common.UnaryOperator.POS):
-            return expression(node.expr)
+            return expression(node.expr, as_float)
         case gtir.UnaryOp():
             return apply("not_" if node.op == common.UnaryOperator.NOT else "neg", node.expr)
         case gtir.BinaryOp():
             return apply(node.op.value, node.left, node.right)
         case gtir.TernaryOp():
-            return "select", "", expressions(node.cond, node.true_expr, node.false_expr)
+            branches = [expression(one, as_float) for one in (node.true_expr, node.false_expr)]
+            return "select", "", [expression(node.cond), *branches]
         case gtir.NativeFuncCall() if node.func.value in CASTS:
-            return "cast", node.func.value, expressions(*node.args)
+            return cast(node.func.value, *node.args)
+        case gtir.NativeFuncCall(args=[base, exponent]) if is_reciprocal(node, as_float):
+            return "apply", "power", [cast("float64", base), expression(exponent)]
         case gtir.NativeFuncCall():
             return apply(node.func.value, *node.args)
     raise NotImplementedError(f"the itir backend does not know GT4Py's {type(node).__name__}")
@@ -154,10 +181,6 @@ def expression(node: Any) -> Node:
 
 def expressions(*nodes: Any) -> list[Node]:
     return [expression(node) for node in nodes]
-
-
-def apply(operation: str, *operands: Any) -> Node:
-    return "apply", BUILTINS.get(operation, operation), expressions(*operands)
 
 
 def access(node: Any) -> Node:

@@ -6,14 +6,14 @@
 use indexmap::IndexMap;
 use itir::build::{self, Term, Var};
 use itir::limits::deep;
-use itir::{BinaryOp, Builtin, Name, Span, UnaryOp};
+use itir::{BinaryOp, Builtin, Name, Scalar, Span, UnaryOp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Emitter, Names, anchored, data_dimension, offset_from, packed};
 use crate::routine::Axis;
 use crate::routine::demand::Demand;
-use crate::routine::execute::Store;
 use crate::routine::fields::{Dimension, Field, FieldId, Fields, LoopId, LoopKind};
+use crate::routine::program::Store;
 
 /// A value that the routine does not name is written out at each use, up to this size.
 const REPEATED_PARTS: u32 = 5;
@@ -235,6 +235,7 @@ impl<'e> Stencils<'_, 'e> {
             || matches!(fields[id], Field::Result(..));
         match (&fields[id], facts.innermost()) {
             (Field::Const(value), _) => (*value).into(),
+            (Field::Fault(..), _) => self.compute(id),
             (Field::State(..), Some(nesting)) => {
                 let state = self.function.scopes[self.scope(nesting)].1.clone();
                 self.member(state, id)
@@ -305,6 +306,11 @@ impl<'e> Stencils<'_, 'e> {
             Field::Unary(op, a) => build::call(op, [self.point(a)]),
             Field::Binary(op, a, b) => build::call(op, [self.point(a), self.point(b)]),
             Field::Cast(dtype, a) => build::cast(self.point(a), dtype),
+            Field::Fault(builtin, ref name, dtype) => {
+                let variable = Var::new(name);
+                let fault = build::call(builtin, [Term::from(&variable)]);
+                build::bind([(variable, Term::from(Scalar::zero(dtype)))], fault)
+            }
             Field::Select(condition, a, b) if fields.facts(condition).is_region => build::if_(
                 self.region(id, condition, true, comparison),
                 self.point(a),

@@ -7,7 +7,8 @@ use indexmap::{IndexMap, IndexSet};
 use itir::{BinaryOp, Diagnostic, Scalar};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Executor, Mode, levels};
+use super::boxes::levels;
+use super::{Executor, Mode, lockstep};
 use crate::routine::fields::{Dimension, FieldId, Limit, Loop, LoopId, LoopKind, Test};
 use crate::routine::flat::{Read, Step, Sweep, VariableId, assignments};
 use crate::routine::reach::{Reach, Size, domain};
@@ -168,7 +169,7 @@ impl Executor<'_> {
                     .map(Some)
                     .chain([None])
                     .map(|target| fits(flat.reads([repeat.condition]), extent, target));
-                Some(!super::planes::moves_a_write(repeat) && condition.all(|fits| fits))
+                Some(!lockstep::is_needed(flat, repeat) && condition.all(|fits| fits))
             }
             Step::Sweep(_) => Some(false),
         })

@@ -111,10 +111,19 @@ impl Expander<'_> {
         };
         let value = self.snapshot(value);
         let indices: Vec<Point> = indices.into_iter().map(|index| self.snapshot(index)).collect();
-        for (target, condition) in self.candidates(&array, &indices, span)? {
+        let candidates = self.candidates(&array, &indices, span)?;
+        let mut hit = self.constant(false.into());
+        for (target, condition) in candidates.iter().cloned() {
             let condition = condition.unwrap_or_else(|| self.constant(true.into()));
             let guard = Context::Guard { condition, holds: true };
             self.inside(guard, |this| this.write(target, value, span))?;
+            hit = self.binary(BinaryOp::Or, hit, condition, span)?;
+        }
+        // Checked mode reports only values, so a store outside the array leaves a fault in it.
+        if let (true, Some((first, Some(_)))) = (self.flat.checked, candidates.into_iter().next()) {
+            let (missed, fault) =
+                (Context::Guard { condition: hit, holds: false }, self.outside(&array));
+            self.inside(missed, |this| this.write(first, fault, span))?;
         }
         Ok(())
     }
@@ -395,6 +404,11 @@ impl Expander<'_> {
         span: Option<Span>,
     ) {
         self.states[target.variable.index()].writes += 1;
+        if !self.flat.aliases.is_empty() {
+            let changed =
+                self.housed.iter().filter(|&&one| self.flat.overlap(one, target.variable));
+            changed.for_each(|variable| self.states[variable.index()].writes += 1);
+        }
         self.effects += usize::from(target.variable.index() < self.frame.first_local);
         self.flat.steps.push(Step::Assign(Assign { target, guards, value, extent: None, span }));
     }
@@ -455,11 +469,12 @@ impl Expander<'_> {
             _ => None,
         };
         let reads = self.flat.reads(point.map(|point| point.formula));
-        if reads.iter().any(|read| changed.contains(&read.variable)) {
-            self.frozen(leaf)
-        } else {
-            leaf
-        }
+        let changes = |variable: VariableId| {
+            changed.contains(&variable)
+                || !self.flat.aliases.is_empty()
+                    && changed.iter().any(|&other| self.flat.overlap(variable, other))
+        };
+        if reads.iter().any(|read| changes(read.variable)) { self.frozen(leaf) } else { leaf }
     }
 
     /// Takes a snapshot of everything in a value.

@@ -228,16 +228,28 @@ impl Expander<'_> {
         self.flat.arguments.len() - 1
     }
 
-    /// The variable for an argument, or for one of its elements.
+    /// The variable for an argument, or for one of its elements. A field that is passed for
+    /// several parameters is one variable.
     fn housed(&mut self, argument: usize, element: Vec<u32>, access: Access) -> VariableId {
-        let Argument { ref name, dtype, axes, span, .. } = self.flat.arguments[argument];
+        let Argument { ref name, dtype, axes, ref shape, span, .. } = self.flat.arguments[argument];
         let role =
             if access == Access::In || axes.is_none() { Role::Input } else { Role::Argument };
+        let first = self.flat.aliases.first(argument);
+        if first != argument
+            && shape.is_empty()
+            && let Some(&same) =
+                self.housed.iter().find(|&&one| self.flat.argument(one) == Some(first))
+        {
+            if role == Role::Argument {
+                self.states[same.index()].role = role;
+            }
+            return same;
+        }
         let (name, home) = (Some(name.clone()), Some(Home { argument, element }));
-        self.variable(
-            Variable { name, dtype, axes: axes.unwrap_or_default(), home, depth: 0, span },
-            role,
-        )
+        let axes = axes.unwrap_or_default();
+        let variable = self.variable(Variable { name, dtype, axes, home, depth: 0, span }, role);
+        self.housed.push(variable);
+        variable
     }
 
     /// Adds the arguments for each result, named after the local that is returned where it can be.

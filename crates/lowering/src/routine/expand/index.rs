@@ -1,6 +1,6 @@
 //! Offsets, and what can be indexed: fields, data dimensions, tuples and vectors.
 
-use itir::{BinaryOp, Dtype, Name, Span, UnaryOp};
+use itir::{BinaryOp, Builtin, Dtype, Name, Scalar, Span, UnaryOp};
 
 use super::value::{Array, Offset, Point, Value};
 use super::{Checked, Expander, Role, error};
@@ -195,8 +195,7 @@ impl Expander<'_> {
             let axes = indices.iter().fold(read.axes, |axes, index| axes | index.axes);
             return Ok(Value::Point(Point { axes, ..read }));
         }
-        let zero = itir::Scalar::zero(self.flat[array.read.variable].dtype);
-        let mut value = self.constant(zero);
+        let mut value = self.outside(&array);
         for (read, condition) in self.candidates(&array, &indices, span)? {
             let read = self.read(read);
             value = condition.map_or(Ok(read), |condition| self.select(condition, read, value))?;
@@ -204,7 +203,18 @@ impl Expander<'_> {
         Ok(Value::Point(value))
     }
 
-    /// A field with data dimensions, and an `int64` index for each; `None` if any is unknown.
+    /// What a data index outside its dimension reads.
+    pub(super) fn outside(&mut self, array: &Array) -> Point {
+        let (variable, dtype) = (array.read.variable, self.flat[array.read.variable].dtype);
+        let formula = match self.flat.checked {
+            true => Formula::Fault(Builtin::OutOfRange, variable),
+            false => Formula::Const(Scalar::zero(dtype)),
+        };
+        Point::new(self.formula(formula), dtype, Axes::default())
+    }
+
+    /// A field with data dimensions, and an `int64` index for each; `None` if any is unknown. A
+    /// negative index counts from the end.
     pub(super) fn array(
         &mut self,
         base: &Expr,
@@ -223,13 +233,21 @@ impl Expander<'_> {
         for (index, &length) in indices.iter().zip(&array.shape) {
             let Some(point) = self.point(index)? else { return Ok(None) };
             points.push(match self.integer(point) {
-                Some(at) if (0..length.into()).contains(&at) => self.constant((at as i64).into()),
+                Some(at) if (-i128::from(length)..length.into()).contains(&at) => {
+                    self.constant((at as i64).rem_euclid(length.into()).into())
+                }
                 Some(at) => {
                     let message =
                         format!("{at} is no index of a data dimension of length {length}");
                     return Err(error("E0606", index.span, message));
                 }
-                None => self.distance(point, index.span)?,
+                None => {
+                    let at = self.distance(point, index.span)?;
+                    let [zero, length] = [0, length].map(|n| self.constant(i64::from(n).into()));
+                    let is_negative = self.binary(BinaryOp::Less, at, zero, span)?;
+                    let from_end = self.binary(BinaryOp::Plus, at, length, span)?;
+                    self.select(is_negative, from_end, at)?
+                }
             });
         }
         Ok(Some((array, points)))

@@ -8,7 +8,7 @@ use super::{Checked, Context, Expander, error};
 use crate::routine::expr::Form;
 use crate::routine::flat::Formula;
 use crate::routine::types::{class, is_identity, kind, operand, promote};
-use crate::routine::{Axes, Expr};
+use crate::routine::{Axes, Conventions, Expr};
 
 /// The deepest nesting of tuples and vectors.
 const TUPLE_DEPTH: usize = 32;
@@ -78,6 +78,10 @@ impl Expander<'_> {
             Form::Binary(op) => {
                 let values = self.values(operands)?;
                 self.combine(*op, values[0].clone(), values[1].clone(), span)
+            }
+            Form::Comparisons(ops) => {
+                let first = self.value(&operands[0])?;
+                self.comparisons(first, ops, &operands[1..], span)
             }
             Form::Truth => self.condition(&operands[0]).map(Value::Point),
             Form::Select => self.conditional(operands, span),
@@ -245,7 +249,15 @@ impl Expander<'_> {
         let keeps_exponent = op == BinaryOp::Power && b.dtype.is_integer();
         let (a, b) =
             (self.convert(a, dtype), if keeps_exponent { b } else { self.convert(b, dtype) });
-        let formula = self.formula(Formula::Binary(op, a.formula, b.formula));
+        // GTScript's `and` and `or` ignore a fault in an operand that does not matter.
+        let is_lazy = dtype == Dtype::Bool
+            && self.flat.checked
+            && self.flat.conventions == Conventions::Gtscript;
+        let formula = self.formula(match op {
+            BinaryOp::And if is_lazy => Formula::Select(a.formula, b.formula, a.formula),
+            BinaryOp::Or if is_lazy => Formula::Select(a.formula, a.formula, b.formula),
+            _ => Formula::Binary(op, a.formula, b.formula),
+        });
         let result = |dtype| Point::new(formula, dtype, a.axes | b.axes);
         Ok(if op.is_predicate() { result(Dtype::Bool) } else { Point { firm, ..result(dtype) } })
     }
@@ -291,6 +303,42 @@ impl Expander<'_> {
         let mut a = [branch(self, true, &operands[1])?];
         let b = self.after(&mut a, |this| branch(this, false, &operands[2]))?;
         self.choose(condition, &a[0], &b, span)
+    }
+
+    /// `left < a < b …`, which stops at the first comparison that fails.
+    fn comparisons(
+        &mut self,
+        left: Value,
+        ops: &[BinaryOp],
+        operands: &[Expr],
+        span: Option<Span>,
+    ) -> Checked<Value> {
+        let depth = self.context.len();
+        let mut chain = || {
+            let (mut left, mut all) = ([left.clone()], None);
+            for (&op, operand) in ops.iter().zip(operands) {
+                if let (Some(Value::Point(so_far)), true) = (&all, operand.node.calls) {
+                    self.check_nesting(span)?;
+                    let condition = self.snapshot(*so_far);
+                    all = Some(Value::Point(condition));
+                    self.context.push(Context::Guard { condition, holds: true });
+                }
+                let right = self.after(&mut left, |this| this.value(operand))?;
+                let [old] = std::mem::replace(&mut left, [right.clone()]);
+                let (test, no) = (self.combine(op, old, right, span)?, self.constant(false.into()));
+                all = Some(match all {
+                    None => test,
+                    Some(Value::Point(so_far)) => {
+                        self.choose(so_far, &test, &Value::Point(no), span)?
+                    }
+                    Some(unknown) => unknown,
+                });
+            }
+            Ok(all.unwrap_or(Value::Unknown))
+        };
+        let result = chain();
+        self.context.truncate(depth);
+        result
     }
 
     fn choose(

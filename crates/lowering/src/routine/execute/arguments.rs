@@ -1,0 +1,153 @@
+//! When the arguments are stored.
+//!
+//! The later, the more statements fuse, so an assignment to an argument stays *pending*. It is
+//! stored early only if a step accesses another argument that overlaps it, or to be
+//! [patched](super::patches). Each such store starts a new [`Version`] of the arrays that it may
+//! change. Two arguments that overlap are never both pending.
+
+use std::slice;
+
+use indexmap::IndexSet;
+
+use super::boxes::{Written, note_written};
+use super::patches::Patches;
+use super::{Executor, Outcome};
+use crate::routine::fields::{FieldId, Memory, Version};
+use crate::routine::flat::{Flat, Step, Sweep, VariableId, assignments, formulas};
+use crate::routine::program::{Ranges, Statement, Store};
+use crate::routine::reach::{Reach, Size, domain};
+
+/// Indices of arguments.
+pub(super) type ArgumentSet = IndexSet<usize>;
+
+pub(super) struct Arguments {
+    /// For each argument, the variables that it holds.
+    variables: Vec<Vec<VariableId>>,
+    /// For each argument, the number of its current version.
+    versions: Vec<u32>,
+    pending: Written,
+    pub(super) patches: Patches,
+}
+
+impl Arguments {
+    pub(super) fn new(flat: &Flat) -> Arguments {
+        let mut variables = vec![Vec::new(); flat.arguments.len()];
+        for variable in (0..flat.variables.len()).map(VariableId::new) {
+            flat.argument(variable).into_iter().for_each(|index| variables[index].push(variable));
+        }
+        let (versions, pending) = (vec![0; variables.len()], Written::new());
+        Arguments { variables, versions, pending, patches: Patches::find(flat) }
+    }
+
+    pub(super) fn version(&self, argument: usize) -> Version {
+        Version { argument, number: self.versions[argument] }
+    }
+}
+
+impl Executor<'_> {
+    /// Runs the steps of the routine, and stores its arguments.
+    pub(super) fn routine(&mut self) -> Outcome {
+        let flat = self.flat;
+        for (index, step) in flat.steps.iter().enumerate() {
+            if !flat.aliases.is_empty() {
+                let accessed = accessed(flat, [step]);
+                self.store_pending(|own| {
+                    accessed.iter().any(|&other| flat.aliases.overlap(own, other))
+                });
+            }
+            if let Step::Assign(assign) = step
+                && self.patch(assign, index)
+            {
+                continue;
+            }
+            self.steps([step])?;
+            let mut written = std::mem::take(&mut self.arguments.pending);
+            note_written(flat, [(domain(Size::Any), slice::from_ref(step))], &mut written);
+            // A loop may have stored in place what it assigns.
+            written.retain(|&variable, _| {
+                flat[variable].home.is_some()
+                    && self.stored(variable) != self.values[variable.index()]
+            });
+            self.arguments.pending = written;
+        }
+        self.store_pending(|_| true);
+        Ok(())
+    }
+
+    /// Stores what is pending for some arguments, in one statement. Its ranges are tight, since an
+    /// array may end where its intervals do.
+    pub(super) fn store_pending(&mut self, wanted: impl Fn(usize) -> bool) {
+        let (flat, mut stores, mut changed) = (self.flat, Vec::new(), ArgumentSet::new());
+        for (variable, boxes) in std::mem::take(&mut self.arguments.pending) {
+            let Some(argument) = flat.argument(variable).filter(|&argument| wanted(argument))
+            else {
+                self.arguments.pending.insert(variable, boxes);
+                continue;
+            };
+            let (ranges, value) =
+                (self.hull(variable, flat[variable].axes, &boxes), self.values[variable.index()]);
+            stores.push(self.store_to_argument(variable, ranges, Reach::around(&boxes), value));
+            changed.insert(argument);
+        }
+        self.overwrite(stores, &changed);
+    }
+
+    /// Adds stores to some arguments, for which nothing is pending, and starts their next versions.
+    pub(super) fn overwrite(&mut self, stores: Vec<Store>, changed: &ArgumentSet) {
+        let (flat, mut old) = (self.flat, Vec::new());
+        for argument in 0..flat.arguments.len() {
+            if changed.iter().any(|&one| one == argument || flat.aliases.overlap(one, argument)) {
+                old.push(self.arguments.version(argument));
+                self.arguments.versions[argument] += 1;
+                for variable in self.arguments.variables[argument].clone() {
+                    self.values[variable.index()] = self.stored(variable);
+                }
+            }
+        }
+        if !old.is_empty() {
+            self.body.push(Statement::Overwrite(stores, old));
+        }
+    }
+
+    pub(super) fn store_to_argument(
+        &self,
+        variable: VariableId,
+        ranges: Ranges,
+        reach: Reach,
+        value: FieldId,
+    ) -> Store {
+        let home = self.flat[variable].home.as_ref().expect("an argument holds it");
+        let target = Memory::Argument(self.arguments.version(home.argument));
+        let elements = home.element.iter().map(|&index| index..index + 1).collect();
+        Store { target, elements, ranges, reach, value }
+    }
+
+    /// The arguments that a sweep must store after each assignment.
+    pub(super) fn swept_in_place(&self, sweep: &Sweep) -> ArgumentSet {
+        let chained = assignments(sweep.steps())
+            .into_iter()
+            .filter(|assign| self.arguments.patches.is_chained(self.flat, assign))
+            .filter_map(|assign| self.flat.argument(assign.target.variable));
+        conflicts(self.flat, sweep.steps()).into_iter().chain(chained).collect()
+    }
+}
+
+/// The arguments that some steps assign, and that overlap another which they access.
+pub(super) fn conflicts<'s>(flat: &Flat, steps: impl IntoIterator<Item = &'s Step>) -> ArgumentSet {
+    if flat.aliases.is_empty() {
+        return ArgumentSet::new();
+    }
+    let steps = Vec::from_iter(steps);
+    let accessed = accessed(flat, steps.iter().copied());
+    let targets =
+        assignments(steps).into_iter().filter_map(|one| flat.argument(one.target.variable));
+    targets.filter(|&own| accessed.iter().any(|&other| flat.aliases.overlap(own, other))).collect()
+}
+
+/// The arguments that some steps read or assign.
+fn accessed<'s>(flat: &Flat, steps: impl IntoIterator<Item = &'s Step>) -> ArgumentSet {
+    let steps = Vec::from_iter(steps);
+    let reads = flat.reads(formulas(steps.iter().copied()));
+    let targets = assignments(steps).into_iter().map(|assign| &assign.target);
+    reads.into_iter().chain(targets).filter_map(|read| flat.argument(read.variable)).collect()
+}

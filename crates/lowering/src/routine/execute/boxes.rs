@@ -1,0 +1,108 @@
+//! The points that assignments may change, as boxes and as the ranges of stores.
+
+use std::collections::VecDeque;
+
+use indexmap::{IndexMap, IndexSet};
+use itir::BinaryOp;
+
+use super::Executor;
+use crate::routine::flat::{Assign, Flat, Formula, Step, VariableId};
+use crate::routine::program::Ranges;
+use crate::routine::reach::{Reach, Size, domain};
+use crate::routine::{Axes, Axis, Range, Region};
+
+/// For each variable, boxes around the points that may be assigned. None includes another.
+pub(super) type Written = IndexMap<VariableId, Vec<Reach>>;
+
+/// Adds what some steps may assign, each at its levels.
+pub(super) fn note_written<'s>(
+    flat: &Flat,
+    sections: impl IntoIterator<Item = (Reach, &'s [Step])>,
+    written: &mut Written,
+) {
+    let mut pending = VecDeque::from_iter(sections);
+    while let Some((levels, steps)) = pending.pop_front() {
+        for step in steps {
+            match step {
+                Step::Assign(assign) => {
+                    let Some(new) = reach(flat, assign, levels) else { continue };
+                    let boxes = written.entry(assign.target.variable).or_default();
+                    if !boxes.iter().any(|old| old.includes(new)) {
+                        boxes.retain(|&old| !new.includes(old));
+                        boxes.push(new);
+                    }
+                }
+                Step::While(repeat) => pending.push_back((levels, &repeat.body)),
+                Step::Sweep(sweep) => pending.extend(with_levels(&sweep.sections)),
+            }
+        }
+    }
+}
+
+/// The sections of a sweep that have levels in the domain, each with those.
+pub(super) fn with_levels(sections: &[(Range, Vec<Step>)]) -> Vec<(Reach, &[Step])> {
+    sections.iter().filter_map(|(interval, steps)| Some((levels(*interval)?, &steps[..]))).collect()
+}
+
+/// It has no vertical ends for a run-time offset into an argument, whose array bounds it.
+fn reach(flat: &Flat, assign: &Assign, levels: Reach) -> Option<Reach> {
+    let columns = columns_of(assign).with(Axis::K, levels);
+    let reach =
+        regions(flat, assign).try_fold(columns, |reach, region| reach.within(region, Size::Any))?;
+    Some(match (assign.target.slide, &flat[assign.target.variable].home) {
+        (None, _) => reach.shifted(assign.target.offset),
+        (Some(_), None) => reach.with(Axis::K, domain(Size::Any)),
+        (Some(_), Some(_)) => reach.with(Axis::K, Reach::EVERYWHERE),
+    })
+}
+
+/// The regions and intervals that enclose an assignment.
+pub(super) fn regions<'a>(flat: &'a Flat, assign: &'a Assign) -> impl Iterator<Item = &'a Region> {
+    assign.guards.iter().filter_map(|guard| match &flat[guard.condition] {
+        Formula::Inside(region) if guard.holds => Some(region),
+        _ => None,
+    })
+}
+
+/// The part of the domain that lies in an interval.
+pub(super) fn levels(interval: Range) -> Option<Reach> {
+    domain(Size::Any).along(Axis::K, interval, Size::Any)
+}
+
+/// The columns where an assignment runs, before its guards.
+pub(super) fn columns_of(assign: &Assign) -> Reach {
+    assign.extent.and_then(|extent| extent.assuming(Size::Any)).unwrap_or(domain(Size::Any))
+}
+
+impl Executor<'_> {
+    /// Ranges that hold some boxes. Only a call knows which of their levels are the outermost.
+    pub(super) fn hull(&mut self, variable: VariableId, axes: Axes, boxes: &[Reach]) -> Ranges {
+        let mut ranges = self.ranges(variable, axes, Reach::around(boxes));
+        if let Some((Axis::K, start, stop)) = ranges.last_mut() {
+            let levels = boxes.iter().map(|&part| self.ranges(variable, Axis::K.into(), part)[0]);
+            let (starts, stops): (IndexSet<_>, IndexSet<_>) =
+                levels.map(|(_, start, stop)| (start, stop)).unzip();
+            for (end, ends, op) in
+                [(start, starts, BinaryOp::Minimum), (stop, stops, BinaryOp::Maximum)]
+            {
+                if !ends.contains(end) {
+                    *end = self.fields.outermost(op, ends);
+                }
+            }
+        }
+        ranges
+    }
+
+    /// The ranges of a box, or where it has no ends those of the variable's array.
+    pub(super) fn ranges(&mut self, variable: VariableId, axes: Axes, reach: Reach) -> Ranges {
+        let argument = self.flat.argument(variable);
+        let range = |axis| {
+            let (start, stop) = self.fields.range(reach, axis).unwrap_or_else(|| {
+                let argument = argument.expect("only a box in an argument lacks ends");
+                self.fields.array_range(argument, axis)
+            });
+            (axis, start, stop)
+        };
+        axes.iter().map(range).collect()
+    }
+}

@@ -1,0 +1,134 @@
+//! Assignments to edges and corners of an argument, as small statements of their own.
+//!
+//! A *patch* is an assignment to an argument in regions whose width along `I` or `J` does not grow
+//! with the domain. Left pending it is a branch in a store over the hull of all that is assigned,
+//! which costs nothing where the whole field is assigned anyway. It is stored in place, at the cost
+//! of its own points, in two cases:
+//!
+//! - Nothing but patches is assigned to its argument, or after it to any other.
+//! - Its argument is *chained*: patches read each other at offsets, as when the corners of a halo
+//!   are filled in place. Each would double the points at which those before it are computed.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Executor;
+use super::boxes::regions;
+use crate::routine::flat::{Assign, Flat, Formula, Guard, Step, VariableId, assignments};
+use crate::routine::reach::{Reach, Size, domain};
+use crate::routine::{Axes, Axis};
+
+/// The longest chain of patches, each reading the one before at an offset, that stays pending.
+const CHAIN: u32 = 2;
+/// The most parts in the value of a patch that is not chained. Each patch has its own copy of them.
+const PARTS: u32 = 200;
+/// The most boxes in a patch, each of which gets a store.
+const BOXES: usize = 16;
+
+pub(super) struct Patches {
+    chained: FxHashSet<VariableId>,
+    /// The variables that are assigned other than by patches outside loops.
+    whole: FxHashSet<VariableId>,
+    /// The index of the first step after all such assignments to arguments.
+    tail: usize,
+}
+
+/// The longest chains of patches in a variable's value: at its own point, and at others.
+#[derive(Clone, Copy, Default)]
+struct Chains {
+    here: u32,
+    beside: u32,
+}
+
+impl Patches {
+    pub(super) fn find(flat: &Flat) -> Patches {
+        let mut patches =
+            Patches { chained: Default::default(), whole: Default::default(), tail: 0 };
+        let mut chains = FxHashMap::<VariableId, Chains>::default();
+        for (index, step) in flat.steps.iter().enumerate() {
+            for assign in assignments([step]) {
+                let (target, is_patch) = (assign.target.variable, boxes(flat, assign).is_some());
+                if flat[target].home.is_some() && !(is_patch && matches!(step, Step::Assign(_))) {
+                    patches.whole.insert(target);
+                    patches.tail = index + 1;
+                }
+                if !is_patch && chains.is_empty() {
+                    continue;
+                }
+                let (mut here, mut beside) = (0, 0);
+                for read in flat.reads(assign.formulas()) {
+                    let known = chains.get(&read.variable).copied().unwrap_or_default();
+                    let is_shifted = read.offset[..2] != [0, 0];
+                    here = here.max(if is_shifted { 0 } else { known.here });
+                    beside = beside.max(known.beside).max(if is_shifted { known.here } else { 0 });
+                }
+                if is_patch {
+                    here = here.max(beside + 1);
+                    patches.chained.extend((beside >= CHAIN).then_some(target));
+                }
+                let own = chains.entry(target).or_default();
+                *own = Chains { here: own.here.max(here), beside: own.beside.max(beside) };
+            }
+        }
+        patches
+    }
+
+    /// Whether an assignment is a patch of a chained variable.
+    pub(super) fn is_chained(&self, flat: &Flat, assign: &Assign) -> bool {
+        self.chained.contains(&assign.target.variable) && boxes(flat, assign).is_some()
+    }
+}
+
+/// Exactly the points in the regions of a patch; `None` for any other assignment.
+fn boxes(flat: &Flat, assign: &Assign) -> Option<Vec<Reach>> {
+    flat.argument(assign.target.variable)?;
+    let mut boxes = vec![domain(Size::Any)];
+    for region in regions(flat, assign) {
+        boxes = boxes.into_iter().flat_map(|reach| reach.parts(region, Size::Any)).collect();
+        if boxes.len() > BOXES {
+            return None;
+        }
+    }
+    let is_thin = |reach: &Reach| Axes::IJ.iter().any(|axis: Axis| reach.is_thin(axis));
+    boxes.iter().all(is_thin).then_some(boxes)
+}
+
+impl Executor<'_> {
+    /// Stores the routine's step `index` in place if it is a patch that should be, and says so.
+    pub(super) fn patch(&mut self, assign: &Assign, index: usize) -> bool {
+        let (flat, variable, patches) =
+            (self.flat, assign.target.variable, &self.arguments.patches);
+        let (Some(argument), Some(boxes)) = (flat.argument(variable), boxes(flat, assign)) else {
+            return false;
+        };
+        if patches.chained.contains(&variable) {
+            self.store_pending(|pending| pending == argument);
+        } else if index < patches.tail || patches.whole.contains(&variable) {
+            return false;
+        } else {
+            let value = self.evaluate(assign.value, &[]);
+            if self.fields.facts(value).parts > PARTS {
+                return false;
+            }
+            // Whatever still reads the old values is better stored now than given a copy of them.
+            self.store_pending(|_| true);
+        }
+        let is_region =
+            |guard: &Guard| guard.holds && matches!(flat[guard.condition], Formula::Inside(_));
+        let guards =
+            Vec::from_iter(assign.guards.iter().copied().filter(|guard| !is_region(guard)));
+        let (tests, all_tests) =
+            (self.tests(&guards, variable), self.tests(&assign.guards, variable));
+        let value = self.evaluate(assign.value, &all_tests);
+        let value = self.fields.update(self.values[variable.index()], &tests, value);
+        if let Some(name) = &flat[variable].name {
+            self.fields.name(value, name, assign.span, true);
+        }
+        let mut stores = Vec::new();
+        for reach in boxes {
+            let ranges = self.ranges(variable, flat[variable].axes, reach);
+            stores.push(self.store_to_argument(variable, ranges, reach, value));
+        }
+        self.overwrite(stores, &[argument].into());
+        true
+    }
+}

@@ -1,0 +1,74 @@
+//! What a routine comes to: statements that store pure fields in arguments and buffers.
+
+use std::ops::Range;
+
+use itir::{Dtype, Name, Span};
+use rustc_hash::FxHashMap;
+
+use super::Axis;
+use super::fields::{FieldId, Fields, Memory, Version};
+use super::reach::Reach;
+
+pub(super) struct Program {
+    pub(super) fields: Fields,
+    pub(super) buffers: Vec<Buffer>,
+    pub(super) body: Vec<Statement>,
+    /// The buffer that keeps each version which is read after it has been overwritten.
+    pub(super) snapshots: FxHashMap<Version, usize>,
+}
+
+/// An array that the program declares.
+pub(super) struct Buffer {
+    pub(super) name: Name,
+    pub(super) dtype: Dtype,
+    pub(super) ranges: Ranges,
+    /// The indices of its data dimensions.
+    pub(super) elements: Vec<Range<u32>>,
+}
+
+/// For each axis of an array, a first index and the one after the last.
+pub(super) type Ranges = Vec<(Axis, FieldId, FieldId)>;
+
+pub(super) enum Statement {
+    Assign(Vec<Store>),
+    /// An assignment after which these versions are no longer in their arguments. Before a loop
+    /// that stores in place it may have no stores. It is never inside a loop.
+    Overwrite(Vec<Store>, Vec<Version>),
+    /// A loop over levels, whose counter is [`Field::Plane`](super::fields::Field::Plane).
+    For {
+        start: FieldId,
+        stop: FieldId,
+        forward: bool,
+        body: Vec<Statement>,
+    },
+    /// It runs until all elements of the buffer `running` are false.
+    While {
+        running: usize,
+        limit: FieldId,
+        body: Vec<Statement>,
+        span: Option<Span>,
+    },
+}
+
+impl Statement {
+    /// The stores of each assignment that it is or holds.
+    pub(super) fn assignments(&self) -> Vec<&[Store]> {
+        match self {
+            Statement::Assign(stores) | Statement::Overwrite(stores, _) => vec![stores],
+            Statement::For { body, .. } | Statement::While { body, .. } => {
+                body.iter().flat_map(Statement::assignments).collect()
+            }
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Store {
+    pub(super) target: Memory,
+    /// Indices of the target's data dimensions.
+    pub(super) elements: Vec<Range<u32>>,
+    pub(super) ranges: Ranges,
+    /// It holds the ranges.
+    pub(super) reach: Reach,
+    pub(super) value: FieldId,
+}

@@ -1,0 +1,62 @@
+//! Keeps what an argument held before a store, where later statements still read that.
+//!
+//! A local is a pure function of the arguments as they were when it was assigned. In
+//! `t = a[I + 1]; b = 0; out = t + a`, with `a` and `b` overlapping, `b` is stored before `out` is
+//! computed, so `t` reads a copy of `a`. A copy holds only the points that are read from it.
+
+use indexmap::IndexMap;
+use itir::BinaryOp;
+
+use super::Argument;
+use super::demand::Demand;
+use super::fields::{Field, Memory, Version};
+use super::program::{Buffer, Program, Statement, Store};
+use super::reach::Reach;
+
+pub(super) fn insert(program: &mut Program, arguments: &[Argument]) {
+    let mut read_later = IndexMap::<Version, Reach>::new();
+    let mut reversed = Vec::new();
+    while let Some(statement) = program.body.pop() {
+        let mut copies = Vec::new();
+        if let Statement::Overwrite(_, versions) = &statement {
+            for &version in versions {
+                let reach = read_later.get(&version);
+                copies.extend(reach.map(|&reach| copy(program, arguments, version, reach)));
+            }
+        }
+        // Nothing was overwritten before the first statement.
+        for stores in statement.assignments().into_iter().filter(|_| !program.body.is_empty()) {
+            for &(version, reach) in Demand::of(&program.fields, stores).accesses() {
+                read_later.entry(version).and_modify(|old| *old = old.hull(reach)).or_insert(reach);
+            }
+        }
+        reversed.push(statement);
+        reversed.extend((!copies.is_empty()).then_some(Statement::Assign(copies)));
+    }
+    program.body.extend(reversed.into_iter().rev());
+}
+
+/// Fills a new buffer with the part of an argument's array that lies in a box.
+fn copy(program: &mut Program, arguments: &[Argument], version: Version, reach: Reach) -> Store {
+    let (Argument { name, dtype, axes, shape, .. }, fields) =
+        (&arguments[version.argument], &mut program.fields);
+    let axes = axes.expect("only an array is overwritten");
+    let range = |axis| {
+        let (start, stop) = fields.array_range(version.argument, axis);
+        let (first, end) = fields.range(reach, axis).unwrap_or((start, stop));
+        let start = fields.binary(BinaryOp::Maximum, start, first);
+        (axis, start, fields.binary(BinaryOp::Minimum, stop, end))
+    };
+    let ranges = Vec::from_iter(axes.iter().map(range));
+    let elements = Vec::from_iter(shape.iter().map(|&length| 0..length));
+    let value = fields.leaf(Field::Memory(Memory::Argument(version)), *dtype, axes);
+    let buffer = program.buffers.len();
+    program.snapshots.insert(version, buffer);
+    program.buffers.push(Buffer {
+        name: name.clone(),
+        dtype: *dtype,
+        ranges: ranges.clone(),
+        elements: elements.clone(),
+    });
+    Store { target: Memory::Buffer(buffer), elements, ranges, reach, value }
+}
