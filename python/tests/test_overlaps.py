@@ -84,7 +84,7 @@ def test_a_long_chain_of_regions_runs_in_place(load):
 
     q = np.ones((41, 2, 3))
     load(source(40))(q, q, origin=(0, 0, 0), domain=q.shape)
-    assert (q[:, 0].T == np.arange(1, 42)).all() and (q[:, 1] == 1).all()
+    assert (q[:, 0] == np.arange(1, 42)[:, None]).all() and (q[:, 1] == 1).all()
 
 
 def test_an_output_whose_elements_share_memory_is_refused(load):
