@@ -8,6 +8,7 @@ use itir::{BinaryOp, Dtype, Scalar, UnaryOp};
 use rustc_hash::FxHashSet;
 
 use crate::graph::{Graph, Node, NodeId};
+use crate::program::Range;
 
 impl Graph {
     /// `bound + by`
@@ -35,6 +36,42 @@ impl Graph {
     pub(crate) fn difference(&self, a: NodeId, b: NodeId) -> Option<i64> {
         let ((base_a, a), (base_b, b)) = (self.affine(a), self.affine(b));
         (base_a == base_b).then(|| a.saturating_sub(b))
+    }
+
+    /// The most points that a range can have, if its bounds show that: 1 for `max(n - 2, 0)..n - 1`.
+    pub(crate) fn width(&self, range: Range) -> Option<i64> {
+        let (starts, stops) =
+            (self.terms(range.start, BinaryOp::Maximum), self.terms(range.stop, BinaryOp::Minimum));
+        let pairs = starts.iter().flat_map(|start| stops.iter().map(move |stop| (start, stop)));
+        let comparable = pairs.filter(|(start, stop)| start.0 == stop.0);
+        comparable.map(|(start, stop)| stop.1.saturating_sub(start.1)).min()
+    }
+
+    /// The first few bounds of which this is the minimum or maximum, each as a base and a constant.
+    /// It also looks into the `int32` arithmetic of the program.
+    fn terms(&self, bound: NodeId, op: BinaryOp) -> Vec<(Option<NodeId>, i64)> {
+        let constant = |node| i64::try_from(self.as_const(node)?.as_integer()?).ok();
+        let (mut pending, mut terms) = (vec![(bound, 0_i64)], Vec::new());
+        for _ in 0..16 {
+            let Some((node, sum)) = pending.pop() else { break };
+            match self[node] {
+                _ if let Some(value) = constant(node) => {
+                    terms.push((None, sum.saturating_add(value)))
+                }
+                Node::Cast(Dtype::Int64, a) if self.dtype(a) == Dtype::Int32 => {
+                    pending.push((a, sum))
+                }
+                Node::Binary(own, a, b) if own == op => pending.extend([(a, sum), (b, sum)]),
+                Node::Binary(BinaryOp::Plus, a, b) if let Some(by) = constant(b) => {
+                    pending.push((a, sum.saturating_add(by)));
+                }
+                Node::Binary(BinaryOp::Minus, a, b) if let Some(by) = constant(b) => {
+                    pending.push((a, sum.saturating_sub(by)));
+                }
+                _ => terms.push((Some(node), sum)),
+            }
+        }
+        terms
     }
 
     /// Whether `a <= b` is known.

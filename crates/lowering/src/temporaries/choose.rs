@@ -16,8 +16,8 @@ use super::{Margins, Planner, Reach, Stage, Trust, Write};
 use crate::extents::{Demands, Region};
 use crate::graph::{DimSet, FieldId, Graph, Node, NodeId, distances};
 use crate::live::{Live, roots};
-use crate::position::{Coordinate, Jump, Position};
-use crate::program::Store;
+use crate::position::{Base, Coordinate, Jump, Position};
+use crate::program::{Range, Store};
 
 /// The most evaluations of nodes, at different positions, in one statement.
 const EVALUATIONS: usize = 4_000_000;
@@ -194,8 +194,23 @@ impl Chooser<'_, '_> {
     fn note_reads<'u>(&mut self, field: FieldId, uses: impl IntoIterator<Item = &'u Use>) {
         for at in uses {
             let reach = self.reach(at, self.planner.program[field].dims());
-            self.stages[at.stage].stage.note_read(field, reach);
+            if self.is_outside(at) {
+                self.stages[at.stage].stage.note_read_outside(field, reach);
+            } else {
+                self.stages[at.stage].stage.note_read(field, reach);
+            }
         }
+    }
+
+    /// Whether a use is shifted along some dimension by at least the width of its stage.
+    fn is_outside(&self, at: &Use) -> bool {
+        let stage = &self.stages[at.stage].stage;
+        let is_past = |range: Range| {
+            let Coordinate { base, offset } = at.position.coordinate(range.dim);
+            let width = self.graph().width(range);
+            base == Base::Loop(range.dim) && width.is_some_and(|w| w <= i64::from(offset).abs())
+        };
+        stage.margins.is_empty() && stage.domain.ranges().any(is_past)
     }
 
     /// How far a use of a function over `dims` is from where its stage is.

@@ -100,6 +100,7 @@ fn hazard(planner: &Planner<'_>, field: FieldId, clusters: &[Cluster], position:
                 let Some(&reach) = stage.reads.get(&alias) else { continue };
                 worst = worst.max(match reach {
                     _ if index > 0 || overlap == Overlap::Partial => Reach::Far,
+                    _ if at == position && !stage.reads_inside.contains(&alias) => Reach::Point,
                     Reach::Point | Reach::Column if at < position => Reach::Point,
                     Reach::Point if at > position => Reach::Column,
                     reach => reach,

@@ -60,6 +60,9 @@ pub(crate) struct Stage {
     pub(crate) writes: Vec<Write>,
     /// The fields that it reads, each with the farthest of its reads.
     pub(crate) reads: IndexMap<FieldId, Reach>,
+    /// Those of them that it may read at a point of its own domain. A stage over a single row does
+    /// not, if it reads only the next row.
+    pub(crate) reads_inside: IndexSet<FieldId>,
 }
 
 #[derive(Clone, Debug)]
@@ -129,6 +132,7 @@ impl Stage {
             transposes: false,
             writes: Vec::new(),
             reads: IndexMap::new(),
+            reads_inside: IndexSet::new(),
         }
     }
 
@@ -139,6 +143,12 @@ impl Stage {
     }
 
     pub(crate) fn note_read(&mut self, field: FieldId, reach: Reach) {
+        self.reads_inside.insert(field);
+        self.note_read_outside(field, reach);
+    }
+
+    /// Notes a read that is known to fall outside the domain.
+    pub(crate) fn note_read_outside(&mut self, field: FieldId, reach: Reach) {
         self.reads.entry(field).and_modify(|known| *known = reach.max(*known)).or_insert(reach);
     }
 }

@@ -67,6 +67,16 @@ fn a_read_from_another_block_waits_for_the_pass_to_end() {
 }
 
 #[test]
+fn a_row_that_reads_only_other_rows_is_written_in_place() {
+    let stored = |rows: &str| {
+        let domain = format!("c⟨ Iₕ: [{rows}[, Jₕ: [0, n[, Kᵥ: [0, n[ ⟩");
+        let body = format!("a @ {domain} ← (⇑(λ(a) → ·⟪Iₒ, -2ₒ⟫(a)))(a);");
+        count(&automatic(&cartesian("", &body)), Fate::Field)
+    };
+    assert_eq!(["3, 5", "maximum(n - 3, 2), n - 1", "3, 6", "3, n"].map(stored), [0, 0, 1, 1]);
+}
+
+#[test]
 fn a_cheap_function_is_recomputed_and_a_costly_one_buffered() {
     let body = format!("b @ {BOX} ← (⇑(λ(t) → ·⟪Iₒ, 1ₒ⟫(t) - ·t))((⇑inner)(a));");
     let cheap = automatic(&cartesian("inner = λ(a) → 2.0 × ·a;", &body));
