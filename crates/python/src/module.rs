@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use itir::Diagnostic;
+use itir::{Diagnostic, DimensionKind};
 use itir_driver::SourceFile;
 use itir_infer::Typed;
 use pyo3::prelude::*;
@@ -60,6 +60,23 @@ impl Module {
     /// The names of its neighbour tables.
     fn tables(&self) -> Vec<&str> {
         self.module.grid.connectivities().map(|(tag, _)| tag.as_str()).collect()
+    }
+
+    /// Refuses a sum over a sparse field whose table is undeclared. The interpreter would run it,
+    /// and count the missing neighbours.
+    fn require_tables(&self) -> PyResult<()> {
+        let grid = &self.module.grid;
+        let mut locals = grid.dimensions().filter(|&(_, kind)| kind == DimensionKind::Local);
+        if locals.all(|(local, _)| grid.connectivity_of(local).is_some()) {
+            return Ok(());
+        }
+        boundary(self.module.sources(), || {
+            let typed = self.typed()?;
+            match itir_lowering::inline(typed, typed.entry(None)?) {
+                Err(error) if error.code == "E0218" => Err(error.into()),
+                _ => Ok(()),
+            }
+        })
     }
 
     fn kernel(&self, py: Python<'_>, entry: Option<&str>, options: &Options) -> PyResult<Kernel> {

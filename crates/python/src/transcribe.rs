@@ -36,8 +36,8 @@ pub(crate) fn transcribe(
 struct Transcriber {
     module: Module,
     spans: Spans,
-    /// The tags of the offsets met so far.
-    tags: Vec<Name>,
+    /// The tags of the offsets met so far, with their places.
+    tags: Vec<(Name, Option<Span>)>,
 }
 
 impl Transcriber {
@@ -129,7 +129,7 @@ impl Transcriber {
             "OffsetLiteral" => match member!(node, "value") {
                 index if index.is_instance_of::<PyInt>() => Expr::OffsetIndex(index.extract()?),
                 tag => {
-                    self.tags.push(name(&tag)?);
+                    self.tags.push((name(&tag)?, span));
                     Expr::Offset(name(&tag)?)
                 }
             },

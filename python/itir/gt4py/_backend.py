@@ -45,6 +45,8 @@ class _Executor:
     def __call__(self, inp: Any) -> "_Program":
         types = inp.args
         module = transcribe(inp.data, types.args, types.offset_provider, types.column_axis)
+        if self.options.backend == "interpreter":
+            module.require_tables()
         return _Program(module, self.options)
 
 

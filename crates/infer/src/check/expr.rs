@@ -149,7 +149,7 @@ impl Checker<'_> {
                     (self.ends((from != to).then_some(Move { from, to })), neighbours)
                 }
             }
-            None if types.theory.find(tag).is_none() => {
+            None if !types.theory.is_steppable(tag) => {
                 let (mesh, moves) = (types.fresh(), types.variable(class::UNTRACED));
                 ([types.fresh(), types.binary(Con::Location, mesh, moves)], types.fresh())
             }

@@ -95,7 +95,7 @@ impl Typed {
         }
         let inference = &self.solution().inference;
         let is_known = |tag: &Name| {
-            module.grid.offset(tag).is_some() || inference.types.theory.find(tag).is_some()
+            module.grid.offset(tag).is_some() || inference.types.theory.is_steppable(tag)
         };
         let Some((tag, &id)) = tags.iter().find(|(tag, _)| !is_known(tag)) else {
             return Ok(tags.into_keys().collect());

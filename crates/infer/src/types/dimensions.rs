@@ -155,6 +155,12 @@ impl Dimensions {
         self.kinds.get_index_of(name).map(|index| Dim(index as u8))
     }
 
+    /// Whether an undeclared tag means a step along the dimension of its name. A local dimension
+    /// is named after its table, and that must be declared.
+    pub(crate) fn is_steppable(&self, tag: &str) -> bool {
+        self.find(tag).is_some_and(|dim| !self.local.contains(dim))
+    }
+
     /// A dimension that the module mentions.
     pub(crate) fn dim(&self, name: &str) -> Dim {
         self.find(name).expect("`new` finds every mention")

@@ -11,7 +11,7 @@ use super::iterators::Cursor;
 use super::trail::Trail;
 use super::{Inliner, Outcome};
 use crate::graph::{End, FieldId, Graph, NodeId, Step};
-use crate::program::Range;
+use crate::program::{Axis, Range};
 
 itir::index_type! {
     /// An interned [`Form`].
@@ -162,11 +162,18 @@ impl<'a> Inliner<'a> {
             Form::Tuple(_) => "a tuple",
             Form::List(_) | Form::ConstList(_) => "a list",
             Form::Slots(field) => {
-                return self.refuse(format!(
-                    "no connectivity gives the length of the sparse field `{}`, so it supports \
-                     only `list_get` with a constant index",
-                    self.fields[field.index()].name
-                ));
+                let field = &self.fields[field.index()];
+                let local = field.axes.iter().find_map(|axis| match axis {
+                    Axis::Slots(local) => Some(local.as_str()),
+                    Axis::Dim(_) => None,
+                });
+                let (name, local) = (&field.name, local.unwrap_or_default());
+                let message = format!(
+                    "no connectivity `{local}` gives the length of the sparse field `{name}`"
+                );
+                let help = "without one it supports only `list_get` with a constant index; \
+                    in GT4Py, add the table to `offset_provider`";
+                return Err(self.error("E0218", message).with_help(help).into());
             }
             Form::Moved(inner, _) | Form::Choice(_, inner, _) => {
                 return deep(|| self.unexpected(wanted, inner));

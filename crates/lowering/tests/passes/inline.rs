@@ -382,5 +382,5 @@ fn what_no_loop_nest_can_do_is_refused_by_name() {
     refused(&stencil("scan(λ(c, x) → c + ·x, True, 0.0)(⟪Iₒ, ·m⟫(a))"), "E0303", "level to level");
     let sparse = "p(z: Field[[I, Slot], float64], out: Field[[I], float64]) {
         out @ c⟨ Iₕ: [0, 1[ ⟩ ← (⇑(λ(z) → reduce(plus, 0.0)(·z)))(z); }";
-    refused(sparse, "E0304", "length of the sparse field `z`");
+    refused(sparse, "E0218", "length of the sparse field `z`");
 }

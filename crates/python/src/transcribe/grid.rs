@@ -32,7 +32,7 @@ impl Transcriber {
         let mut used = Vec::new();
         for (tag, offset) in offsets.cast::<PyDict>().map_err(PyErr::from)? {
             let tag = name(&tag)?;
-            if self.tags.contains(&tag) || self.counts_slots(&offset)? {
+            if self.tags.iter().any(|(used, _)| *used == tag) || self.counts_slots(&offset)? {
                 used.push((tag, offset));
             }
         }
@@ -41,7 +41,18 @@ impl Transcriber {
             let meaning = self.meaning(&tag, &offset)?;
             self.module.grid.declare_offset(&tag, meaning);
         }
-        Ok(())
+        // In ITIR such a tag would be a step along its namesake. In GT4Py it never is.
+        let grid = &self.module.grid;
+        let is_axis = |tag| {
+            grid.dimensions().any(|(name, _)| name == tag) && grid.kind(tag) != DimensionKind::Local
+        };
+        match self.tags.iter().find(|(tag, _)| grid.offset(tag).is_none() && is_axis(tag)) {
+            None => Ok(()),
+            Some((tag, span)) => {
+                let message = format!("the offset `{tag}` is missing from `offset_provider`");
+                Err(Diagnostic::new("E0218", message).with_label(*span, "").into())
+            }
+        }
     }
 
     fn counts_slots(&self, offset: &Object<'_>) -> PyResult<bool> {
