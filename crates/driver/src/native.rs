@@ -157,4 +157,5 @@ impl Native {
 }
 
 /// The errors that a kernel can return, each as its number.
-const CODES: [&str; 8] = ["E0400", "E0403", "E0404", "E0405", "E0406", "E0407", "E0408", "E0409"];
+const CODES: [&str; 9] =
+    ["E0400", "E0403", "E0404", "E0405", "E0406", "E0407", "E0408", "E0409", "E0410"];

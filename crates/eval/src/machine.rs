@@ -59,6 +59,8 @@ pub(crate) struct Machine<'w, 'a> {
     world: &'w mut World<'a>,
     traces: Traces,
     columns: Columns,
+    /// The least range that holds the levels that the statement writes.
+    levels: Range<i64>,
     definitions: FxHashMap<SymbolId, Value>,
     /// An array whose reads the survey records even where they lie inside.
     watched: Option<BufferId>,
@@ -73,7 +75,14 @@ impl<'w, 'a> Machine<'w, 'a> {
     /// A machine that computes, with the columns that the survey found.
     pub(crate) fn running(world: &'w mut World<'a>, columns: Columns) -> Self {
         let definitions = FxHashMap::default();
-        Machine { world, traces: Traces::new(false), columns, definitions, watched: None }
+        Machine {
+            world,
+            traces: Traces::new(false),
+            columns,
+            levels: 0..0,
+            definitions,
+            watched: None,
+        }
     }
 
     /// The value of an expression that no lambda encloses.

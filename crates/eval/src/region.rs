@@ -13,6 +13,16 @@ itir::index_type! {
     pub(crate) struct Dim;
 }
 
+/// How far a run-time offset moves in the survey, which cannot know. All indices of arrays fit
+/// `int32`, so where it leads stays [unknown](is_unknown) after any ordinary shift. A scan
+/// that is called there still finds its way back to each level of its column.
+pub(crate) const UNKNOWN: i64 = 1 << 44;
+
+/// Whether the survey has come to an index by a run-time offset.
+pub(crate) fn is_unknown(index: i64) -> bool {
+    (UNKNOWN / 2..UNKNOWN << 16).contains(&index)
+}
+
 /// An index for each of some dimensions, sorted by dimension.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Position(SmallVec<[(Dim, i64); 2]>);
@@ -109,6 +119,23 @@ impl Region {
             Region::Intersection(a, b) => a.contains(position) && b.contains(position),
             Region::Union(a, b) => a.contains(position) || b.contains(position),
             Region::Complement(a) => !a.contains(position),
+        })
+    }
+
+    /// Whether [`Region::contains`] may give `answer`, at a position with unknown indices.
+    pub(crate) fn may_answer(&self, position: &Position, answer: bool) -> bool {
+        let along = |(dim, range): &(Dim, Range<i64>)| match position.index(*dim) {
+            index if !is_unknown(index) => range.contains(&index) == answer,
+            _ if answer => range.start != i64::MAX && range.end != i64::MIN,
+            _ => *range != (i64::MIN..i64::MAX),
+        };
+        let may = |region: &Region| region.may_answer(position, answer);
+        deep(|| match (self, answer) {
+            (Region::Product(ranges), true) => ranges.iter().all(along),
+            (Region::Product(ranges), false) => ranges.iter().any(along),
+            (Region::Intersection(a, b), true) | (Region::Union(a, b), false) => may(a) && may(b),
+            (Region::Intersection(a, b) | Region::Union(a, b), _) => may(a) || may(b),
+            (Region::Complement(a), _) => a.may_answer(position, !answer),
         })
     }
 

@@ -73,6 +73,14 @@ impl Reporter<'_, '_> {
                 place = *span;
                 ("E0405", cause.to_string())
             }
+            Some(Event::Beyond { axis, level, levels, span }) => {
+                place = *span;
+                let (axis, levels) = (self.0.name(*axis), interval(levels.clone()));
+                (
+                    "E0410",
+                    format!("a scan is read at {axis} = {level}, outside its column {levels}"),
+                )
+            }
             Some(Event::Read(id, index)) => {
                 let (dims, element) = (&self.0[*id].dims, self.element(*id, index));
                 let held: Vec<String> = dims.iter().map(|&dim| self.held(*id, dim)).collect();

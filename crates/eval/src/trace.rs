@@ -3,11 +3,13 @@
 //! Evaluation is eager and never fails on data: a bad read gives zero, with a trace that says so.
 //! Only traces that reach an output count, so what is not selected or not used has no effect.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use itir::Span;
 
 use crate::memory::{BufferId, Index, Table};
+use crate::region::Dim;
 use crate::shared::Shared;
 use crate::value::Column;
 
@@ -37,6 +39,8 @@ pub(crate) enum Event {
     Stated(Rc<str>, Option<Span>),
     /// A read of a scan's result at a level.
     Level(Shared<Column>, i64),
+    /// The same in the run, at a level outside the column's `levels`, with the place of the pass.
+    Beyond { axis: Dim, level: i64, levels: Range<i64>, span: Option<Span> },
     /// Both traces.
     Both(Trace, Trace),
     /// Something that happens or not, depending on data.

@@ -9,12 +9,12 @@ use std::ops;
 use indexmap::IndexMap;
 use itir::{DimensionKind, Name};
 
-pub(crate) use demand::Demands;
+pub(crate) use demand::{Demands, PartialScans};
 pub use halo::Halo;
 pub(crate) use region::{Demand, hull};
 pub use region::{Extent, Hop, Region, Route};
 
-use crate::graph::{DimId, DimSet, End, FieldId, TableId};
+use crate::graph::{DimId, DimSet, End, FieldId, LoopKind, Node, NodeId, TableId, distances};
 use crate::live::Live;
 use crate::loops::ArrayId;
 use crate::program::{Field, Home, Inlined, Range, Statement, Store};
@@ -144,6 +144,28 @@ impl Inlined {
         found
     }
 
+    /// Those of all statements. Only a stated column or a run-time offset can make a scan partial.
+    pub(crate) fn partial_scans(&mut self) -> PartialScans {
+        let mut partial = PartialScans::default();
+        if self.graph.scan_axes().is_empty() {
+            return partial;
+        }
+        for stores in self.assignments().into_iter().map(<[Store]>::to_vec).collect::<Vec<_>>() {
+            let (graph, live) = (&self.graph, Live::of(&self.graph, &stores));
+            let is_suspect = |&node: &NodeId| match graph[node] {
+                Node::At(_, ref path) => distances(path).any(|by| !graph.facts(by).scalar),
+                Node::Result(id, _) => {
+                    matches!(graph[id].kind, LoopKind::Scan { column: Some(_), .. })
+                }
+                _ => false,
+            };
+            if live.order.iter().any(is_suspect) {
+                partial.extend(Demands::of(self, &stores, &live).partial);
+            }
+        }
+        partial
+    }
+
     /// The dimensions that no block divides: the vertical ones, and any that a scan runs along.
     pub(crate) fn column_dims(&self) -> DimSet {
         let all = (0..self.dimensions.len()).map(DimId::new);
@@ -163,8 +185,9 @@ impl Inlined {
         Region::of(&mut self.graph, &ranges, always)
     }
 
-    /// The least range that holds a dimension of all arguments, tables and declared temporaries.
-    pub(crate) fn span(&mut self, dim: DimId) -> Option<Range> {
+    /// The range along `dim` beyond which no array has an element and no `concat_where` of a
+    /// statement changes branch, widened by the statement's shifts and one more point at each end.
+    pub(crate) fn window(&mut self, dim: DimId, live: &Live) -> Range {
         let ends = [End::Start, End::Stop];
         let mut bounds = Vec::new();
         for (index, field) in self.fields.iter().enumerate().filter(|(_, f)| f.dims().contains(dim))
@@ -183,8 +206,22 @@ impl Inlined {
         bounds.extend(
             tables.into_iter().map(|table| ends.map(|end| self.graph.table_bound(table, end))),
         );
-        let join =
-            |a: [_; 2], b: [_; 2]| [self.graph.least(a[0], b[0]), self.graph.greatest(a[1], b[1])];
-        bounds.into_iter().reduce(join).map(|[start, stop]| Range { dim, start, stop })
+        let graph = &mut self.graph;
+        let mut margin = 1;
+        for &node in &live.order {
+            match graph[node].clone() {
+                Node::Below(along, bound) if along == dim => bounds.push([graph.clamped(bound); 2]),
+                Node::At(_, path) => {
+                    let shifts = path.iter().filter_map(|step| step.as_translation());
+                    let lengths = shifts.filter(|&(along, _)| along == dim).map(|(_, by)| by);
+                    margin += lengths.map(|by| i64::from(by).abs()).sum::<i64>();
+                }
+                _ => {}
+            }
+        }
+        let join = |a: [_; 2], b: [_; 2]| [graph.least(a[0], b[0]), graph.greatest(a[1], b[1])];
+        let [start, stop] =
+            bounds.into_iter().reduce(join).unwrap_or_else(|| [graph.constant(0_i64); 2]);
+        Range { dim, start: graph.moved(start, -margin), stop: graph.moved(stop, margin) }
     }
 }

@@ -4,17 +4,47 @@ use itir::limits::deep;
 use rustc_hash::FxHashMap;
 
 use crate::graph::{Graph, Loop, LoopId, LoopKind, Node, NodeId};
-use crate::program::{Range, Store};
+use crate::program::{Inlined, Range, Statement, Store};
+
+/// The program with each [padded scan](Graph::padded_scan) in place of its `concat_where`. Once
+/// faults are tracked the two are the same, since a scan's temporary reads as zero beyond its
+/// column. Such a read makes the scan step, which could widen another's column unless all are stated.
+pub(crate) fn without_padding(mut program: Inlined) -> Inlined {
+    let graph = &program.graph;
+    let mut nodes = (0..graph.size()).map(NodeId::new);
+    let is_unstated = |node| match graph[node] {
+        Node::Result(id, _) => matches!(graph[id].kind, LoopKind::Scan { column: None, .. }),
+        _ => false,
+    };
+    if nodes.clone().any(is_unstated) || nodes.all(|node| graph.padded_scan(node).is_none()) {
+        return program;
+    }
+    let columns = FxHashMap::default();
+    let mut rewrite = Rewrite { unpads: true, ..Rewrite::new(&columns) };
+    let mut pending: Vec<&mut Statement> = program.body.iter_mut().rev().collect();
+    while let Some(statement) = pending.pop() {
+        match statement {
+            Statement::Assign(stores) => {
+                stores.iter_mut().for_each(|store| rewrite.store(&mut program.graph, store));
+            }
+            Statement::For { body, .. } | Statement::While { body, .. } => {
+                pending.extend(body.iter_mut().rev())
+            }
+        }
+    }
+    program
+}
 
 pub(crate) struct Rewrite<'a> {
     columns: &'a FxHashMap<LoopId, Range>,
+    unpads: bool,
     nodes: FxHashMap<NodeId, NodeId>,
     loops: FxHashMap<LoopId, (LoopId, Vec<NodeId>)>,
 }
 
 impl<'a> Rewrite<'a> {
     pub(crate) fn new(columns: &'a FxHashMap<LoopId, Range>) -> Self {
-        Rewrite { columns, nodes: FxHashMap::default(), loops: FxHashMap::default() }
+        Rewrite { columns, unpads: false, nodes: FxHashMap::default(), loops: FxHashMap::default() }
     }
 
     /// Makes every later use of `node` a use of `by`.
@@ -49,6 +79,11 @@ impl<'a> Rewrite<'a> {
                 self.recurrence(graph, id);
             }
             return self.loops[&id].1[member as usize];
+        }
+        if let Some(member) = graph.padded_scan(node).filter(|_| self.unpads) {
+            let (member, names) = (self.node(graph, member), graph.origin(node).names.clone());
+            graph.origin_mut(member).names.extend(names);
+            return member;
         }
         if let Node::State(id, member) = graph[node] {
             return graph.state(self.loops[&id].0, member, graph.dtype(node));

@@ -18,6 +18,7 @@ use crate::graph::NodeId;
 use crate::layout::Layout;
 use crate::loops::{Loops, Task};
 use crate::program::{Home, Inlined, Statement, Store};
+use crate::rewrite::without_padding;
 use crate::temporaries::{self, Plan, Reason, Step, Temporaries};
 
 /// Schedules a program for arguments that lie in memory as `layout` says.
@@ -30,8 +31,8 @@ pub fn lower(
     options: &Options,
     layout: &Layout,
 ) -> Result<Schedule, Diagnostic> {
-    let cleared = clear_temporaries(program);
-    let mut plan = temporaries::plan(&cleared, &options.temporaries, layout, options.target)?;
+    let cleared = without_padding(clear_temporaries(program));
+    let mut plan = temporaries::plan(&cleared, &options.temporaries, layout, options.target, true)?;
     if options.target == Target::Cuda {
         gpu::place_temporaries(&mut plan);
     }

@@ -44,12 +44,14 @@ pub enum Temporaries {
     Named(Vec<Name>),
 }
 
-/// Turns each statement into clusters of stages.
+/// Turns each statement into clusters of stages. If whoever runs them `clamps` reads to each
+/// [`Temporary::windows`], no entry of a table can make a temporary large.
 pub(crate) fn plan(
     program: &Inlined,
     policy: &Temporaries,
     layout: &Layout,
     target: Target,
+    clamps: bool,
 ) -> Result<Plan, Diagnostic> {
     let mut planner = Planner {
         order: layout.loop_order(program, target),
@@ -59,6 +61,7 @@ pub(crate) fn plan(
         policy,
         layout,
         target,
+        clamps,
     };
     if let Temporaries::Named(names) = policy
         && let Some(name) =
@@ -89,6 +92,7 @@ struct Planner<'a> {
     policy: &'a Temporaries,
     layout: &'a Layout,
     target: Target,
+    clamps: bool,
     order: LoopOrder,
 }
 

@@ -41,9 +41,12 @@ impl Machine<'_, '_> {
             }
             Field::Member(tuples, index) => self.at(tuples, position)?.member(*index),
             Field::Concat(region, a, b) => {
-                let (taken, other) = if region.contains(position) { (a, b) } else { (b, a) };
-                let taken = self.at(taken, position)?;
-                let taken = self.lengthened(taken, |machine| machine.at(other, position))?;
+                let holds = region.contains(position);
+                let undecided = self.traces.surveying && region.may_answer(position, !holds);
+                let trace = if undecided { Trace::Point } else { Trace::Scalar };
+                let taken = self.branch(Number::new(holds, trace), |machine, holds| {
+                    machine.at(if holds { a } else { b }, position)
+                })?;
                 Ok(self.traced(&taken, Trace::Point))
             }
             Field::Stencil(application, stated) => {

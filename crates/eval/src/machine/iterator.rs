@@ -6,7 +6,7 @@ use smallvec::smallvec;
 use super::Machine;
 use super::select::zeros;
 use crate::memory::{BufferId, Table};
-use crate::region::Position;
+use crate::region::{Position, UNKNOWN, is_unknown};
 use crate::scope::Caller;
 use crate::trace::{Event, Trace};
 use crate::value::{Application, Cursor, Lift, Number, Place, Step, Steps, Validity, Value, Way};
@@ -24,7 +24,7 @@ impl Machine<'_, '_> {
             };
             let by = self.number(by)?;
             let unknown = self.traces.surveying && by.trace != Trace::Scalar;
-            Ok(Step { way, by: if unknown { 0 } else { by.index()? }, trace: by.trace })
+            Ok(Step { way, by: if unknown { UNKNOWN } else { by.index()? }, trace: by.trace })
         };
         offsets.chunks(2).map(step).collect()
     }
@@ -58,9 +58,6 @@ impl Machine<'_, '_> {
         }
         let (from, to, index) = match way {
             Way::Along(from, to) => (from, to, place.position.index(from).saturating_add(by)),
-            Way::To(dim) if self.traces.surveying && trace != Trace::Scalar => {
-                (dim, dim, place.position.index(dim))
-            }
             Way::To(dim) => (dim, dim, by),
             Way::Neighbor(_) if !place.validity.valid.is_true() => return,
             Way::Neighbor(table) => (table.source, table.target, self.follow(place, table, by)),
@@ -77,7 +74,8 @@ impl Machine<'_, '_> {
         place.route = self.traces.join(place.route, trace);
         place.table = Some(table);
         // Behind a step that depends on data, the survey cannot tell which neighbour this is.
-        let known = !(self.traces.surveying && place.wandering);
+        let unknown = self.traces.surveying && (is_unknown(row) || is_unknown(slot));
+        let known = !(unknown || self.traces.surveying && place.wandering);
         let missing = known && (!in_row || table.skip && entry == -1);
         if missing || table.skip {
             let from_tables = !place.wandering;
@@ -86,7 +84,7 @@ impl Machine<'_, '_> {
         if missing && self.world.options.checked && !self.traces.surveying {
             place.validity.fault = self.traces.record(Event::Missing(table, row, slot));
         }
-        entry
+        if unknown { UNKNOWN } else { entry }
     }
 
     /// An entry of a table, which is -1 in a row outside it.

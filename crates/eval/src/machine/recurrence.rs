@@ -3,6 +3,8 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
+use itir::Span;
+
 use super::Machine;
 use super::select::zeros;
 use crate::scope::{Caller, Link};
@@ -33,7 +35,11 @@ impl Machine<'_, '_> {
         let Some(levels) = found.filter(|levels| levels.contains(&level)).cloned() else {
             let read = match self.traces.surveying {
                 true => self.traces.record(Event::Level(column.clone(), level)),
-                false => Trace::Point,
+                false => {
+                    let (axis, span) = (self.world.column_axis, self.span_of(&column.pass));
+                    let levels = found.cloned().unwrap_or_default();
+                    self.traces.record(Event::Beyond { axis, level, levels, span })
+                }
             };
             let sample = self.first_state(column, level)?;
             let sample =
@@ -47,6 +53,16 @@ impl Machine<'_, '_> {
         let state =
             column.states.get().and_then(|states| states.get((level - levels.start) as usize));
         state.cloned().map_or_else(|| ill_typed("a state for each level"), Ok)
+    }
+
+    /// Where a function is written.
+    fn span_of(&self, function: &Value) -> Option<Span> {
+        match function {
+            Value::Function(Function::Closure(lambda, _)) => {
+                self.world.typed.module().span(*lambda)
+            }
+            _ => None,
+        }
     }
 
     fn sweep(&mut self, column: &Column, levels: Range<i64>) -> Outcome<Vec<Value>> {
@@ -125,12 +141,7 @@ impl Machine<'_, '_> {
                 return Ok(self.traced(&state, cause));
             }
             if steps >= limit.index()? {
-                let span = match condition {
-                    Value::Function(Function::Closure(lambda, _)) => {
-                        self.world.typed.module().span(*lambda)
-                    }
-                    _ => None,
-                };
+                let span = self.span_of(condition);
                 let fault = self.traces.record(Event::Limit(steps, span));
                 let cause = self.traces.join(cause, fault);
                 return Ok(self.traced(&state, cause));

@@ -7,7 +7,7 @@ use itir::{Diagnostic, ExprId, Scalar};
 
 use super::{Columns, Machine, World};
 use crate::memory::{BufferId, Index, Storage};
-use crate::region::{Ranges, Region, positions};
+use crate::region::{Ranges, Region, hull, positions};
 use crate::report::Reporter;
 use crate::trace::Trace;
 use crate::value::{List, Number, Value};
@@ -125,6 +125,9 @@ impl Machine<'_, '_> {
             return Err(Diagnostic::new("E0304", "a target is no argument and no temporary").into());
         };
         let Some(ranges) = self.written_ranges(buffer, product(domain)?)? else { return Ok(()) };
+        if let Some((_, levels)) = ranges.iter().find(|(dim, _)| *dim == self.world.column_axis) {
+            self.levels = hull(self.levels.clone(), levels.clone());
+        }
         for position in positions(&ranges) {
             let data = self.at(value, &position)?;
             for slot in 0..self.slots(buffer).unwrap_or(1) {

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Machine;
 use crate::Outcome;
 use crate::memory::{BufferId, Index, Table};
-use crate::region::hull;
+use crate::region::{hull, is_unknown};
 use crate::scope::Chain;
 use crate::shared::Shared;
 use crate::trace::{Event, Trace};
@@ -79,9 +79,11 @@ impl Machine<'_, '_> {
         approach: Approach,
     ) -> Outcome<()> {
         let chain = column.caller.chain;
-        let old = self.columns.get(&chain).cloned().unwrap_or(level..level);
-        let grown = || hull(old.clone(), level..level.saturating_add(1));
-        let new = column.stated.clone().unwrap_or_else(grown);
+        let read =
+            if is_unknown(level) { self.levels.clone() } else { level..level.saturating_add(1) };
+        let old = self.columns.get(&chain).cloned().unwrap_or_default();
+        let new = column.stated.clone().unwrap_or_else(|| hull(old.clone(), read));
+        let old = if old.is_empty() { new.start..new.start } else { old };
         if !new.is_empty() && new.end.abs_diff(new.start) > LEVELS {
             let message = format!("a scan's column has over {LEVELS} levels: {new:?}");
             return Err(Diagnostic::new("E0408", message).into());

@@ -4,19 +4,24 @@
 //! drops the bounds test of a load because this pass counted the load as certain, so a rule
 //! that takes certainty away here must take trust away in `schedule::guards` too.
 
+mod scans;
+
 use indexmap::IndexMap;
 use itir::limits::deep;
 use itir::{BinaryOp, UnaryOp};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Access;
-use super::region::{Demand, Extent, Hop, Region, Route, hull};
+use super::region::{Demand, Extent, Hop, Region, Route};
 use crate::graph::{
     DimId, Distance, End, Graph, LoopId, LoopKind, Node, NodeId, Step, TableId, distances,
 };
 use crate::live::{Live, roots};
 use crate::loops::ArrayId;
 use crate::program::{Inlined, Range, Store};
+
+/// The scans that may be read where they do not step, each with the ranges that a read may leave.
+pub(crate) type PartialScans = FxHashMap<LoopId, Vec<Range>>;
 
 /// Where the nodes of one statement are read.
 #[derive(Default)]
@@ -25,13 +30,14 @@ pub(crate) struct Demands {
     /// Where each scan steps: its column, wherever it is read horizontally.
     pub(crate) scans: FxHashMap<LoopId, Demand>,
     pub(crate) columns: FxHashMap<LoopId, Range>,
+    pub(crate) partial: PartialScans,
     pub(crate) arrays: IndexMap<(ArrayId, Access), Demand>,
 }
 
 impl Demands {
     pub(crate) fn of(program: &mut Inlined, stores: &[Store], live: &Live) -> Demands {
-        let mut pass =
-            Pass { program, live, found: Demands::default(), splits: FxHashMap::default() };
+        let (found, splits, unpadded) = Default::default();
+        let mut pass = Pass { program, stores, live, found, splits, unpadded };
         for store in stores {
             let region = Region::of(pass.graph(), &store.domain, store.condition);
             roots(store).for_each(|root| pass.read(root, region.clone()));
@@ -50,9 +56,12 @@ impl Demands {
 
 struct Pass<'a> {
     program: &'a mut Inlined,
+    stores: &'a [Store],
     live: &'a Live,
     found: Demands,
     splits: FxHashMap<(NodeId, bool, Demand), Demand>,
+    /// The loops that are read other than through [`Graph::padded_scan`].
+    unpadded: FxHashSet<LoopId>,
 }
 
 impl Pass<'_> {
@@ -80,9 +89,11 @@ impl Pass<'_> {
             }
             Node::Concat(condition, a, b) => {
                 regions.for_each(|region| self.read(condition, region));
+                let is_padded = self.graph().padded_scan(group[0]).is_some();
+                let read = if is_padded { Self::read_inside } else { Self::read };
                 for (branch, holds) in [(a, true), (b, false)] {
                     let selected = self.split(&demand, condition, holds);
-                    selected.regions().iter().for_each(|region| self.read(branch, region.clone()));
+                    selected.regions().iter().for_each(|region| read(self, branch, region.clone()));
                 }
             }
             Node::At(of, path) => {
@@ -110,34 +121,9 @@ impl Pass<'_> {
                 steps.iter().for_each(|region| self.read(condition, region.clone()));
                 (demand.regions().to_vec(), steps)
             }
+            LoopKind::Scan { .. } if demand.regions().is_empty() => return,
             LoopKind::Scan { axis, forward, column } => {
-                let graph = &mut self.program.graph;
-                let Some(read) = hull(demand.regions(), graph) else { return };
-                let column = match (column, read.extent(axis)) {
-                    (Some((start, stop)), _) => Range { dim: axis, start, stop },
-                    (None, Some(levels)) => levels.range,
-                    (None, None) => return,
-                };
-                let stated = matches!(body.kind, LoopKind::Scan { column: Some(_), .. });
-                let nonempty = if stated {
-                    graph.nonempty(column.start, column.stop)
-                } else {
-                    graph.constant(true)
-                };
-                let first_level = match forward {
-                    true => Range { stop: graph.moved(column.start, 1), ..column },
-                    false => Range { start: graph.moved(column.stop, -1), ..column },
-                };
-                let [first, steps] = [first_level, column].map(|range| {
-                    let mut levels = Demand::default();
-                    for mut region in demand.regions().iter().cloned() {
-                        region.set(Extent { range, route: Route::Direct });
-                        region.live = graph.both(region.live, nonempty);
-                        levels.add(region, graph);
-                    }
-                    levels
-                });
-                self.found.columns.insert(id, column);
+                let [first, steps] = self.scan(id, axis, forward, column, demand);
                 self.found.scans.insert(id, steps.clone());
                 (first.regions().to_vec(), steps.regions().to_vec())
             }
@@ -153,16 +139,14 @@ impl Pass<'_> {
         let (from, to) = self.graph().ends(step);
         let source = region.extent(from.unwrap_or(to)).cloned();
         let per_point = distances(&[step]).any(|distance| !self.graph().facts(distance).scalar);
+        let is_unbounded = from.is_some_and(|from| region.unbounded().contains(from));
         let (start, stop, route) = match (step, source) {
-            (_, source) if per_point => {
-                region.certain = false;
-                // Levels count as unmoved, by the definition of a column.
-                let unmoved = source.map(|source| source.range);
-                let levels = unmoved.filter(|_| self.program.column_dims().contains(to));
-                let Some(range) = levels.or_else(|| self.program.span(to)).or(unmoved) else {
-                    return region;
-                };
-                (range.start, range.stop, Route::Unknown)
+            _ if per_point || is_unbounded => {
+                if let Step::Neighbor { table, .. } = step {
+                    self.look_up(table, region.clone());
+                }
+                region.set(Extent::anywhere(to, self.graph()));
+                return region.uncertain();
             }
             (Step::Jump { index, .. }, _) => {
                 let start = self.graph().clamped(index);
@@ -179,8 +163,12 @@ impl Pass<'_> {
             (Step::Neighbor { table, slot }, Some(rows)) => {
                 self.look_up(table, region.clone());
                 let range = (rows.range.start, rows.range.stop);
-                let [start, stop] =
+                let mut ends =
                     [End::Start, End::Stop].map(|end| self.graph().reach(table, None, range, end));
+                if !region.certain && !self.graph()[table].skip {
+                    ends = with_absent_rows(ends, table, rows.range, self.graph());
+                }
+                let [start, stop] = ends;
                 let route = match rows.route {
                     Route::Unknown => Route::Unknown,
                     _ => Route::Via(Hop { table, slots: 1 << slot.min(63), rows }.into()),
@@ -234,6 +222,14 @@ impl Pass<'_> {
     }
 
     fn read(&mut self, node: NodeId, region: Region) {
+        if let Node::Result(id, _) = self.graph()[node] {
+            self.unpadded.insert(id);
+        }
+        self.read_inside(node, region);
+    }
+
+    /// A read that is inside the column, if it is of a scan.
+    fn read_inside(&mut self, node: NodeId, region: Region) {
         let graph = &mut self.program.graph;
         if !graph.facts(node).scalar {
             let region = region.projected(graph.facts(node).dims);
@@ -256,9 +252,26 @@ impl Pass<'_> {
     }
 }
 
+/// The range of some rows' neighbours, widened to -1 if a row lies outside the table and so reads
+/// as that.
+fn with_absent_rows(
+    [start, stop]: [NodeId; 2],
+    table: TableId,
+    rows: Range,
+    graph: &mut Graph,
+) -> [NodeId; 2] {
+    let [first, end] = [End::Start, End::Stop].map(|end| graph.table_bound(table, end));
+    let (before, after) = (graph.nonempty(rows.start, first), graph.nonempty(end, rows.stop));
+    let absent = graph.either(before, after);
+    let [low, high] = [-1_i64, 0].map(|bound| graph.constant(bound));
+    let (low, high) = (graph.least(start, low), graph.greatest(stop, high));
+    [graph.concat(absent, low, start), graph.concat(absent, high, stop)]
+}
+
 /// The part of a region below a bound, or the rest.
 fn cut(mut region: Region, dim: DimId, bound: NodeId, below: bool, graph: &mut Graph) -> Region {
-    let Some(mut extent) = region.extent(dim).cloned() else { return region };
+    let bounded = region.extent(dim).filter(|extent| extent.route != Route::Anywhere);
+    let Some(mut extent) = bounded.cloned() else { return region };
     let before = extent.range;
     if below {
         extent.range.stop = graph.least(before.stop, bound);

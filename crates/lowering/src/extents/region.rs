@@ -37,6 +37,8 @@ pub enum Route {
     Via(Arc<Hop>),
     /// Some of them.
     Unknown,
+    /// Any point, in the range or not: a run-time offset leads there.
+    Anywhere,
 }
 
 /// A step through some columns of a table.
@@ -90,7 +92,16 @@ impl Region {
 
     /// The dimensions whose extents are direct.
     pub(crate) fn direct(&self) -> DimSet {
-        self.extents.iter().filter(|e| e.route == Route::Direct).map(|e| e.range.dim).collect()
+        self.reached(&Route::Direct)
+    }
+
+    /// The dimensions along which a run-time offset leads anywhere.
+    pub(crate) fn unbounded(&self) -> DimSet {
+        self.reached(&Route::Anywhere)
+    }
+
+    fn reached(&self, route: &Route) -> DimSet {
+        self.extents.iter().filter(|e| e.route == *route).map(|e| e.range.dim).collect()
     }
 
     /// Adds an extent, or replaces the one of its dimension.
@@ -140,6 +151,7 @@ impl Region {
             },
             route: match (&a.route, &b.route) {
                 (Route::Direct, Route::Direct) => Route::Direct,
+                (Route::Anywhere, _) | (_, Route::Anywhere) => Route::Anywhere,
                 _ if a == b => a.route.clone(),
                 _ => Route::Unknown,
             },
@@ -185,6 +197,11 @@ impl Region {
 }
 
 impl Extent {
+    pub(crate) fn anywhere(dim: DimId, graph: &mut Graph) -> Extent {
+        let zero = graph.constant(0_i64);
+        Extent { range: Range { dim, start: zero, stop: zero }, route: Route::Anywhere }
+    }
+
     fn merged(&self, other: &Extent, graph: &mut Graph) -> Option<Extent> {
         let (a, b) = (self.range, other.range);
         match (&self.route, &other.route) {
@@ -258,9 +275,8 @@ impl Demand {
     /// Joins regions that are checked alike, so that every direct check stays implied.
     fn coarsen(&mut self, graph: &mut Graph) {
         for region in std::mem::take(&mut self.0) {
-            let alike = |kept: &&mut Region| {
-                (kept.certain, kept.direct()) == (region.certain, region.direct())
-            };
+            let kind = |region: &Region| (region.certain, region.direct(), region.unbounded());
+            let alike = |kept: &&mut Region| kind(kept) == kind(&region);
             match self.0.iter_mut().find(alike) {
                 Some(kept) => *kept = Region { coarse: true, ..kept.hull(&region, graph) },
                 None => self.0.push(region),

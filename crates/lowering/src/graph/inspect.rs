@@ -1,6 +1,6 @@
 //! Questions about nodes and steps that several passes ask.
 
-use itir::BinaryOp;
+use itir::{BinaryOp, Scalar, UnaryOp};
 
 use super::{DimId, Distance, Graph, LoopId, LoopKind, Node, NodeId, Origin, Step};
 
@@ -25,6 +25,22 @@ impl Graph {
     /// Whether a node is a member of a scan's result.
     pub(crate) fn is_scan(&self, node: NodeId) -> bool {
         matches!(self[node], Node::Result(..)) && !self.is_while(node)
+    }
+
+    /// The member of a scan that a node selects exactly on its stated column, with zeros around it.
+    /// That is how a program reads beyond a column without a fault.
+    pub(crate) fn padded_scan(&self, node: NodeId) -> Option<NodeId> {
+        if let Node::Concat(region, member, padding) = self[node]
+            && let Node::Result(id, _) = self[member]
+            && let LoopKind::Scan { axis, column: Some((start, stop)), .. } = self[id].kind
+            && let Node::Binary(BinaryOp::And, started, below) = self[region]
+            && let Node::Unary(UnaryOp::Not, early) = self[started]
+            && [&self[early], &self[below]] == [&Node::Below(axis, start), &Node::Below(axis, stop)]
+            && self.as_const(padding) == Some(Scalar::zero(self.dtype(node)))
+        {
+            return Some(member);
+        }
+        None
     }
 
     /// Whether a node is a member of the last state of a `while_`.

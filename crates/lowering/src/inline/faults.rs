@@ -13,27 +13,31 @@ use itir::{BinaryOp, Dtype, Scalar, Span};
 use rustc_hash::FxHashMap;
 
 use crate::Inlined;
-use crate::graph::{Graph, LoopId, LoopKind, Node, NodeId, Step, with_distances};
+use crate::extents::PartialScans;
+use crate::graph::{Graph, LoopId, Node, NodeId, Step, with_distances};
 use crate::program::{Fault, Statement};
 use sites::Cause;
 
-/// Gives each store its fault: always for the limit of `while_`, and if `checked` for bad reads.
+/// Gives each store its fault: always for the limit of `while_` and for reads beyond a scan's
+/// column, and if `checked` for other bad reads.
 pub(super) fn track(
     program: &mut Inlined,
     whiles: &FxHashMap<LoopId, Option<Span>>,
     checked: bool,
 ) {
-    if whiles.is_empty() && !checked {
+    let partial = program.partial_scans();
+    if whiles.is_empty() && partial.is_empty() && !checked {
         return;
     }
     let rank = program.fields.iter().map(|field| field.axes.len()).max().unwrap_or(0);
     let mut body = std::mem::take(&mut program.body);
     let mut tracker = Tracker {
-        exposure: exposure(&program.graph, checked),
+        exposure: exposure(&program.graph, &partial, checked),
         details: if checked { rank.max(1) } else { 0 },
         zero: program.graph.constant(0),
         program,
         whiles,
+        partial,
         checked,
         tracked: FxHashMap::default(),
         states: FxHashMap::default(),
@@ -61,6 +65,7 @@ enum Exposure {
 struct Tracker<'a> {
     program: &'a mut Inlined,
     whiles: &'a FxHashMap<LoopId, Option<Span>>,
+    partial: PartialScans,
     checked: bool,
     exposure: Vec<Exposure>,
     /// The most details that a fault has.
@@ -74,12 +79,12 @@ struct Tracker<'a> {
 }
 
 /// By node, and apart from what comes in through a loop's state.
-fn exposure(graph: &Graph, checked: bool) -> Vec<Exposure> {
+fn exposure(graph: &Graph, partial: &PartialScans, checked: bool) -> Vec<Exposure> {
     let mut all = Vec::with_capacity(graph.size());
     for node in (0..graph.size()).map(NodeId::new) {
         let of = |operand: NodeId| all[operand.index()];
         let exposure = match graph[node] {
-            Node::Result(id, _) if matches!(graph[id].kind, LoopKind::While { .. }) => {
+            Node::Result(id, _) if graph.is_while(node) || partial.contains_key(&id) => {
                 Exposure::Exposed
             }
             // A loop's members are made together.

@@ -174,9 +174,8 @@ impl<'a> Writer<'a> {
             Node::FieldBound(field, dim, end) => {
                 build::cast(self.field_bound(field, dim, end), Dtype::Int64)
             }
-            // ITIR cannot ask for a table's rows. These bounds clip nothing.
-            Node::TableBound(_, End::Start) => Scalar::Int64(i32::MIN.into()).into(),
-            Node::TableBound(_, End::Stop) => Scalar::Int64(i32::MAX.into()).into(),
+            // ITIR cannot ask for a table's rows, so a range must allow for any row to be absent.
+            Node::TableBound(..) => Scalar::Int64(0).into(),
             Node::Reach { table, start, stop, end, .. } => {
                 let operands =
                     [build::offset(&graph[table].name), self.bound(start), self.bound(stop)];

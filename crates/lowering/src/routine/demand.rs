@@ -1,6 +1,6 @@
 //! Where a statement reads each field. That shows the halos, and which regions decide nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use itir::limits::deep;
 use itir::{BinaryOp, UnaryOp};
@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::fields::{Dimension, Field, FieldId, Fields, Limit, LoopId, LoopKind, Memory, Version};
 use super::program::{Program, Statement, Store};
 use super::reach::{Reach, Size, join};
-use super::{Argument, Axes, Axis};
+use super::{Argument, Axis};
 
 /// Fills in the halos of a program's arguments.
 pub(super) fn measure_halos(program: &Program, arguments: &mut [Argument]) {
@@ -156,39 +156,6 @@ impl<'a> Demand<'a> {
 
     pub(super) fn members(&self, id: LoopId) -> &[usize] {
         &self.members[&id]
-    }
-
-    /// The fields that are read at a run-time level, and that a scan leads to. ITIR looks for scans
-    /// at the unmoved level, where a `concat_where` could hide one.
-    pub(super) fn scanned_behind_jumps(&self) -> FxHashSet<FieldId> {
-        let fields = self.fields;
-        let is_scan = |field| matches!(fields[field], Field::Result(id, _) if matches!(fields[id].kind, LoopKind::Scan { .. }));
-        let operands = |field| match fields[field] {
-            _ if is_scan(field) => Vec::new(),
-            Field::Result(id, _) => self.loop_operands(id),
-            _ => fields.operands(field),
-        };
-        let slides = |&(dimension, index): &(Dimension, FieldId)| {
-            dimension == Dimension::K && fields.facts(index).axes != Axes::default()
-        };
-        let mut pending =
-            Vec::from_iter(self.reaches.keys().filter_map(|&field| match &fields[field] {
-                Field::Jump(of, indices, _) if indices.iter().any(slides) => Some(*of),
-                _ => None,
-            }));
-        let mut behind = BTreeSet::new();
-        while let Some(field) = pending.pop() {
-            if behind.insert(field) {
-                pending.extend(operands(field));
-            }
-        }
-        let mut scanned = FxHashSet::default();
-        for field in behind {
-            if is_scan(field) || operands(field).iter().any(|operand| scanned.contains(operand)) {
-                scanned.insert(field);
-            }
-        }
-        scanned
     }
 
     /// The simplified fields that are used more than once.

@@ -11,7 +11,7 @@ use crate::graph::{DimId, DimSet, FieldId, Graph, LoopId, Node, NodeId, TableId,
 use crate::layout::Layout;
 use crate::loops::{ArrayId, Base, Coordinate, Element, Guard, Nest, Op, Pattern, Value, ValueId};
 use crate::position::Jump;
-use crate::program::Axis;
+use crate::program::{Axis, Range};
 use crate::temporaries::{Assignment, Plan, Stage};
 
 type Position = crate::position::Position<ValueId>;
@@ -134,7 +134,8 @@ impl Expander<'_> {
         if let Some(&field) =
             self.assignment.stored.get(&node).filter(|_| !self.own.contains(&node))
         {
-            return self.load(field, None, position);
+            let position = self.within_windows(field, position.clone());
+            return self.load(field, None, &position);
         }
         match self.graph()[node].clone() {
             // The copy of an output from its temporary is not among the statement's nodes.
@@ -332,6 +333,26 @@ impl Expander<'_> {
             }
         }
         if dtype == Dtype::Int32 { value } else { self.add(Op::Cast(value), Dtype::Int32) }
+    }
+
+    /// Where a temporary holds its function's value at a position.
+    fn within_windows(&mut self, field: FieldId, mut position: Position) -> Position {
+        for Range { dim, start, stop } in self.plan.temporaries[&field].windows.clone() {
+            // A loop that reads it has been cut to the same window.
+            let coordinate @ Coordinate { base: Base::Computed(_), .. } = position.coordinate(dim)
+            else {
+                continue;
+            };
+            let (mut index, last) =
+                (self.index(coordinate), self.plan.program.graph.moved(stop, -1));
+            for (op, end) in [(BinaryOp::Minimum, last), (BinaryOp::Maximum, start)] {
+                let end = self.plan.program.graph.narrowed(end);
+                let end = self.scalar(end);
+                index = self.binary(op, index, end);
+            }
+            position = position.with(dim, Coordinate::at(Base::Computed(index)));
+        }
+        position
     }
 
     fn load(&mut self, field: FieldId, slot: Option<u32>, position: &Position) -> ValueId {

@@ -5,6 +5,7 @@
 mod decide;
 mod host;
 mod store;
+mod windows;
 
 use indexmap::IndexSet;
 use itir::Diagnostic;
@@ -18,6 +19,7 @@ use crate::graph::{DimSet, FieldId, Graph, Node, NodeId, distances};
 use crate::live::{Live, roots};
 use crate::position::{Base, Coordinate, Jump, Position};
 use crate::program::{Range, Store};
+use windows::Windows;
 
 /// The most evaluations of nodes, at different positions, in one statement.
 const EVALUATIONS: usize = 4_000_000;
@@ -39,6 +41,7 @@ pub(super) fn stages(
         reading: live.dependants(&planner.program.graph, |graph, node| {
             matches!(graph[node], Node::Read(..) | Node::Result(..))
         }),
+        windows: Windows::of(planner, stores, live, demands),
         planner,
         demands,
         stages: Vec::new(),
@@ -94,6 +97,7 @@ struct Chooser<'a, 'p> {
     demands: &'a Demands,
     /// The nodes that read an array; the others are never worth storing.
     reading: FxHashSet<NodeId>,
+    windows: Windows,
     stages: Vec<Ranked>,
     /// The nodes that each stage evaluates so far.
     sizes: Vec<usize>,
@@ -142,10 +146,7 @@ impl Chooser<'_, '_> {
         let mut members = Vec::new();
         for &node in group {
             let Some(own) = self.uses.remove(&node) else { continue };
-            // Behind a per-point offset, even a branch that no region selects may be selected.
-            if self.demands.regions(node).is_empty()
-                && (!own.anywhere || self.graph().is_scan(node))
-            {
+            if self.demands.regions(node).is_empty() {
                 continue;
             }
             self.evaluated.insert(node);
@@ -155,8 +156,10 @@ impl Chooser<'_, '_> {
             uses.shifted |= own.shifted;
         }
         let Some(&(node, _)) = members.first() else { return 0 };
-        if let Some((storage, reason)) = self.decide(node, &uses) {
-            let index = self.store(&members, &uses, storage, reason);
+        let unbounded =
+            uses.anywhere || members.iter().any(|&(member, _)| !self.is_bounded(member));
+        if let Some((storage, reason)) = self.decide(node, &uses, unbounded) {
+            let index = self.store(&members, &uses, unbounded, storage, reason);
             uses = self.here(index);
         }
         self.evaluate(node, &uses);

@@ -39,7 +39,8 @@ pub enum Reason {
     InPlace,
     /// It is a copy of an argument with its levels contiguous.
     Transposed,
-    /// It is read at run-time offsets, so no range is known to hold it.
+    /// It is read at run-time offsets, or through rows that may hold anything, so no range is known
+    /// to hold it.
     RunTimeOffset,
     /// It would make one function too large for the C++ compiler.
     Size,
@@ -200,7 +201,7 @@ impl fmt::Display for Reason {
             Reason::Policy => f.write_str("the policy says so"),
             Reason::InPlace => f.write_str("the statement still reads the old values"),
             Reason::Transposed => f.write_str("with levels contiguous, a neighbour is one load"),
-            Reason::RunTimeOffset => f.write_str("it is read at run-time offsets"),
+            Reason::RunTimeOffset => f.write_str("data decides where it is read"),
             Reason::Size => f.write_str("one loop would be too large to compile quickly"),
             Reason::Cost { evaluations, recompute, store } => {
                 write!(

@@ -6,7 +6,7 @@ use itir::{Diagnostic, Scalar};
 
 use super::{Assignment, Plan, Step, Temporaries, Temporary, plan};
 use crate::extents::Region;
-use crate::graph::{FieldId, Graph};
+use crate::graph::{FieldId, Node};
 use crate::layout::Layout;
 use crate::program::{Home, Inlined, Statement, Store};
 use crate::rewrite::Rewrite;
@@ -14,7 +14,8 @@ use crate::schedule::Target;
 
 /// The same program with the chosen functions in temporaries, each written by a statement of its
 /// own over the range that is read from it. A function with a `while_` stays in its readers, since
-/// a statement of its own would report the limit at points that nothing selects.
+/// a statement of its own would report the limit at points that nothing selects. So does a scan that
+/// may be read outside its column, which a temporary would not report.
 ///
 /// # Errors
 ///
@@ -22,7 +23,7 @@ use crate::schedule::Target;
 /// takes too many steps.
 pub fn extract_temporaries(program: &Inlined, policy: &Temporaries) -> Result<Inlined, Diagnostic> {
     let Plan { program: planned, temporaries, steps, .. } =
-        plan(program, policy, &Layout::preferred(program), Target::Cpu)?;
+        plan(program, policy, &Layout::preferred(program), Target::Cpu, false)?;
     let mut extractor = Extractor { program: planned, temporaries };
     let body = extractor.statements(&program.body, &steps);
     let extracted = Inlined { body, ..extractor.program };
@@ -82,7 +83,11 @@ impl Extractor {
         into: &mut Vec<Statement>,
     ) {
         let mut rewrite = Rewrite::new(&assignment.demands.columns);
-        let fallible = assignment.live.dependants(&self.program.graph, Graph::is_while);
+        let fallible = assignment.live.dependants(&self.program.graph, |graph, node| {
+            let partial = &assignment.demands.partial;
+            graph.is_while(node)
+                || matches!(graph[node], Node::Result(id, _) if partial.contains_key(&id))
+        });
         for stage in assignment.clusters.iter().flat_map(|cluster| &cluster.stages) {
             let stored = stage.writes.iter().filter(|write| !fallible.contains(&write.value));
             let stored = stored.filter(|w| assignment.stored.get(&w.value) == Some(&w.field));

@@ -161,7 +161,8 @@ fn detour(
     let target = planner.program[write.field].clone();
     let transposes = planner.order.transposes(write.field);
     let reason = if transposes { Reason::Transposed } else { Reason::InPlace };
-    let temporary = Temporary { domain: domain.clone(), storage, reason, partial: false };
+    let temporary =
+        Temporary { domain: domain.clone(), storage, reason, partial: false, windows: Vec::new() };
     let field = planner.add_temporary(&target.name, target.dtype, temporary);
     let mut copy = Stage { transposes, ..Stage::exact(domain.clone()) };
     copy.writes.push(Write {

@@ -9,7 +9,7 @@ use crate::extents::{Demands, Region};
 use crate::graph::{CounterId, DimId, DimSet, FieldId, LoopId, NodeId};
 use crate::layout::LoopOrder;
 use crate::live::Live;
-use crate::program::{Fault, Inlined, Test};
+use crate::program::{Fault, Inlined, Range, Test};
 
 /// A program as stages.
 pub(crate) struct Plan {
@@ -111,6 +111,8 @@ pub(crate) struct Temporary {
     pub(crate) reason: Reason,
     /// Whether reads may fall outside it, as with a scan whose column is stated.
     pub(crate) partial: bool,
+    /// Beyond each of these ranges its function no longer changes, and it is read at the nearer end.
+    pub(crate) windows: Vec<Range>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -23,7 +23,13 @@ impl Tracker<'_> {
                 let result = |member| (self.program.graph.result(id, member), None);
                 ((0..members as u32).map(result).collect(), None)
             };
-        let Some(StepLimit { count, limit, .. }) = limit else { return results };
+        let Some(StepLimit { count, limit, .. }) = limit else {
+            let beyond = self.beyond(id);
+            for (_, shadow) in &mut results {
+                *shadow = self.earlier(beyond.clone(), shadow.take());
+            }
+            return results;
+        };
         let (limit, _) = self.visit(limit);
         let overran =
             self.program.graph.binary(BinaryOp::Greater, results[count as usize].0, limit);

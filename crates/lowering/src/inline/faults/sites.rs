@@ -3,13 +3,15 @@
 use itir::{BinaryOp, UnaryOp};
 
 use super::{Shadow, Tracker};
-use crate::graph::{DimId, End, FieldId, LoopId, Node, NodeId, Step, TableId};
+use crate::graph::{DimId, End, FieldId, LoopId, LoopKind, Node, NodeId, Step, TableId};
 use crate::program::{Axis, Fault, FaultSite, Home};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Cause {
     Limit(LoopId),
     Outside(FieldId),
+    /// A scan is read where it has not stepped, along this dimension.
+    Beyond(LoopId, DimId),
     /// A neighbour that is missing, and the field behind it unless that is computed.
     Missing(TableId, u32, Option<FieldId>),
     /// An iterator is invalid, and no one table is to blame.
@@ -39,6 +41,16 @@ impl Tracker<'_> {
         }
         let fault = self.raise(Cause::Outside(field), indices);
         self.choose(inside, None, fault)
+    }
+
+    /// The shadow of a scan's result where it does not step.
+    pub(super) fn beyond(&mut self, id: LoopId) -> Shadow {
+        let ranges = self.partial.get(&id).cloned().unwrap_or_default();
+        ranges.into_iter().fold(None, |shadow, range| {
+            let inside = self.within(range.dim, [range.start, range.stop]);
+            let fault = self.raise(Cause::Beyond(id, range.dim), vec![]);
+            self.choose(inside, shadow, fault)
+        })
     }
 
     /// The shadow of taking a step on the way to `target`.
@@ -83,6 +95,14 @@ impl Tracker<'_> {
         let span_of = |argument: usize| program.signature.parameters[argument].span;
         let (code, span, pieces) = match cause {
             Cause::Limit(id) => return FaultSite::step_limit(self.whiles[&id]),
+            Cause::Beyond(id, dim) => {
+                let place = match program.graph[id].kind {
+                    LoopKind::Scan { axis, .. } if axis == dim => "outside its column".into(),
+                    _ => format!("beyond all arguments along {}", program[dim].name),
+                };
+                let span = program.graph.origin(program.graph.result(id, 0)).span;
+                ("E0410", span, vec![format!("a scan is read {place}")])
+            }
             Cause::Lost => ("E0405", None, vec!["a value is read at a missing neighbour".into()]),
             Cause::Missing(table, slot, field) => {
                 let what = field.map_or("a value".into(), |id| format!("`{}`", program[id].name));

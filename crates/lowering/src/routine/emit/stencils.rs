@@ -23,8 +23,6 @@ pub(super) struct Stencils<'a, 'e> {
     fields: &'e Fields,
     demand: Demand<'e>,
     shared: FxHashSet<FieldId>,
-    /// Selections among these are per-point, even by a region.
-    pointwise: FxHashSet<FieldId>,
     /// The fields of the statement.
     outer: Lets,
     /// The function being written.
@@ -73,8 +71,7 @@ impl<'e> Stencils<'_, 'e> {
         let (fields, demand) = (emitter.fields, Demand::of(emitter.fields, stores));
         let (shared, outer, function) =
             (demand.shared(stores), Lets::default(), Function::default());
-        let pointwise = demand.scanned_behind_jumps();
-        let mut stencils = Stencils { emitter, fields, demand, shared, pointwise, outer, function };
+        let mut stencils = Stencils { emitter, fields, demand, shared, outer, function };
         let values = packed(stores.iter().map(|store| stencils.field(store.value)));
         stencils.outer.around(values)
     }
@@ -135,7 +132,6 @@ impl<'e> Stencils<'_, 'e> {
         let fields = self.fields;
         if let Field::Select(condition, a, b) = fields[id]
             && fields.facts(condition).is_region
-            && !self.pointwise.contains(&id)
         {
             let region = self.region(id, condition, true, &mut |this, axis, anchor| {
                 (build::axis(axis.name()), anchor.map(|anchor| this.leaf(&anchor)))
@@ -173,11 +169,17 @@ impl<'e> Stencils<'_, 'e> {
         let variable = self.emitter.names.fresh(name).at(span);
         let stencil = build::function(state.into_iter().chain(parameters), body).at(span);
         let stencil = self.emitter.builder.define(variable, stencil);
-        let Some(((_, forward, start, stop), init)) = scan.zip(init) else {
+        let Some(((id, forward, start, stop), init)) = scan.zip(init) else {
             return build::as_fieldop(stencil, inputs);
         };
         let column = self.emitter.domain(&vec![(Axis::K, start, stop)], &[]);
-        build::call(Builtin::AsFieldop, [build::scan(stencil, forward, init), column]).call(inputs)
+        let scan = build::scan(stencil, forward, init);
+        let result = build::call(Builtin::AsFieldop, [scan, column.clone()]).call(inputs);
+        // A later scan tests its intervals point by point, so lowering cannot see that its reads of
+        // this one stay in the column. The padding saves it from tracking them.
+        let zero = |&member: &usize| Scalar::zero(fields.facts(fields[id].members[member].0).dtype);
+        let zeros = packed(self.demand.members(id).iter().map(zero).map(Term::from));
+        build::call(Builtin::ConcatWhere, [column, result, zeros])
     }
 
     /// A size or the current plane.

@@ -15,8 +15,13 @@ const MARGIN: i64 = 8;
 const STAGE_NODES: usize = 3000;
 
 impl Chooser<'_, '_> {
-    /// Where to store a function, if at all.
-    pub(super) fn decide(&mut self, node: NodeId, uses: &Uses) -> Option<(Storage, Reason)> {
+    /// Where to store a function, if at all. It is `unbounded` if no range is known to serve its uses.
+    pub(super) fn decide(
+        &mut self,
+        node: NodeId,
+        uses: &Uses,
+        unbounded: bool,
+    ) -> Option<(Storage, Reason)> {
         let graph = &self.planner.program.graph;
         let storage = match self.planner.policy {
             Temporaries::All => Storage::Field,
@@ -28,10 +33,7 @@ impl Chooser<'_, '_> {
         if let Node::Read(field, _) = graph[node]
             && self.planner.order.transposes(field)
         {
-            return Some((
-                if uses.anywhere { Storage::Field } else { storage },
-                Reason::Transposed,
-            ));
+            return Some((if unbounded { Storage::Field } else { storage }, Reason::Transposed));
         }
         let copy = match graph[node] {
             Node::At(of, _) => {
@@ -46,7 +48,7 @@ impl Chooser<'_, '_> {
         }
         let names = &graph.origin(node).names;
         let (stored, reason) = match self.planner.policy {
-            _ if uses.anywhere => (false, Reason::RunTimeOffset),
+            _ if unbounded => (false, Reason::RunTimeOffset),
             Temporaries::None => (false, Reason::Policy),
             Temporaries::All => (uses.shifted || !names.is_empty(), Reason::Policy),
             Temporaries::Named(wanted) => {

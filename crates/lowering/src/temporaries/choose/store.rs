@@ -1,7 +1,6 @@
 //! Gives a stored function its temporary, and the stage that computes it.
 
 use indexmap::IndexSet;
-use itir::BinaryOp;
 use rustc_hash::FxBuildHasher;
 
 use super::{Chooser, Use, Uses};
@@ -16,6 +15,7 @@ impl Chooser<'_, '_> {
         &mut self,
         members: &[(NodeId, IndexSet<Use, FxBuildHasher>)],
         uses: &Uses,
+        unbounded: bool,
         storage: Storage,
         reason: Reason,
     ) -> usize {
@@ -31,10 +31,9 @@ impl Chooser<'_, '_> {
             Node::Read(field, _) => Some(field),
             _ => None,
         };
-        let whole =
-            copied.filter(|_| uses.anywhere).map(|field| self.planner.program.bounds(field));
+        let whole = copied.filter(|_| unbounded).map(|field| self.planner.program.bounds(field));
         let alone = scan.is_some() || copied.is_some();
-        let regions: Vec<Region> = match scan {
+        let mut regions: Vec<Region> = match scan {
             None if whole.is_some() => whole.iter().cloned().collect(),
             Some(id) => {
                 self.demands.scans.get(&id).map_or(&[][..], |steps| steps.regions()).to_vec()
@@ -43,7 +42,8 @@ impl Chooser<'_, '_> {
                 members.iter().flat_map(|(node, _)| self.demands.regions(*node)).cloned().collect()
             }
         };
-        let (domain, trust) = self.cover(regions, first);
+        let windows = self.clamp(&mut regions);
+        let (domain, trust) = self.cover(&regions, first);
         let margins = match &storage {
             Storage::Block(margins) => margins.clone(),
             Storage::Field => Margins::default(),
@@ -106,6 +106,7 @@ impl Chooser<'_, '_> {
                 storage: storage.clone(),
                 reason,
                 partial: stated || whole.is_some(),
+                windows: windows.clone(),
             };
             let field = self.planner.add_temporary(name, self.graph().dtype(*value), temporary);
             self.stored.insert(*value, field);
@@ -127,32 +128,8 @@ impl Chooser<'_, '_> {
     }
 
     /// The box that a stage loops over to cover some regions, and what is proved about it.
-    fn cover(&mut self, mut regions: Vec<Region>, node: NodeId) -> (Region, Trust) {
+    fn cover(&mut self, regions: &[Region], node: NodeId) -> (Region, Trust) {
         let dims = self.graph().facts(node).dims;
-        for region in &mut regions {
-            let certain = region.certain;
-            for extent in region
-                .extents
-                .iter_mut()
-                .filter(|e| !self.planner.order.columns.contains(e.range.dim))
-            {
-                // Rows that nobody reads may hold anything, and must not size a temporary. Others
-                // may lead beyond all arguments, where a function need not be zero.
-                let checked = match &extent.route {
-                    Route::Direct => true,
-                    Route::Via(hop) => certain && hop.rows.route == Route::Direct,
-                    Route::Unknown => false,
-                };
-                if !checked && let Some(all) = self.planner.program.span(extent.range.dim) {
-                    let graph = &mut self.planner.program.graph;
-                    let length = graph.binary(BinaryOp::Minus, all.stop, all.start);
-                    let first = graph.binary(BinaryOp::Minus, all.start, length);
-                    let last = graph.binary(BinaryOp::Plus, all.stop, length);
-                    extent.range.start = graph.greatest(extent.range.start, first);
-                    extent.range.stop = graph.least(extent.range.stop, last);
-                }
-            }
-        }
         let graph = &mut self.planner.program.graph;
         let (certain, possible): (Vec<&Region>, Vec<&Region>) =
             regions.iter().partition(|region| region.certain);

@@ -1,0 +1,87 @@
+//! Where a scan steps, given where it is read.
+
+use super::Pass;
+use crate::extents::{Demand, Extent, Region, Route, hull};
+use crate::graph::{DimId, DimSet, LoopId, NodeId};
+use crate::program::Range;
+
+impl Pass<'_> {
+    /// Settles a scan's column. Returns where it evaluates its first state, and where it steps.
+    pub(super) fn scan(
+        &mut self,
+        id: LoopId,
+        axis: DimId,
+        forward: bool,
+        stated: Option<(NodeId, NodeId)>,
+        demand: &Demand,
+    ) -> [Demand; 2] {
+        let reads = demand.regions();
+        let unbounded = reads.iter().fold(DimSet::EMPTY, |dims, read| dims | read.unbounded());
+        let column = match stated {
+            Some((start, stop)) => Range { dim: axis, start, stop },
+            None => self.column(axis, reads),
+        };
+        let across = (unbounded - DimSet::of(axis)).iter();
+        let windows: Vec<Range> = across.map(|dim| self.program.window(dim, self.live)).collect();
+
+        let graph = &mut self.program.graph;
+        let is_inside = |levels: &Extent| {
+            graph.at_most(column.start, levels.range.start)
+                && graph.at_most(levels.range.stop, column.stop)
+        };
+        let may_leave = unbounded.contains(axis)
+            || stated.is_some()
+                && !reads.iter().filter_map(|read| read.extent(axis)).all(is_inside);
+        let mut partial = windows.clone();
+        partial.extend((may_leave && self.unpadded.contains(&id)).then_some(column));
+        if !partial.is_empty() {
+            self.found.partial.insert(id, partial);
+        }
+        self.found.columns.insert(id, column);
+
+        let nonempty = match stated.is_some() || unbounded.contains(axis) {
+            true => graph.nonempty(column.start, column.stop),
+            false => graph.constant(true),
+        };
+        let first_level = match forward {
+            true => Range { stop: graph.moved(column.start, 1), ..column },
+            false => Range { start: graph.moved(column.stop, -1), ..column },
+        };
+        [first_level, column].map(|range| {
+            let mut levels = Demand::default();
+            for read in reads {
+                let mut region = Region { live: graph.both(read.live, nonempty), ..read.clone() };
+                region.set(Extent { range, route: Route::Direct });
+                for &range in windows.iter().filter(|range| read.unbounded().contains(range.dim)) {
+                    region.set(Extent { range, route: Route::Anywhere });
+                }
+                levels.add(region, graph);
+            }
+            levels
+        })
+    }
+
+    /// The least range that holds the levels of these reads. One at a run-time offset counts as a
+    /// read of all the levels that the statement writes.
+    fn column(&mut self, axis: DimId, reads: &[Region]) -> Range {
+        let (graph, along) = (&mut self.program.graph, DimSet::of(axis));
+        let written = (self.stores.iter())
+            .map(|store| Region::of(graph, &store.domain, store.condition).projected(along));
+        let written: Vec<Region> = written.filter(|region| region.dims() == along).collect();
+        let is_anywhere = |read: &Region| read.unbounded().contains(axis);
+        let mut levels = Vec::new();
+        for read in reads {
+            if !is_anywhere(read) {
+                levels.push(read.clone().projected(along));
+            } else if let Some(all) = hull(&written, graph) {
+                levels.push(Region { live: graph.both(read.live, all.live), ..all });
+            }
+        }
+        let all = hull(&levels, graph).unwrap_or_else(|| Region::nowhere(graph, along));
+        // A read at a run-time offset may happen though no level is written.
+        match reads.iter().any(is_anywhere) {
+            true => all.settled(graph)[0],
+            false => all.extents[0].range,
+        }
+    }
+}
