@@ -15,6 +15,7 @@ from gt4py.next.iterator import builtins, ir, runtime
 from gt4py.next.iterator.ir_utils import ir_makers
 from gt4py.next.type_system import type_translation
 
+import generated_operators
 import itir.gt4py
 from itir.gt4py._transcribe import transcribe
 
@@ -184,6 +185,28 @@ def test_an_error_points_at_the_python_line():
     assert f"test_gt4py.py:{line}:5" in str(caught.value)
     assert "return q(E2C[1])" in str(caught.value)
     assert "E2C" in str(caught.value).splitlines()[0]
+
+
+@gtx.field_operator
+def sparse_second(q: Cells, weights: gtx.Field[gtx.Dims[Edge, E2CDim], float]) -> Edges:
+    return q(E2C[1]) * weights[E2CDim(1)]
+
+
+@gtx.field_operator
+def sparse_sum(q: Cells, weights: gtx.Field[gtx.Dims[Edge, E2CDim], float]) -> Edges:
+    return neighbor_sum(weights, axis=E2CDim)
+
+
+@pytest.mark.parametrize("operator", [sparse_second, sparse_sum, weighted])
+def test_a_table_that_is_left_out_is_refused(backend, operator):
+    q, weights = gtx.zeros({Cell: 3}), gtx.zeros({Edge: 2, E2CDim: 2})
+    with pytest.raises(itir.Error, match=r"E0218.*`E2C`"):
+        operator.with_backend(backend)(q, weights, out=gtx.zeros({Edge: 2}), offset_provider={})
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_generated_programs_agree_with_the_embedded_backend(seed, tmp_path):
+    assert generated_operators.compare(seed, tmp_path, interpret=seed >= 3) == "agreed"
 
 
 def test_dimensions_are_checked_where_gt4py_does_not():

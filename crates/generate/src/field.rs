@@ -17,6 +17,8 @@ enum Form {
     Scalar,
     Stencil,
     Scan,
+    Hop,
+    Far,
     Concat,
     If,
     Let,
@@ -38,12 +40,15 @@ impl Generator<'_> {
     fn any_field(&mut self, space: Space, data: &Data, reach: i64) -> String {
         let (is_tuple, is_list) = (matches!(data, Data::Tuple(_)), matches!(data, Data::List(..)));
         let plain = !is_tuple && !is_list;
+        let tables: Vec<_> = MESH.into_iter().filter(|table| space.has(table.source)).collect();
         let form = self.weighted(&[
             (if self.fuel > 0 { 6 } else { 20 }, Form::Named),
             (when(*data == Data::Scalar(Dtype::Int32), 8), Form::Index),
             (when(plain, 1), Form::Scalar),
             (self.deeper(20), Form::Stencil),
             (self.deeper(when(space.has(Dim::K) && !is_list, 5)), Form::Scan),
+            (self.deeper(when(space.has(Dim::K) && !is_list, 2)), Form::Hop),
+            (self.deeper(when(!tables.is_empty() && !is_list, 2)), Form::Far),
             (self.deeper(7), Form::Concat),
             (self.deeper(2), Form::If),
             (self.deeper(8), Form::Let),
@@ -58,6 +63,11 @@ impl Generator<'_> {
             (Form::Scalar, _) => broadcast(&self.with_fuel(1, |this| this.value(data)), space),
             (Form::Stencil, _) => self.operator(space, data, reach, false),
             (Form::Scan, _) => self.operator(space, data, reach, true),
+            (Form::Hop, _) => self.hop_into_scan(space, data, reach),
+            (Form::Far, _) => {
+                let table = self.one_of(&tables);
+                self.far_neighbours(table, space, data, reach)
+            }
             (Form::Concat, _) if !space.dims().is_empty() => {
                 self.note("concat_where");
                 let (region, a) = (self.region(space), self.field(space, data, reach));
@@ -113,7 +123,13 @@ impl Generator<'_> {
     }
 
     /// `as_fieldop(stencil)(fields…)`
-    fn operator(&mut self, space: Space, data: &Data, reach: i64, scans: bool) -> String {
+    pub(crate) fn operator(
+        &mut self,
+        space: Space,
+        data: &Data,
+        reach: i64,
+        scans: bool,
+    ) -> String {
         let own = self.within(0..=reach);
         let (mut fields, mut cursors) = (Vec::new(), Vec::new());
         for _ in 0..self.weighted(&[(3, 1), (4, 2), (1, 3)]) {
@@ -141,14 +157,24 @@ impl Generator<'_> {
                 false => this.function_of(cursors, data),
             })
         });
-        let domain = match self.one_in(if scans { 4 } else { 12 }) {
-            true => format!(", {}", self.domain(space, None)),
-            false => String::new(),
-        };
-        if scans && !domain.is_empty() {
+        let fields = fields.join(", ");
+        if !self.one_in(if scans { 4 } else { 12 }) {
+            return broadcast(&format!("as_fieldop({stencil})({fields})"), space);
+        }
+        if scans {
             self.note("stated column");
         }
-        broadcast(&format!("as_fieldop({stencil}{domain})({})", fields.join(", ")), space)
+        let text = match data {
+            // With zeros around its column, as in a routine.
+            Data::Scalar(dtype) if scans && *dtype != Dtype::Bool && self.one_in(2) => {
+                let column = self.domain(Space::from_iter([Dim::K]), None);
+                format!(
+                    "concat_where({column}, as_fieldop({stencil}, {column})({fields}), {dtype}(0))"
+                )
+            }
+            _ => format!("as_fieldop({stencil}, {})({fields})", self.domain(space, None)),
+        };
+        broadcast(&text, space)
     }
 
     /// The type of a field that a stencil over `space` can read.
@@ -172,7 +198,7 @@ impl Generator<'_> {
     }
 
     /// The condition of a `concat_where`.
-    fn region(&mut self, space: Space) -> String {
+    pub(crate) fn region(&mut self, space: Space) -> String {
         if self.one_in(4) {
             let op = self.one_of(&["and_", "or_"]);
             return format!("{op}({}, {})", self.region(space), self.region(space));
@@ -195,6 +221,6 @@ fn can_reach(from: Space, defined: Space) -> bool {
 }
 
 /// `text` over exactly the dimensions of `space`, whichever of them it has.
-fn broadcast(text: &str, space: Space) -> String {
+pub(crate) fn broadcast(text: &str, space: Space) -> String {
     format!("broadcast({text}, {})", tuple(space.dims().iter().map(Dim::to_string)))
 }

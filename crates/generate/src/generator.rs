@@ -8,7 +8,7 @@ use itir::Dtype;
 
 use crate::Generated;
 use crate::inputs::Inputs;
-use crate::types::{Data, Dim, MESH, Space, Type};
+use crate::types::{Connectivity, Data, Dim, Space, Type};
 
 /// So few that they often shadow each other. Some are C++'s words, and one is a builtin's.
 const NAMES: [&str; 10] = ["a", "b", "x", "y", "tᐞ0", "int", "new", "map_", "`mass flux`", "i"];
@@ -61,22 +61,21 @@ impl<'a> Generator<'a> {
         let second = self.one_of(&[Dtype::Int32, Dtype::Float32, Dtype::Int64, Dtype::Int32]);
         self.palette = [self.one_of(&[Dtype::Float64, Dtype::Float64, Dtype::Float32]), second];
 
-        let mut text = String::from("offset Koff: K;\n");
-        for table in MESH.iter().filter(|_| self.unstructured) {
-            let (name, local, length) = (table.name, table.local, table.length);
-            let (source, target) = (table.source, table.target);
-            let skip = if table.skip { ", skip" } else { "" };
-            text += &format!(
-                "connectivity {name}: {source:?} -> {target:?} [{local}: {length}{skip}];\n"
-            );
-        }
+        let mut definition = String::new();
         if self.one_in(3) {
-            text += &format!("f = {};\n", self.generic_function());
+            definition = format!("f = {};\n", self.generic_function());
             self.scope.push(("f".into(), Type::Generic));
         }
         let body = self.body();
         let body = self.site(body, &["%  if (1.5) { }\n"]);
         self.features.extend(self.inputs.features());
+        let mut text = String::from("offset Koff: K;\n");
+        for (prefix, table) in self.inputs.tables(self.unstructured) {
+            let Connectivity { name, local, source, target, length, skip } = *table;
+            let slots = format!("{prefix}{local}: {length}{}", if skip { ", skip" } else { "" });
+            text += &format!("connectivity {prefix}{name}: {source:?} -> {target:?} [{slots}];\n");
+        }
+        text += &definition;
         text += &self.inputs.program(&body, self.unstructured);
 
         let used = self.bytes.len() - self.source.len();

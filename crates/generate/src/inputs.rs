@@ -7,11 +7,14 @@ use std::ops::Range;
 use fastrand::Rng;
 use itir::{Dtype, Scalar};
 
-use crate::types::{Data, Dim, MESH, Space, Type};
+use crate::types::{Connectivity, Data, Dim, MESH, Space, Type};
+use crate::wander::FAR;
 
 pub(crate) struct Inputs {
     /// How far from a point the program may read along a line; the width of most halos.
     pub(crate) reach: i64,
+    /// The tables that have a twin, such as `FarC2E`, which also leads far beyond all arrays.
+    pub(crate) far: Vec<Connectivity>,
     seed: u64,
     smooth: bool,
     /// By `Dim as usize`: the indices that statements write.
@@ -50,7 +53,8 @@ impl Inputs {
             start..start + if dim as usize == long { random.i64(9..=37) } else { random.i64(2..=4) }
         });
         let (reach, seed) = (random.i64(1..=2), random.u64(..));
-        Inputs { reach, seed, smooth, interiors, parameters: Vec::new(), temporaries: Vec::new() }
+        let (far, parameters, temporaries) = Default::default();
+        Inputs { reach, far, seed, smooth, interiors, parameters, temporaries }
     }
 
     pub(crate) fn interior(&self, dim: Dim) -> Range<i64> {
@@ -219,6 +223,12 @@ impl Inputs {
         features.chain([displaced.then_some("displaced origin")]).flatten()
     }
 
+    /// The connectivities, each with what precedes its names.
+    pub(crate) fn tables(&self, unstructured: bool) -> impl Iterator<Item = (&str, &Connectivity)> {
+        let mesh = MESH.iter().filter(move |_| unstructured).map(|table| ("", table));
+        mesh.chain(self.far.iter().map(|table| ("Far", table)))
+    }
+
     /// The program with these statements, and then its call.
     pub(crate) fn program(&self, body: &str, unstructured: bool) -> String {
         let declared =
@@ -229,17 +239,20 @@ impl Inputs {
         let mut text =
             format!("main({}) {{\n{temporaries}{body}}}\n#: run main\n", parameters.join(", "));
         let mut random = Rng::with_seed(self.seed);
-        for table in MESH.iter().filter(|_| unstructured) {
+        for (prefix, table) in self.tables(unstructured) {
             let (rows, targets) = (self.interior(table.source), self.interior(table.target));
             let array = Array {
-                name: table.name.into(),
+                name: format!("{prefix}{}", table.name),
                 dtype: if random.u8(..4) == 0 { Dtype::Int64 } else { Dtype::Int32 },
                 strides: self.strides(&[rows.clone(), 0..table.length], &mut random),
                 ranges: vec![rows, 0..table.length],
                 over: None,
             };
-            let entry =
-                || if table.skip && random.u8(..4) == 0 { -1 } else { random.i64(targets.clone()) };
+            let entry = || match random.u8(..4) {
+                0 if table.skip => -1,
+                1 | 2 if !prefix.is_empty() => FAR[random.usize(..FAR.len())],
+                _ => random.i64(targets.clone()),
+            };
             text += &array.directive(&format!(" {}", array.dtype), entry);
         }
         for Parameter { name, scalar, arrays, .. } in &self.parameters {

@@ -20,6 +20,7 @@ mod list;
 mod statement;
 mod types;
 mod value;
+mod wander;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
