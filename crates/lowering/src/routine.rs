@@ -118,23 +118,13 @@ impl Specialisation {
     }
 }
 
-/// Checks every routine of a library as far as its annotations go, and reports the types found.
+/// Checks every routine of a library, and reports the types and the warnings found.
 ///
 /// # Errors
 ///
 /// Whatever is wrong for all arguments that a routine may be given.
 pub fn check(library: &Library) -> Result<Vec<Report>, Vec<Diagnostic>> {
-    let reports = expand::definitions(library)?;
-    // What is wrong with a loop shows only when it is lowered, and does not depend on dtypes.
-    let entries =
-        library.routines().filter(|routine| routine.kind != Kind::Function && routine.has_loops());
-    let default = Specialisation::default();
-    let flats = entries.filter_map(|routine| expand::entry(library, routine, &default).ok());
-    let lowered =
-        flats.map(|mut flat| extent::infer(&mut flat).and_then(|()| execute::execute(&flat)));
-    let errors: Vec<Diagnostic> =
-        lowered.filter_map(Result::err).filter(|error| error.code == "E0610").collect();
-    if errors.is_empty() { Ok(reports) } else { Err(errors) }
+    expand::definitions(library)
 }
 
 /// A routine as ITIR.
@@ -191,4 +181,6 @@ pub struct Report {
     pub locals: Vec<(Name, String)>,
     /// The type of each expression and target that has a place.
     pub types: Vec<(Span, String)>,
+    /// What is almost surely a mistake, unless a comment [allows](itir::silence) it.
+    pub warnings: Vec<Diagnostic>,
 }

@@ -8,25 +8,28 @@ mod annotation;
 mod assign;
 mod call;
 mod control;
+mod definitions;
 mod entry;
+mod guesses;
 mod index;
 mod levels;
 mod operation;
 mod outputs;
 mod value;
+mod warnings;
 
 use std::rc::Rc;
 
 use indexmap::{IndexMap, IndexSet};
 use itir::{Diagnostic, Dtype, Name, Span, limits};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(super) use self::definitions::definitions;
+use self::guesses::{Guesses, Open};
 use self::value::{Point, Value};
 use super::aliases::Aliases;
 use super::flat::{Flat, Formula, FormulaId, Read, Step, Variable, VariableId};
-use super::{
-    Access, Axes, Conventions, Kind, Library, Range, Report, Routine, Specialisation, Type,
-};
+use super::{Access, Axes, Conventions, Kind, Library, Range, Routine, Specialisation, Type};
 
 /// The most guards and loops around a statement, those of its callers included.
 const NESTING: usize = 1000;
@@ -44,44 +47,6 @@ pub(super) fn entry(
     expander.flat.checked = specialisation.checked;
     expander.program(routine, Some(&specialisation.given));
     if expander.errors.is_empty() { Ok(expander.flat) } else { Err(expander.errors) }
-}
-
-/// Checks each routine on the strength of its own annotations.
-pub(super) fn definitions(library: &Library) -> Result<Vec<Report>, Vec<Diagnostic>> {
-    let (mut reports, mut errors) = (Vec::new(), Vec::<Diagnostic>::new());
-    let (mut fuel, mut spare_fuel, mut targets) =
-        (limits::NODES, limits::NODES, FxHashMap::default());
-    for routine in library.routines() {
-        let mut run = |fuel: &mut usize, given| {
-            let known = std::mem::take(&mut targets);
-            let mut expander =
-                Expander { fuel: *fuel, targets: known, ..Expander::new(library, routine) };
-            let report = expander.describe(routine, given);
-            (*fuel, targets) = (expander.fuel, expander.targets);
-            (report, expander.errors)
-        };
-        let (mut report, found) = run(&mut fuel, None);
-        if routine.kind != Kind::Function && found.is_empty() && spare_fuel > 0 {
-            let (default, found) = run(&mut spare_fuel, Some(&[]));
-            if found.is_empty() && default.signature != report.signature {
-                report = Report {
-                    signature: report.signature,
-                    by_default: Some(default.signature.clone()),
-                    ..default
-                };
-            }
-        }
-        reports.push(report);
-        errors.extend(found);
-        if fuel == 0 {
-            break;
-        }
-    }
-    // A fault in a routine shows in its own check and again in each caller's.
-    let mut seen = IndexSet::new();
-    errors
-        .retain(|error| seen.insert((error.message.clone(), error.labels.first().map(|l| l.span))));
-    if errors.is_empty() { Ok(reports) } else { Err(errors) }
 }
 
 type Checked<T> = Result<T, Diagnostic>;
@@ -115,7 +80,13 @@ struct Expander<'a> {
     /// How many more expressions and guards may be expanded.
     fuel: usize,
     types: Option<IndexMap<Span, String>>,
+    guesses: Guesses,
+    /// The routines that have been called.
+    called: FxHashSet<Name>,
+    /// The sequential computation that is being expanded.
+    sweep: Option<levels::Sweep>,
     errors: Vec<Diagnostic>,
+    warnings: Vec<Diagnostic>,
 }
 
 /// What checking knows about a variable.
@@ -132,6 +103,9 @@ struct State {
     unknown: bool,
     /// The variable that it replaced when it got a wider type, or else itself.
     original: VariableId,
+    /// The parameters whose [`guesses`] its dtype follows, and those that its axes follow.
+    open: Open,
+    open_axes: Open,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -220,7 +194,11 @@ impl<'a> Expander<'a> {
             watched: IndexMap::new(),
             fuel: limits::NODES,
             types: None,
+            guesses: Guesses::default(),
+            called: FxHashSet::default(),
+            sweep: None,
             errors: Vec::new(),
+            warnings: Vec::new(),
         }
     }
 
@@ -299,7 +277,17 @@ impl<'a> Expander<'a> {
             self.flat.temporaries.push(original);
         }
         let gaps = Vec::from_iter((!assigned).then(|| Range::DOMAIN.closed()));
-        self.states.push(State { role, assigned, gaps, writes: 0, unknown: false, original });
+        let (writes, unknown, open, open_axes) = Default::default();
+        self.states.push(State {
+            role,
+            assigned,
+            gaps,
+            writes,
+            unknown,
+            original,
+            open,
+            open_axes,
+        });
         original
     }
 
@@ -319,7 +307,8 @@ impl<'a> Expander<'a> {
 
     fn read(&mut self, read: Read) -> Point {
         let Variable { dtype, axes, .. } = self.flat[read.variable];
-        Point::new(self.formula(Formula::Read(read)), dtype, axes)
+        let open = self.states[read.variable.index()].open;
+        Point { open, ..Point::new(self.formula(Formula::Read(read)), dtype, axes) }
     }
 
     /// The variable that a value is, if it is one and at no offset.

@@ -72,6 +72,8 @@ impl fmt::Display for Type {
             Type::Scalar(element) => element.fmt(f),
             Type::Field(axes, element) => write!(f, "Field[{axes}, {element}]"),
             Type::Array(axes, element, shape) => write!(f, "Field[{axes}, ({element}, {shape:?})]"),
+            Type::Vector(Element::Any, names) if names.is_empty() => f.write_str("Vector"),
+            Type::Vector(element, names) if names.is_empty() => write!(f, "Vector[{element}]"),
             Type::Vector(element, names) => write!(f, "Vector[{element}, {}]", listed(names)),
             Type::Tuple(members) => write!(f, "tuple[{}]", listed(members)),
             Type::Offset => f.write_str("Axis"),

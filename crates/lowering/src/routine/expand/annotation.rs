@@ -2,6 +2,7 @@
 
 use itir::{Dtype, Name, Span};
 
+use super::guesses::Demand;
 use super::index::component;
 use super::operation::narrowed;
 use super::value::{Array, Point, Value};
@@ -26,8 +27,13 @@ impl Expander<'_> {
                 Some(dtype) => Ok(Some(*dtype)),
                 None if self.frame.open_dtypes => Ok(None),
                 None if name == "int" || name == "float" => Ok(Some(self.default_dtype(name))),
-                None => Err(error("E0602", span, format!("there is no dtype `{name}`"))
-                    .with_help(format!("give the stencil `dtypes={{\"{name}\": float64}}`"))),
+                None => {
+                    let own = self.frame.dtypes.keys().map(Name::as_str);
+                    let known = Dtype::ALL.iter().map(|dtype| dtype.name()).chain(["int", "float"]);
+                    Err(error("E0602", span, format!("there is no dtype `{name}`"))
+                        .with_help(format!("give the stencil `dtypes={{\"{name}\": float64}}`"))
+                        .with_suggestion(name, own.chain(known.map(|name| -> &str { name }))))
+                }
             },
         }
     }
@@ -47,7 +53,7 @@ impl Expander<'_> {
         match (annotation, &value) {
             (_, Value::Unknown) | (Type::Offset, Value::Offset(_)) => Ok(value),
             (Type::Field(axes, _), Value::Point(point)) if !axes.includes(point.axes) => {
-                Err(mismatch())
+                Err(self.demanding([&value], Demand::Within(*axes), mismatch()))
             }
             (Type::Scalar(element) | Type::Field(_, element), &Value::Point(point)) => {
                 let Some(dtype) = self.element(element, span)? else { return Ok(value) };
@@ -71,7 +77,10 @@ impl Expander<'_> {
                 let member = Type::Scalar(element.clone());
                 value.map(&mut |leaf| self.conform(leaf, &member, subject, span))
             }
-            _ => Err(mismatch()),
+            (Type::Array(..) | Type::Vector(..), _) => {
+                Err(self.demanding([&value], Demand::Shaped, mismatch()))
+            }
+            _ => Err(self.demanding([&value], Demand::Passed, mismatch())),
         }
     }
 
@@ -94,6 +103,7 @@ impl Expander<'_> {
             Some(_) => "an integer".to_owned(),
             None => point.dtype.to_string(),
         };
+        self.demand(point, Demand::AtMost(dtype));
         Err(error("E0604", span, format!("{subject} is declared as {dtype}, but gets {found}"))
             .with_help(format!("convert it with `{dtype}(…)`")))
     }
@@ -115,7 +125,8 @@ impl Expander<'_> {
                 Some(earlier) => {
                     let message =
                         format!("{subject} is declared as {annotation}, but is {earlier}");
-                    return Err(error("E0604", span, message));
+                    let (earlier, error) = (earlier.clone(), error("E0604", span, message));
+                    return Err(self.demanding([&earlier], Demand::Shaped, error));
                 }
             }
         }

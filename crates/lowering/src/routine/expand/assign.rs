@@ -3,9 +3,10 @@
 use itir::{BinaryOp, Diagnostic, Dtype, Name, Span};
 use rustc_hash::FxHashSet;
 
+use super::guesses::Demand;
 use super::index::component;
 use super::value::{Offset, Point, Value};
-use super::{Checked, Context, Expander, Role, error};
+use super::{Checked, Context, Expander, Role, State, error};
 use crate::routine::expr::Form;
 use crate::routine::flat::{
     Assign, Formula, FormulaId, Guard, Read, Step, Variable, VariableId, assignments,
@@ -26,11 +27,11 @@ impl Expander<'_> {
             (Form::Tuple, Value::Unknown) => {
                 operands.iter().try_for_each(|one| self.assign(one, Value::Unknown))
             }
-            (Form::Tuple, value) => Err(error(
-                "E0609",
-                span,
-                format!("{value} cannot be unpacked into {}", operands.len()),
-            )),
+            (Form::Tuple, value) => {
+                let message = format!("{value} cannot be unpacked into {}", operands.len());
+                let single = Some(&value).filter(|value| matches!(value, Value::Point(_)));
+                Err(self.demanding(single, Demand::Passed, error("E0609", span, message)))
+            }
             (Form::Name(name), value) => {
                 self.check_writable(target)?;
                 let bound = self.bind(self.frame.names.get(name).cloned(), name, value, span)?;
@@ -83,7 +84,7 @@ impl Expander<'_> {
         let mut members = match self.frame.names.get(name) {
             None => Vec::new(),
             Some(Value::Vector(members)) => members.clone(),
-            Some(other) => return component(other, member, span).map(drop),
+            Some(other) => return self.component(&other.clone(), member, span).map(drop),
         };
         let at = members.iter().position(|(other, _)| other == member);
         let old = at.map(|at| members[at].1.clone());
@@ -203,7 +204,7 @@ impl Expander<'_> {
                         Ok(Value::Point(old))
                     }
                     Value::Point(point) => self.store_point(variable, point, span),
-                    _ => Err(changes_type(name, &Value::Point(old), &value, span)),
+                    _ => Err(self.changes_type(name, &Value::Point(old), &value, span)),
                 }
             }
             (Some(Value::Offset(_)), Value::Offset(_)) if self.context.len() > self.frame.scope => {
@@ -243,8 +244,21 @@ impl Expander<'_> {
                 Ok(Value::Nothing)
             }
             (None, value) => Err(error("E0609", span, format!("`{name}` cannot hold {value}"))),
-            (Some(old), value) => Err(changes_type(name, &old, &value, span)),
+            (Some(old), value) => Err(self.changes_type(name, &old, &value, span)),
         }
+    }
+
+    fn changes_type(
+        &mut self,
+        name: &Name,
+        old: &Value,
+        new: &Value,
+        span: Option<Span>,
+    ) -> Diagnostic {
+        let error = error("E0609", span, format!("`{name}` is {old}, and cannot become {new}"));
+        let is_vector = [old, new].iter().any(|value| matches!(value, Value::Vector(_)));
+        let points = [old, new].into_iter().filter(|value| matches!(value, Value::Point(_)));
+        self.demanding(points, if is_vector { Demand::Shaped } else { Demand::Passed }, error)
     }
 
     /// Notes that the variables of a value were assigned something unknown.
@@ -281,7 +295,12 @@ impl Expander<'_> {
             kind(value.dtype) == kind(dtype) && value.firm.is_none_or(|firm| firm == dtype);
         let needed = if agrees { dtype } else { value.dtype };
         let wider = if enclosing.is_empty() { needed } else { promote(dtype, needed) };
-        if matches!(role, Role::Inferred | Role::Result) && is_own && !in_loop && wider != dtype {
+        let State { writes, mut open, .. } = self.states[variable.index()];
+        let is_inferred = matches!(role, Role::Inferred | Role::Result) && is_own;
+        if is_inferred && (!in_loop || writes == 0) {
+            open = if enclosing.is_empty() { value.open } else { open | value.open };
+        }
+        if is_inferred && !in_loop && wider != dtype {
             let old = self.read(Read::centre(variable));
             let old = self.convert(old, wider).formula;
             let new = self.variable(
@@ -292,6 +311,7 @@ impl Expander<'_> {
             self.emit(Read::centre(new), Vec::new(), old, span);
             variable = new;
         }
+        self.states[variable.index()].open = open;
         self.write(Read::centre(variable), value, span)?;
         Ok(Value::Point(self.read(Read::centre(variable))))
     }
@@ -306,7 +326,7 @@ impl Expander<'_> {
         if let Some(values) = self.watched.get_mut(&target.variable) {
             values.push(value);
         }
-        let value = self.converted_for(target.variable, value, span)?;
+        let (source, value) = (value.formula, self.converted_for(target.variable, value, span)?);
         let (guards, guard_axes) = self.guards(&target);
         self.spend(1 + guards.len(), span)?;
         let variable = &self.flat[target.variable];
@@ -316,8 +336,16 @@ impl Expander<'_> {
         let message = if target.offset[..2] != [0, 0] {
             format!("`{name}` cannot be assigned at a horizontal offset")
         } else if target.is_vertical() && !swept {
+            // A caller may be in such a computation.
+            let field = self.read(Read::centre(target.variable));
+            self.demand(field, Demand::Passed);
             format!("only a FORWARD or BACKWARD computation can assign `{name}` at another level")
         } else if let Some(axis) = (value.axes | guard_axes).without(allowed).iter().next() {
+            let conditions = self.context.iter().filter_map(|context| match context {
+                Context::Guard { condition, .. } => Some(condition.formula),
+                _ => None,
+            });
+            self.demand_axes(Vec::from_iter(conditions.chain([source])), allowed);
             let message = format!("`{name}` has no axis {}, but this varies along it", axis.name());
             let help = "a FORWARD or BACKWARD computation can assign it level by level";
             let error = error("E0609", span, message);
@@ -350,6 +378,7 @@ impl Expander<'_> {
                 agreed.map_err(|error| error.with_label(origin, "declared here"))
             }
             Role::Inferred | Role::Result if is_wider => {
+                self.demand(value, Demand::AtMost(dtype));
                 Err(error("E0604", span, format!("`{name}` is {dtype}, but gets {}", value.dtype))
                     .with_label(origin, format!("its first value is {dtype}"))
                     .with_help(format!("convert the first value with `{}(…)`", value.dtype)))
@@ -424,8 +453,10 @@ impl Expander<'_> {
         let axes = if role == Role::Snapshot { value.axes } else { Axes::IJK };
         let (name, dtype, depth) = (name.cloned(), value.dtype, self.context.len());
         let variable = self.variable(Variable { name, dtype, axes, home: None, depth, span }, role);
-        self.states[variable.index()].assigned = true;
-        self.states[variable.index()].gaps.clear();
+        let open_axes = self.open_axes((role == Role::Snapshot).then_some(value.formula));
+        let state = &mut self.states[variable.index()];
+        (state.assigned, state.open, state.open_axes) = (true, value.open, open_axes);
+        state.gaps.clear();
         self.emit(Read::centre(variable), Vec::new(), value.formula, span);
         variable
     }
@@ -504,8 +535,4 @@ pub(super) fn root(mut target: &Expr) -> Option<&Name> {
 fn read_only(name: &Name, span: Option<Span>, declared: Option<Span>) -> Diagnostic {
     error("E0609", span, format!("`{name}` is an input, and cannot be assigned"))
         .with_label(declared, "declared here")
-}
-
-fn changes_type(name: &Name, old: &Value, new: &Value, span: Option<Span>) -> Diagnostic {
-    error("E0609", span, format!("`{name}` is {old}, and cannot become {new}"))
 }

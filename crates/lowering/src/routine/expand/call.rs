@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use indexmap::{IndexMap, IndexSet};
 use itir::limits::deep;
-use itir::{Dtype, Name, Scalar, Span};
+use itir::{Class, Diagnostic, Dtype, Name, Scalar, Span, UnaryOp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assign::root;
@@ -39,8 +39,9 @@ impl Expander<'_> {
         span: Option<Span>,
     ) -> Checked<Value> {
         let Some(routine) = self.library.get(name) else {
-            return Err(error("E0602", span, format!("there is no function or stencil `{name}`")));
+            return Err(self.unknown_routine(name, span));
         };
+        self.called.insert(name.clone());
         let mut arguments = self.operands(routine, operands, keywords, span)?;
         let mut pairs = routine.parameters.iter().zip(&arguments);
         let lacks_output = pairs
@@ -53,6 +54,21 @@ impl Expander<'_> {
         let region = self.invoke(&fusion.region, Vec::new(), span)?;
         arguments.insert(0, Some((region, span)));
         self.invoke(&fusion.stencil, arguments, span)
+    }
+
+    fn unknown_routine(&self, name: &Name, span: Option<Span>) -> Diagnostic {
+        let error = error("E0602", span, format!("there is no function or stencil `{name}`"));
+        if self.frame.names.contains_key(name) {
+            return error.with_help(format!("an offset takes brackets, as in `{name}[K + 1]`"));
+        }
+        let maths = UnaryOp::ALL
+            .iter()
+            .filter(|op| op.class() == Class::Float)
+            .map(|op| -> &str { op.name() });
+        error.with_suggestion(
+            name,
+            self.library.routines().map(|one| one.name.as_str()).chain(maths),
+        )
     }
 
     /// Evaluates the operands of a call in the order in which they are written.
@@ -364,7 +380,8 @@ fn matched(
     let mut indices = IndexSet::<usize>::from_iter(0..positional.len());
     for (keyword, operand) in keywords.iter().zip(named) {
         let Some(index) = parameters.iter().position(|parameter| parameter.name == *keyword) else {
-            return Err(fault(operand.span, format!("`{name}` has no parameter `{keyword}`")));
+            return Err(fault(operand.span, format!("`{name}` has no parameter `{keyword}`"))
+                .with_suggestion(keyword, parameters.iter().map(|one| one.name.as_str())));
         };
         if !indices.insert(index) {
             return Err(fault(operand.span, format!("`{name}` gets two values for `{keyword}`")));

@@ -4,7 +4,7 @@ use itir::limits::deep;
 use itir::{BinaryOp, Dtype, Name, Span, UnaryOp};
 
 use super::value::{Point, Value};
-use super::{Checked, Context, Expander, LOOPS, NESTING, Role, error};
+use super::{Checked, Context, Expander, LOOPS, NESTING, Role, error, levels};
 use crate::routine::flat::{Formula, Guard, Read, Step, Sweep, VariableId, While};
 use crate::routine::stmt::Action;
 use crate::routine::{Axes, Bound, Expr, Order, Range, Region, Section, Stmt};
@@ -260,7 +260,8 @@ impl Expander<'_> {
             let help = "run it before the loop, and keep its result in a local";
             self.report(error("E0610", span, message).with_help(help));
         }
-        let mut bodies = Vec::new();
+        let (mut bodies, forward) = (Vec::new(), order == Order::Forward);
+        self.sweep = Some(levels::Sweep { forward, gaps: Default::default() });
         for section in sections {
             let (start, stop) = section.interval.closed();
             let interval = Range::between(start, stop);
@@ -271,7 +272,7 @@ impl Expander<'_> {
             returns |= outcome?;
             bodies.push((interval, steps));
         }
-        let forward = order == Order::Forward;
+        self.sweep = None;
         self.flat.steps.push(Step::Sweep(Sweep { forward, sections: bodies, depth, span }));
         Ok(returns)
     }

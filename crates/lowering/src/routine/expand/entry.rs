@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use itir::{Dtype, Name, Span};
 
+use super::guesses::Open;
 use super::outputs::open_axes;
 use super::value::{Array, Value};
 use super::{Checked, Expander, Role, error};
@@ -28,6 +29,7 @@ impl Expander<'_> {
             by_default: None,
             locals,
             types,
+            warnings: std::mem::take(&mut self.warnings),
         }
     }
 
@@ -38,7 +40,11 @@ impl Expander<'_> {
         let mut values = Vec::new();
         for (index, parameter) in routine.parameters.iter().enumerate() {
             let given = given.map(|given| given.get(index).and_then(Option::as_ref));
-            values.push(self.parameter(routine, parameter, given).unwrap_or_else(|error| {
+            let value = self.parameter(routine, parameter, given).and_then(|value| match value {
+                Value::Unknown => self.guessed(routine, index),
+                value => Ok(value),
+            });
+            values.push(value.unwrap_or_else(|error| {
                 self.report(error);
                 Value::Unknown
             }));
@@ -56,7 +62,8 @@ impl Expander<'_> {
             self.receive(parameter, value).unwrap_or_else(|error| self.report(error));
         }
         let result = self.body(routine);
-        if given.is_some() {
+        self.check_effects(routine, &result);
+        if given.is_some() || self.guesses.is_run() {
             self.outputs(routine, &result).unwrap_or_else(|error| self.report(error));
         }
         match &routine.returns {
@@ -155,6 +162,30 @@ impl Expander<'_> {
             (_, Some(dtype)) => self.arguments(parameter, annotation, dtype),
             (_, None) => Ok(Value::Unknown),
         }
+    }
+
+    /// A parameter whose annotation leaves its type open, as the argument that is guessed for it.
+    fn guessed(&mut self, routine: &Routine, index: usize) -> Checked<Value> {
+        let parameter = &routine.parameters[index];
+        let Some((dtype, axes)) = self.guesses.get(index) else { return Ok(Value::Unknown) };
+        let default = parameter.default.as_ref().map(|default| self.value(default)).transpose()?;
+        let (axes, axes_are_open) = match (&parameter.annotation, default) {
+            (None, None | Some(Value::Point(_))) | (Some(Type::Scalar(_)), _) => (axes, true),
+            (&Some(Type::Field(own, _)), _) if routine.kind == Kind::Function => {
+                (own.without(own.without(axes)), true)
+            }
+            (&Some(Type::Field(own, _)), _) => (own, false),
+            _ => return Ok(Value::Unknown),
+        };
+        let annotation = Type::Field(axes, dtype.into());
+        let annotation =
+            if axes == Axes::default() { Type::Scalar(dtype.into()) } else { annotation };
+        let variable = VariableId::new(self.states.len());
+        self.arguments(parameter, &annotation, dtype)?;
+        let state = &mut self.states[variable.index()];
+        state.open = Open::of(index);
+        state.open_axes = if axes_are_open { state.open } else { Open::default() };
+        Ok(Value::Point(self.read(Read::centre(variable))))
     }
 
     /// Adds the arguments that hold a parameter.

@@ -2,6 +2,7 @@
 
 use itir::{BinaryOp, Builtin, Dtype, Name, Scalar, Span, UnaryOp};
 
+use super::guesses::Demand;
 use super::value::{Array, Offset, Point, Value};
 use super::{Checked, Expander, Role, error};
 use crate::routine::flat::{Formula, Read, VariableId};
@@ -30,7 +31,10 @@ impl Expander<'_> {
                 let count = members.len() as i128;
                 match self.integer(index).filter(|index| (-count..count).contains(index)) {
                     Some(index) => Ok(members[index.rem_euclid(count) as usize].clone()),
-                    None => Err(error("E0606", span, format!("this is no member of {field}"))),
+                    None => {
+                        self.demand(index, Demand::Passed);
+                        Err(error("E0606", span, format!("this is no member of {field}")))
+                    }
                 }
             }
             _ => field.map(&mut |field| {
@@ -73,9 +77,12 @@ impl Expander<'_> {
         if !by_name && indices.len() != counted.iter().count() && *field != Value::Unknown {
             let message =
                 format!("{field} needs an offset for each axis, but got {}", indices.len());
-            return Err(
-                error("E0606", span, message).with_help("or name the axes, as in `f[K + 1]`")
-            );
+            let error =
+                error("E0606", span, message).with_help("or name the axes, as in `f[K + 1]`");
+            let error = self.demanding(indices.iter().map(|index| &index.0), Demand::Passed, error);
+            let has_fewer_axes = declared.is_some() && indices.len() < 3;
+            let demand = if has_fewer_axes { Demand::Shaped } else { Demand::Passed };
+            return Err(self.demanding((indices.len() < 3).then_some(field), demand, error));
         }
         let (mut offsets, mut counted) = (Vec::<Offset>::new(), counted.iter());
         for (index, span) in indices {
@@ -89,7 +96,11 @@ impl Expander<'_> {
                 }
                 _ => {
                     let message = format!("expected an offset such as `K + 1`, but found {index}");
-                    return Err(error("E0606", *span, message));
+                    return Err(self.demanding(
+                        [index],
+                        Demand::Passed,
+                        error("E0606", *span, message),
+                    ));
                 }
             };
             let (axis, moves) = (offset.axis.name(), offset.by != 0 || offset.slide.is_some());
@@ -97,7 +108,8 @@ impl Expander<'_> {
                 return Err(error("E0606", *span, format!("there are two offsets along {axis}")));
             }
             if moves && !own.contains(offset.axis) && own != Axes::default() {
-                return Err(error("E0606", *span, format!("{field} has no axis {axis}")));
+                let error = error("E0606", *span, format!("{field} has no axis {axis}"));
+                return Err(self.demanding([field], Demand::Within(Axes::default()), error));
             }
             offsets.push(offset);
         }
@@ -153,11 +165,12 @@ impl Expander<'_> {
             let by = if op == BinaryOp::Minus { -by } else { by };
             return Ok(Offset { by: bounded(i128::from(offset.by) + by, span)?, ..offset });
         }
-        let by = self.distance(by, span)?;
         if offset.axis != Axis::K {
+            self.demand(by, Demand::Passed);
             let message = format!("an offset along {} must be a constant", offset.axis.name());
             return Err(error("E0606", span, message).with_help("only K may vary at run time"));
         }
+        let by = self.distance(by, span)?;
         let slide = match (offset.slide, op) {
             (Some(slide), _) => self.binary(op, slide, by, span)?,
             (None, BinaryOp::Minus) => self.unary(UnaryOp::Neg, by, span)?,
@@ -173,6 +186,7 @@ impl Expander<'_> {
 
     fn distance(&mut self, by: Point, span: Option<Span>) -> Checked<Point> {
         if !by.dtype.is_integer() {
+            self.demand(by, Demand::AtMost(Dtype::Int64));
             let message =
                 format!("an offset or index must be an integer, but this is {}", by.dtype);
             return Err(error("E0606", span, message).with_help("convert it with `int32(…)`"));
@@ -226,7 +240,11 @@ impl Expander<'_> {
             Value::Unknown => return Ok(None),
             other => {
                 let message = format!("{other} cannot take {} data indices", indices.len());
-                return Err(error("E0606", span, message));
+                return Err(self.demanding(
+                    [&other],
+                    Demand::Shaped,
+                    error("E0606", span, message),
+                ));
             }
         };
         let mut points = Vec::new();
@@ -290,7 +308,18 @@ impl Expander<'_> {
         span: Option<Span>,
     ) -> Checked<Value> {
         let vector = self.place(base)?;
-        component(&vector, name, span)
+        self.component(&vector, name, span)
+    }
+
+    /// [`component`] of a value that may be a guess.
+    pub(super) fn component(
+        &mut self,
+        vector: &Value,
+        name: &Name,
+        span: Option<Span>,
+    ) -> Checked<Value> {
+        let point = Some(vector).filter(|value| matches!(value, Value::Point(_)));
+        component(vector, name, span).map_err(|error| self.demanding(point, Demand::Shaped, error))
     }
 }
 

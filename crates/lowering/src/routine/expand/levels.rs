@@ -3,15 +3,22 @@
 //! Levels are compared on a domain that is deep enough to keep its two ends apart.
 
 use itir::Span;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::value::Point;
 use super::{Checked, Context, Expander, Role, error};
-use crate::routine::flat::{Flat, Formula, FormulaId, Read};
+use crate::routine::flat::{Flat, Formula, FormulaId, Read, VariableId};
 use crate::routine::{Axis, Bound, Range};
 
 /// A first level, and the one after the last.
 pub(super) type Levels = (Bound, Bound);
+
+/// A sequential computation.
+pub(super) struct Sweep {
+    pub(super) forward: bool,
+    /// For each variable that it has assigned so far, the gaps from before it began.
+    pub(super) gaps: FxHashMap<VariableId, Vec<Levels>>,
+}
 
 impl Expander<'_> {
     /// Notes the levels that an assignment here may reach.
@@ -23,6 +30,10 @@ impl Expander<'_> {
         };
         let original = self.states[target.variable.index()].original;
         let gaps = &mut self.states[original.index()].gaps;
+        if let Some(sweep) = &mut self.sweep {
+            let before = sweep.gaps.entry(original).or_insert_with(|| gaps.clone());
+            before.retain(|_| !target.is_vertical());
+        }
         let rest =
             gaps.iter().flat_map(|gap| [(gap.0, gap.1.min(start)), (gap.0.max(stop), gap.1)]);
         if start < stop {
@@ -31,17 +42,20 @@ impl Expander<'_> {
     }
 
     /// Refuses a value that reads one of the routine's locals at a level where it has none.
-    pub(super) fn check_levels(&self, value: Point, span: Option<Span>) -> Checked<()> {
+    pub(super) fn check_levels(&mut self, value: Point, span: Option<Span>) -> Checked<()> {
         let ((start, stop), runs_at_all) = self.levels(0);
-        for read in certain_reads(&self.flat, value.formula) {
+        for read in Vec::from_iter(certain_reads(&self.flat, value.formula).into_iter().cloned()) {
             let (id, by) = (read.variable, read.offset[2]);
             let state = &self.states[id.index()];
             let is_local = matches!(state.role, Role::Declared | Role::Inferred)
                 && id.index() >= self.frame.first_local;
-            if !is_local || start >= stop || read.is_vertical() && self.is_swept(id) {
+            let (first, end) = (start.moved(by), stop.moved(by));
+            if !is_local || start >= stop {
+                continue;
+            } else if read.is_vertical() && self.is_swept(id) {
+                self.check_direction(&read, (first, end), span);
                 continue;
             }
-            let (first, end) = (start.moved(by), stop.moved(by));
             let meets = |gap: &&Levels| match runs_at_all {
                 true => gap.0 < end && first < gap.1,
                 false => gap.0 <= first && end <= gap.1,

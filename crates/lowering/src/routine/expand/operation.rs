@@ -3,6 +3,7 @@
 use itir::limits::{DEPTH, deep, too_deep};
 use itir::{BinaryOp, Class, Dtype, Name, Scalar, Span, UnaryOp};
 
+use super::guesses::Demand;
 use super::value::{Offset, Point, Value};
 use super::{Checked, Context, Expander, error};
 use crate::routine::expr::Form;
@@ -55,6 +56,7 @@ impl Expander<'_> {
     pub(super) fn condition(&mut self, expr: &Expr) -> Checked<Point> {
         match self.point(expr)? {
             Some(point) if point.dtype != Dtype::Bool => {
+                self.demand(point, Demand::AtMost(Dtype::Bool));
                 let message = format!("a condition must be bool, but this is {}", point.dtype);
                 Err(error("E0605", expr.span, message).with_help("compare it, as in `x != 0`"))
             }
@@ -123,6 +125,7 @@ impl Expander<'_> {
             error("E0602", span, format!("`{name}` is no value; it can only be called"))
         } else {
             error("E0602", span, format!("there is no parameter or local `{name}`"))
+                .with_suggestion(name, self.frame.names.keys().map(Name::as_str))
         })
     }
 
@@ -149,7 +152,10 @@ impl Expander<'_> {
         let axis = match self.value(axis)? {
             Value::Offset(Offset { axis, by: 0, slide: None }) => axis,
             Value::Unknown => return Ok(Value::Unknown),
-            _ => return Err(error("E0606", axis.span, "`index` takes an axis: I, J or K")),
+            other => {
+                let error = error("E0606", axis.span, "`index` takes an axis: I, J or K");
+                return Err(self.demanding([&other], Demand::Passed, error));
+            }
         };
         let index = Point::new(self.formula(Formula::Position(axis)), Dtype::Int32, axis.into());
         Ok(Value::Point(self.convert(index, self.default_dtype("int"))))
@@ -197,8 +203,8 @@ impl Expander<'_> {
         }
         let (dtype, firm) = self.meet(op.class(), &[a], span)?;
         let operand = self.convert(a, dtype);
-        let result =
-            Point { formula: self.formula(Formula::Unary(op, operand.formula)), firm, ..operand };
+        let formula = self.formula(Formula::Unary(op, operand.formula));
+        let result = Point { formula, firm, open: a.open, ..operand };
         Ok(if op.is_predicate() { Point::new(result.formula, Dtype::Bool, a.axes) } else { result })
     }
 
@@ -211,7 +217,8 @@ impl Expander<'_> {
         span: Option<Span>,
     ) -> Checked<Value> {
         match (op, &a, &b) {
-            (_, Value::Unknown, _) | (_, _, Value::Unknown) => Ok(Value::Unknown),
+            (BinaryOp::Plus | BinaryOp::Minus, Value::Offset(_), Value::Unknown)
+            | (BinaryOp::Plus, Value::Unknown, Value::Offset(_)) => Ok(Value::Unknown),
             (BinaryOp::Plus | BinaryOp::Minus, &Value::Offset(offset), &Value::Point(by))
             | (BinaryOp::Plus, &Value::Point(by), &Value::Offset(offset)) => {
                 self.moved(offset, op, by, span).map(Value::Offset)
@@ -235,6 +242,7 @@ impl Expander<'_> {
         {
             return Ok(self.literal(value));
         }
+        let open = a.open | b.open;
         let is_reciprocal = op == BinaryOp::Power && matches!(b.literal, Some(Scalar::Int64(..0)));
         let a = match is_reciprocal && a.dtype.is_integer() {
             true => self.convert(a, self.default_dtype("float")),
@@ -259,12 +267,16 @@ impl Expander<'_> {
             _ => Formula::Binary(op, a.formula, b.formula),
         });
         let result = |dtype| Point::new(formula, dtype, a.axes | b.axes);
-        Ok(if op.is_predicate() { result(Dtype::Bool) } else { Point { firm, ..result(dtype) } })
+        Ok(if op.is_predicate() {
+            result(Dtype::Bool)
+        } else {
+            Point { firm, open, ..result(dtype) }
+        })
     }
 
     /// The type in which an operation takes these operands, and its [firm](Point::firm) type.
     fn meet(
-        &self,
+        &mut self,
         class: Class,
         operands: &[Point],
         span: Option<Span>,
@@ -279,11 +291,12 @@ impl Expander<'_> {
                 Ok((dtype, firm.map(|firm| if kind(firm) == kind(dtype) { firm } else { dtype })))
             }
             None => {
-                let wanted = match class {
-                    Class::Bool => "a bool",
-                    Class::Logical => "bools or integers",
-                    _ => "numbers",
+                let (wanted, widest) = match class {
+                    Class::Bool => ("a bool", Dtype::Bool),
+                    Class::Logical => ("bools or integers", Dtype::Int64),
+                    _ => ("numbers", Dtype::Float64),
                 };
+                operands.iter().for_each(|&operand| self.demand(operand, Demand::AtMost(widest)));
                 Err(error("E0605", span, format!("this operation takes {wanted}, not {promoted}")))
             }
         }
@@ -363,16 +376,17 @@ impl Expander<'_> {
                 members.iter().map(member).collect::<Checked<_>>().map(Value::Vector)
             }
             _ => {
-                Err(error("E0605", span, format!("a condition cannot choose between {a} and {b}")))
+                let message = format!("a condition cannot choose between {a} and {b}");
+                Err(self.demanding([a, b], Demand::Shaped, error("E0605", span, message)))
             }
         }
     }
 
     pub(super) fn select(&mut self, condition: Point, a: Point, b: Point) -> Checked<Point> {
-        let (dtype, firm) = self.meet(Class::Scalar, &[a, b], None)?;
+        let ((dtype, firm), open) = (self.meet(Class::Scalar, &[a, b], None)?, a.open | b.open);
         let (a, b) = (self.convert(a, dtype), self.convert(b, dtype));
         let formula = self.formula(Formula::Select(condition.formula, a.formula, b.formula));
-        Ok(Point { firm, ..Point::new(formula, dtype, condition.axes | a.axes | b.axes) })
+        Ok(Point { firm, open, ..Point::new(formula, dtype, condition.axes | a.axes | b.axes) })
     }
 }
 

@@ -43,6 +43,7 @@ impl Expander<'_> {
     ) -> Vec<Option<Dtype>> {
         let (states, watched) = (self.states.clone(), self.watched.len());
         let (steps, errors, trail) = (self.flat.steps.len(), self.errors.len(), self.trail.len());
+        let (demands, warnings) = (self.guesses.mark(), self.warnings.len());
         let (results, types) = (std::mem::take(&mut self.results), self.types.take());
         for (&index, dtype) in outputs {
             let parameter = &routine.parameters[index];
@@ -56,6 +57,8 @@ impl Expander<'_> {
         self.states[..states.len()].clone_from_slice(&states);
         self.flat.steps.truncate(steps);
         self.errors.truncate(errors);
+        self.warnings.truncate(warnings);
+        self.guesses.rewind(demands);
         self.trail.truncate(trail);
         (self.results, self.types) = (results, types);
         self.watched.drain(watched..).map(|(_, values)| widest(&values)).collect()

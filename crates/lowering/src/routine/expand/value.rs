@@ -4,6 +4,7 @@ use std::fmt;
 
 use itir::{Dtype, Name, Scalar};
 
+use super::guesses::Open;
 use crate::routine::flat::{FormulaId, Read};
 use crate::routine::types::listed;
 use crate::routine::{Axes, Axis, Type};
@@ -33,11 +34,13 @@ pub(super) struct Point {
     pub(super) firm: Option<Dtype>,
     /// Its value in 64 bits, if it is a literal.
     pub(super) literal: Option<Scalar>,
+    /// In a check, the parameters that its dtype is promoted from.
+    pub(super) open: Open,
 }
 
 impl Point {
     pub(super) fn new(formula: FormulaId, dtype: Dtype, axes: Axes) -> Point {
-        Point { formula, dtype, axes, firm: Some(dtype), literal: None }
+        Point { formula, dtype, axes, firm: Some(dtype), literal: None, open: Open::default() }
     }
 }
 

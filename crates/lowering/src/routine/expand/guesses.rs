@@ -1,0 +1,150 @@
+//! Looks for arguments that a routine without annotations accepts.
+//!
+//! Each open parameter starts as the widest argument, a `float64` field over all three axes. An
+//! error that a narrower value would avoid leaves a [`Demand`] on the parameters that the value gets
+//! its type from, and the routine is expanded again with those narrowed. Promotion is monotone, so
+//! the guesses stay the widest that can work, and an error that outlasts them holds for all
+//! arguments. In `if n: x = a[K + n]`, the condition makes `n` a `bool`, which is no offset.
+
+use std::ops::BitOr;
+
+use itir::{Diagnostic, Dtype};
+
+use super::Expander;
+use super::value::{Point, Value};
+use crate::routine::flat::FormulaId;
+use crate::routine::types::promote;
+use crate::routine::{Axes, Kind, Routine};
+
+/// A set of the entry's open parameters. Those after the 64th get no guess.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct Open(u64);
+
+impl Open {
+    pub(super) fn of(parameter: usize) -> Open {
+        Open(1 << parameter)
+    }
+
+    fn contains(self, parameter: usize) -> bool {
+        self.0 >> parameter & 1 == 1
+    }
+}
+
+impl BitOr for Open {
+    type Output = Open;
+
+    fn bitor(self, other: Open) -> Open {
+        Open(self.0 | other.0)
+    }
+}
+
+/// What would avoid an error.
+#[derive(Clone, Copy)]
+pub(super) enum Demand {
+    /// A dtype that is no wider than this.
+    AtMost(Dtype),
+    /// No axes but these.
+    Within(Axes),
+    /// An argument that is no field over `IJK`: a vector, data dimensions or another rank.
+    Shaped,
+    /// What only another routine can pass, such as an axis, a tuple or a literal.
+    Passed,
+}
+
+/// The argument that is assumed for each parameter; `None` where it may be anything.
+#[derive(Default)]
+pub(super) struct Guesses {
+    types: Vec<Option<(Dtype, Axes)>>,
+    /// Whether the routine is written to be called, and not to be run.
+    is_function: bool,
+    demands: Vec<(Open, Demand)>,
+}
+
+impl Guesses {
+    pub(super) fn widest(routine: &Routine) -> Guesses {
+        let types = vec![Some((Dtype::Float64, Axes::IJK)); routine.parameters.len().min(64)];
+        Guesses { types, is_function: routine.kind == Kind::Function, demands: Vec::new() }
+    }
+
+    pub(super) fn get(&self, parameter: usize) -> Option<(Dtype, Axes)> {
+        self.types.get(parameter).copied().flatten()
+    }
+
+    /// Whether the routine is checked as one that is run.
+    pub(super) fn is_run(&self) -> bool {
+        !self.types.is_empty() && !self.is_function
+    }
+
+    /// A point to [rewind](Guesses::rewind) to, after an expansion whose errors are dropped.
+    pub(super) fn mark(&self) -> usize {
+        self.demands.len()
+    }
+
+    pub(super) fn rewind(&mut self, mark: usize) {
+        self.demands.truncate(mark);
+    }
+
+    /// Meets the demands of one expansion, and says whether that has changed a guess.
+    pub(super) fn narrow(&mut self) -> bool {
+        let before = self.types.clone();
+        for (open, demand) in std::mem::take(&mut self.demands) {
+            for (_, guess) in self.types.iter_mut().enumerate().filter(|one| open.contains(one.0)) {
+                *guess = guess.and_then(|(dtype, axes)| match demand {
+                    Demand::AtMost(most) if promote(dtype, most) == dtype => Some((most, axes)),
+                    Demand::Within(allowed) => Some((dtype, axes.without(axes.without(allowed)))),
+                    Demand::Shaped => None,
+                    Demand::Passed if self.is_function => None,
+                    Demand::AtMost(_) | Demand::Passed => Some((dtype, axes)),
+                });
+            }
+        }
+        self.types != before
+    }
+}
+
+impl Expander<'_> {
+    /// Notes what the parameters behind a value would have to be for an error not to arise.
+    pub(super) fn demand(&mut self, point: Point, demand: Demand) {
+        let open = match demand {
+            Demand::Within(_) => self.open_axes([point.formula]),
+            _ => point.open,
+        };
+        self.guesses.demands.push((open, demand));
+    }
+
+    /// The same for each point in some values. It passes their error on.
+    pub(super) fn demanding<'v>(
+        &mut self,
+        values: impl IntoIterator<Item = &'v Value>,
+        demand: Demand,
+        error: Diagnostic,
+    ) -> Diagnostic {
+        for leaf in values.into_iter().flat_map(Value::leaves) {
+            if let &Value::Point(point) = leaf {
+                self.demand(point, demand);
+            }
+        }
+        error
+    }
+
+    /// Demands that some formulas vary along no other axes.
+    pub(super) fn demand_axes(
+        &mut self,
+        formulas: impl IntoIterator<Item = FormulaId>,
+        axes: Axes,
+    ) {
+        let open = self.open_axes(formulas);
+        self.guesses.demands.push((open, Demand::Within(axes)));
+    }
+
+    /// The parameters whose axes are among those of some formulas.
+    pub(super) fn open_axes(&self, formulas: impl IntoIterator<Item = FormulaId>) -> Open {
+        if self.guesses.types.is_empty() {
+            return Open::default();
+        }
+        let reads = self.flat.reads(formulas).into_iter();
+        reads
+            .map(|read| self.states[read.variable.index()].open_axes)
+            .fold(Open::default(), Open::bitor)
+    }
+}
