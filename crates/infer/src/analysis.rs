@@ -89,6 +89,11 @@ impl Analysis {
         &self.0.resolution
     }
 
+    /// The text of one of its expressions.
+    pub fn display(&self, id: ExprId) -> impl fmt::Display {
+        self.resolution().display(self.module(), id)
+    }
+
     /// All its independent errors, in the order of their places.
     pub fn errors(&self) -> &[Diagnostic] {
         &self.0.errors
@@ -123,7 +128,7 @@ impl Analysis {
     /// assert!(values.eq(["bool", "float32"]));
     /// ```
     pub fn instance_of(&self, reference: ExprId) -> Vec<(Variable, Value)> {
-        let symbol = names::symbol(self.resolution(), reference);
+        let symbol = self.resolution().symbol(reference);
         symbol.and_then(|symbol| self.solution().instance(reference, symbol)).unwrap_or_default()
     }
 

@@ -28,6 +28,7 @@ pub mod ty;
 mod typed;
 mod types;
 pub mod unifier;
+mod warnings;
 
 pub use analysis::{Analysis, Node, NodeType, analyse};
 pub use typed::{DtypeSlot, GenericId, Nesting, Typed, infer};

@@ -3,57 +3,20 @@
 mod unknown;
 
 use itir::{
-    Binding, Definition, Diagnostic, DimensionKind, Expr, ExprId, Module, Name, OffsetMeaning,
-    Program, Resolution, Span, Statement, StatementKind, SymbolId,
+    Definition, Diagnostic, DimensionKind, Expr, ExprId, Module, Name, OffsetMeaning, Program,
+    Resolution, Span, SymbolId,
 };
 use rustc_hash::FxHashMap;
 
 pub(crate) use unknown::{SUGGESTIONS, unknown};
 
-/// `roots` and all the expressions in them, in preorder.
-pub(crate) fn subexpressions(
-    module: &Module,
-    roots: impl IntoIterator<Item = ExprId>,
-) -> impl Iterator<Item = ExprId> {
-    let mut stack: Vec<ExprId> = roots.into_iter().collect();
-    stack.reverse();
-    std::iter::from_fn(move || {
-        let id = stack.pop()?;
-        stack.extend(module[id].operands().rev());
-        Some(id)
-    })
-}
-
-/// A statement's own expressions, and the statements in it.
-pub(crate) fn parts(statement: &Statement) -> (Vec<ExprId>, [&[Statement]; 2]) {
-    match &statement.kind {
-        StatementKind::SetAt { target, domain, value } => {
-            (vec![*target, *domain, *value], [&[], &[]])
-        }
-        StatementKind::If { condition, then, otherwise } => (vec![*condition], [then, otherwise]),
-        StatementKind::For { start, stop, body, .. } => (vec![*start, *stop], [body, &[]]),
-        StatementKind::While { running, limit, body } => (vec![*running, *limit], [body, &[]]),
-        _ => (Vec::new(), [&[], &[]]),
-    }
-}
-
 /// The outermost expressions of a program's temporaries and statements, each with the span around.
-pub(crate) fn roots(program: &Program) -> Vec<(ExprId, Option<Span>)> {
-    let mut roots: Vec<_> = program.temporaries.iter().map(|t| (t.domain, program.span)).collect();
-    let mut stack: Vec<&Statement> = program.body.iter().rev().collect();
-    while let Some(statement) = stack.pop() {
-        let (exprs, inner) = parts(statement);
-        roots.extend(exprs.into_iter().map(|id| (id, statement.span.or(program.span))));
-        stack.extend(inner.into_iter().flatten().rev());
-    }
-    roots
-}
-
-pub(crate) fn symbol(resolution: &Resolution, id: ExprId) -> Option<SymbolId> {
-    match resolution.binding(id) {
-        Some(Binding::Symbol(symbol)) => Some(symbol),
-        _ => None,
-    }
+fn roots(program: &Program) -> Vec<(ExprId, Option<Span>)> {
+    let domains = program.temporaries.iter().map(|temporary| (temporary.domain, program.span));
+    let operands = program
+        .statements()
+        .flat_map(|statement| statement.operands().map(|id| (id, statement.span.or(program.span))));
+    domains.chain(operands).collect()
 }
 
 /// `definitions` with each after those that it uses, and an error for each use that closes a cycle.
@@ -71,8 +34,8 @@ pub(crate) fn order(
     let indices: FxHashMap<SymbolId, usize> =
         definitions.iter().map(|d| d.symbol).zip(0..).collect();
     let uses = |index: usize| {
-        let used = |id| Some((id, *indices.get(&symbol(resolution, id)?)?));
-        subexpressions(module, [definitions[index].value]).filter_map(used)
+        let used = |id| Some((id, *indices.get(&resolution.symbol(id)?)?));
+        module.subexpressions([definitions[index].value]).filter_map(used)
     };
     let mut states = vec![State::New; definitions.len()];
     let (mut ordered, mut errors) = (Vec::new(), Vec::new());

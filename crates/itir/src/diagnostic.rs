@@ -2,12 +2,14 @@
 
 mod allow;
 mod render;
+mod report;
 mod suggest;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use allow::silence;
+pub use report::Report;
 pub use suggest::nearest;
 
 use crate::SourceId;

@@ -71,6 +71,15 @@ fn malformed(text: &str, error: &serde_json::Error) -> Diagnostic {
 
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+    // Serde reads a second key of a node or a statement as a syntax error, though the JSON is valid.
+    let is_valid = || serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
+    if error.is_syntax() && is_valid() {
+        let message = "this is not ITIR's JSON: a node, a statement or an offset needs exactly one \
+                       key, which is its kind";
+        return Diagnostic::new("E0106", message).with_label(Some(span), "").with_help(
+            "all else goes under that key, as in `{\"set_at\": {\"target\": 0, …, \"span\": […]}}`",
+        );
+    }
     let too_large = limits::too_many_nodes();
     let error = if cause == too_large.message {
         too_large

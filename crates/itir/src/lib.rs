@@ -1,7 +1,8 @@
 //! The Iterator IR (ITIR) of GT4Py: its nodes, builtins, source positions and arguments.
 //!
 //! A [`Module`] comes from [`text`], from [`json`] or from the [`build`]er, and goes back to either
-//! format without loss.
+//! format without loss. A pass reads one with a [visitor](visit) and makes another with a
+//! [rewriter](rewrite).
 //!
 //! ```
 //! let module = itir::text::parse("slope.itir", r"\(it) -> *<<K'o, 1'o>>(it) - *it").unwrap();
@@ -24,12 +25,14 @@ mod literal;
 mod module;
 mod node;
 mod resolve;
+pub mod rewrite;
 mod scalar;
 pub mod text;
+pub mod visit;
 
 pub use annotation::{Annotation, Dims};
 pub use builtin::{BinaryOp, Builtin, Class, UnaryOp};
-pub use diagnostic::{Diagnostic, Label, Severity, Source, Span, nearest, silence};
+pub use diagnostic::{Diagnostic, Label, Report, Severity, Source, Span, nearest, silence};
 pub use grid::{Connectivity, DimensionKind, Grid, OffsetMeaning};
 pub use ids::{ExprId, SourceId, SymbolId};
 pub use literal::Literal;

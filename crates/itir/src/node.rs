@@ -32,18 +32,6 @@ pub enum Expr {
     Call(ExprId, SmallVec<[ExprId; 4]>),
 }
 
-impl Expr {
-    /// The expressions directly in it: a lambda's body, or a call's function and then its arguments.
-    pub fn operands(&self) -> impl DoubleEndedIterator<Item = ExprId> {
-        let (first, others) = match self {
-            Expr::Lambda(_, body) => (Some(*body), &[][..]),
-            Expr::Call(callee, arguments) => (Some(*callee), &arguments[..]),
-            _ => (None, &[][..]),
-        };
-        first.into_iter().chain(others.iter().copied())
-    }
-}
-
 /// A place where a name is bound.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -31,6 +31,27 @@ impl Resolution {
     pub fn binding(&self, expr: ExprId) -> Option<Binding> {
         self.bindings[expr.index()]
     }
+
+    /// The symbol that `expr` refers to, if it is a reference to one.
+    pub fn symbol(&self, expr: ExprId) -> Option<SymbolId> {
+        match self.binding(expr)? {
+            Binding::Symbol(symbol) => Some(symbol),
+            Binding::Builtin(_) => None,
+        }
+    }
+
+    /// The builtin and the arguments, if `expr` is a call of one. A shadowed name is no builtin.
+    pub fn builtin_call<'m>(
+        &self,
+        module: &'m Module,
+        expr: ExprId,
+    ) -> Option<(Builtin, &'m [ExprId])> {
+        let Expr::Call(function, arguments) = &module[expr] else { return None };
+        match self.binding(*function)? {
+            Binding::Builtin(builtin) => Some((builtin, arguments)),
+            Binding::Symbol(_) => None,
+        }
+    }
 }
 
 /// Resolves every reference. Unknown names stay unbound, for inference to report in context.

@@ -11,8 +11,9 @@ mod spelling;
 mod trivia;
 
 use std::collections::VecDeque;
+use std::fmt;
 
-use crate::{Diagnostic, Module};
+use crate::{Diagnostic, ExprId, Module, Resolution, resolve};
 pub(crate) use parser::parse_annotation;
 
 /// Reads a module. `name` is the path that errors show.
@@ -48,4 +49,34 @@ pub fn print(module: &Module) -> String {
 pub fn format(name: &str, text: &str) -> Result<String, Vec<Diagnostic>> {
     let (module, places) = parser::parse(name, text)?;
     Ok(printer::print(&module, trivia::notes(text), Some(places)))
+}
+
+/// As [`print()`] gives it.
+impl fmt::Display for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&print(self))
+    }
+}
+
+impl Module {
+    /// The text of any expression. This resolves the module's names each time, so for many
+    /// expressions [`Resolution::display`] is faster.
+    ///
+    /// ```
+    /// let module = itir::text::parse("", "λ(a) → plus(deref(a), 1)").unwrap();
+    /// let body = module[module.expression.unwrap()].operands().next().unwrap();
+    /// assert_eq!(module.display(body).to_string(), "·a + 1");
+    /// ```
+    pub fn display(&self, id: ExprId) -> impl fmt::Display {
+        fmt::from_fn(move |f| {
+            f.pad(printer::expression(self, resolve(self).ok().as_ref(), id).trim_end())
+        })
+    }
+}
+
+impl Resolution {
+    /// The text of any expression of `module`, whose resolution this is.
+    pub fn display(&self, module: &Module, id: ExprId) -> impl fmt::Display {
+        fmt::from_fn(move |f| f.pad(printer::expression(module, Some(self), id).trim_end()))
+    }
 }

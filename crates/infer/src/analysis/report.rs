@@ -6,7 +6,6 @@ use itir::limits::deep;
 use itir::{Definition, Expr, ExprId, Module, Program, Span, Statement, StatementKind, SymbolId};
 
 use super::{Analysis, Node, Solution};
-use crate::names;
 use crate::ty::{Printer, Type};
 
 const WIDTH: usize = 100;
@@ -168,9 +167,8 @@ impl<'a> Reporter<'a> {
         if let StatementKind::For { counter, .. } = statement.kind {
             self.symbol("parameter", counter, depth + 1);
         }
-        let (exprs, inner) = names::parts(statement);
-        exprs.into_iter().for_each(|id| self.expr(id, depth + 1));
-        deep(|| inner.into_iter().flatten().for_each(|inner| self.statement(inner, depth + 1)));
+        statement.operands().for_each(|id| self.expr(id, depth + 1));
+        deep(|| statement.inner().for_each(|inner| self.statement(inner, depth + 1)));
     }
 
     fn symbol(&mut self, kind: &'static str, id: SymbolId, depth: usize) {

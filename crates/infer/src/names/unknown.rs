@@ -1,9 +1,9 @@
 //! Errors for unknown names, with what each was probably meant to be.
 
 use im::OrdSet;
-use itir::{Builtin, Diagnostic, Expr, ExprId, Module, Resolution, Span, SymbolId, nearest};
-
-use super::roots;
+use itir::{
+    Builtin, Diagnostic, Expr, ExprId, Module, Program, Resolution, Span, SymbolId, nearest,
+};
 
 /// The most unknown names to seek a near name for, as each search goes through a whole scope.
 pub(crate) const SUGGESTIONS: usize = 50;
@@ -36,17 +36,19 @@ pub(crate) fn unknown(
     let builtins: Scope = Builtin::all().map(Builtin::name).collect();
     let global = with(module, &builtins, module.definitions.iter().map(|d| d.symbol));
     let outermost = module.definitions.iter().map(|d| d.value).chain(module.expression);
-    let mut stack: Vec<(ExprId, Scope)> = outermost.map(|id| (id, global.clone())).collect();
+    // An expression in a program's definition comes with that program.
+    let mut stack: Vec<(ExprId, Scope, Option<&Program>)> =
+        outermost.map(|id| (id, global.clone(), None)).collect();
     for program in &module.programs {
         let defined = with(module, &global, program.definitions.iter().map(|d| d.symbol));
-        stack.extend(program.definitions.iter().map(|d| (d.value, defined.clone())));
+        stack.extend(program.definitions.iter().map(|d| (d.value, defined.clone(), Some(program))));
         let temporaries = program.temporaries.iter().map(|temporary| temporary.symbol);
         let all = with(module, &defined, temporaries.chain(program.parameters.iter().copied()));
-        stack.extend(roots(program).into_iter().map(|(id, _)| (id, all.clone())));
+        stack.extend(program.operands().map(|id| (id, all.clone(), None)));
     }
     stack.reverse();
     let mut errors = Vec::new();
-    while let Some((id, scope)) = stack.pop() {
+    while let Some((id, scope, program)) = stack.pop() {
         match &module[id] {
             Expr::Ref(name) if resolution.binding(id).is_none() => {
                 let mut error = Diagnostic::new("E0202", format!("`{name}` is not defined"));
@@ -56,16 +58,31 @@ pub(crate) fn unknown(
                     let meant = familiar.map(|&(_, builtin)| builtin);
                     let near = meant.or_else(|| nearest(name, scope.iter().copied()));
                     error.help = near.map(|near| format!("did you mean `{near}`?"));
+                    if let Some(symbol) = program.and_then(|it| hidden(module, it, name)) {
+                        error = error.with_label(module[symbol].span, "only statements see this");
+                        error.help = Some(format!(
+                            "a definition does not see its program's parameters and temporaries; \
+                             pass `{name}` to it as an argument, or use a `let` in the statement"
+                        ));
+                    }
                 }
                 errors.push(error);
             }
             Expr::Lambda(parameters, body) => {
-                stack.push((*body, with(module, &scope, parameters.iter().copied())))
+                stack.push((*body, with(module, &scope, parameters.iter().copied()), program))
             }
-            expr => stack.extend(expr.operands().rev().map(|id| (id, scope.clone()))),
+            expr => stack.extend(expr.operands().rev().map(|id| (id, scope.clone(), program))),
         }
     }
     errors
+}
+
+/// The parameter or temporary of this name, which the program's definitions cannot see.
+fn hidden(module: &Module, program: &Program, name: &str) -> Option<SymbolId> {
+    let temporaries = program.temporaries.iter().map(|temporary| temporary.symbol);
+    temporaries
+        .chain(program.parameters.iter().copied())
+        .find(|&symbol| module[symbol].name == name)
 }
 
 /// The names that an expression sees.

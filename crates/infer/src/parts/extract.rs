@@ -43,7 +43,7 @@ pub fn split(module: &Module) -> Result<Vec<(Part, Places)>, Vec<Diagnostic>> {
         let scope =
             whole.definitions(name, &program.definitions, global.clone(), column, &mut parts);
         let key = Key { program: name.cloned(), definition: None };
-        let roots = names::roots(program).into_iter().map(|(id, _)| id).collect();
+        let roots = program.operands().collect();
         parts.push(whole.part(key, roots, &scope, column, |copier| copier.program(program)));
     }
     if let Some(expression) = module.expression {
@@ -100,9 +100,9 @@ impl Whole<'_> {
         fill: impl FnOnce(&mut Copier),
     ) -> (Part, Places) {
         let (mut used, mut unknown) = (IndexSet::new(), IndexSet::new());
-        for id in names::subexpressions(self.module, roots) {
+        for id in self.module.subexpressions(roots) {
             let Expr::Ref(name) = &self.module[id] else { continue };
-            match (names::symbol(self.resolution, id), scope.get(name)) {
+            match (self.resolution.symbol(id), scope.get(name)) {
                 (Some(symbol), Some((defined, key))) if symbol == *defined => {
                     used.insert((name, key));
                 }

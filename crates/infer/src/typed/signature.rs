@@ -8,8 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Typed;
 use crate::check::Bound;
-use crate::names;
 use crate::types::{Con, Type, Types};
+use crate::warnings::how_to_declare;
 
 /// How a program's parameter splits into the leaves of its [`Signature`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,16 +80,15 @@ impl Typed {
         let module = self.module();
         let definitions = module.definitions.iter().chain(&program.definitions);
         let mut unvisited: FxHashMap<_, _> = definitions.map(|d| (d.symbol, d.value)).collect();
-        let mut roots: Vec<_> = names::roots(program).into_iter().map(|(id, _)| id).collect();
+        let mut roots: Vec<_> = program.operands().collect();
         let mut tags = IndexMap::new();
         while let Some(root) = roots.pop() {
-            for id in names::subexpressions(module, [root]) {
+            for id in module.subexpressions([root]) {
                 if let Expr::Offset(tag) = &module[id] {
                     tags.entry(tag).or_insert(id);
                 }
                 roots.extend(
-                    names::symbol(self.resolution(), id)
-                        .and_then(|symbol| unvisited.remove(&symbol)),
+                    self.resolution().symbol(id).and_then(|symbol| unvisited.remove(&symbol)),
                 );
             }
         }
@@ -100,15 +99,10 @@ impl Typed {
         let Some((tag, &id)) = tags.iter().find(|(tag, _)| !is_known(tag)) else {
             return Ok(tags.into_keys().collect());
         };
-        let help = match itir::nearest(tag, module.grid.offsets().map(|(tag, _)| tag.as_str())) {
-            Some(near) => format!("did you mean `{near}`?"),
-            None => format!(
-                "declare it, as in `connectivity {tag}: Vertex -> Edge [6];` for a neighbour table or \
-                 `offset {tag}: K;` for a step along a dimension; in GT4Py, add it to `offset_provider`"
-            ),
-        };
         let message = format!("the offset `{tag}` must be declared for `{}` to run", program.name);
-        Err(Diagnostic::new("E0218", message).with_label(module.span(id), "").with_help(help))
+        let error = Diagnostic::new("E0218", message).with_label(module.span(id), "");
+        let declared = module.grid.offsets().map(|(tag, _)| tag.as_str());
+        Err(error.with_help(how_to_declare(tag)).with_suggestion(tag, declared))
     }
 
     /// The local dimensions of a program's sparse temporaries.

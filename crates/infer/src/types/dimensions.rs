@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use itir::{Annotation, Diagnostic, DimensionKind, Expr, Module, Name, OffsetMeaning, Program};
 use rustc_hash::FxBuildHasher;
 
-/// The most dimensions in a module.
+/// The most dimensions that a module may mention. `K` is always there, and may be one more.
 const LIMIT: usize = 126;
 
 /// A dimension. They are numbered in the order that GT4Py sorts them in.
@@ -15,9 +15,9 @@ pub(crate) struct Dim(u8);
 
 impl Dim {
     /// The axis of a scan in a definition that programs with different axes share.
-    pub(crate) const COLUMN: Dim = Dim(LIMIT as u8);
+    pub(crate) const COLUMN: Dim = Dim(LIMIT as u8 + 1);
     /// Where a move to an absolute index comes from.
-    pub(crate) const NOWHERE: Dim = Dim(LIMIT as u8 + 1);
+    pub(crate) const NOWHERE: Dim = Dim(LIMIT as u8 + 2);
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -93,9 +93,8 @@ pub(crate) struct Dimensions {
 impl Dimensions {
     pub(crate) fn new(module: &Module) -> Result<Dimensions, Diagnostic> {
         let grid = &module.grid;
-        let axes: Vec<Name> = module.programs.iter().map(|p| module.column_axis(p)).collect();
-        let k = Name::new_static("K");
-        let mut names: IndexSet<&Name, FxBuildHasher> = axes.iter().chain([&k]).collect();
+        let axes = module.programs.iter().filter_map(|program| program.column_axis.as_ref());
+        let mut names: IndexSet<&Name, FxBuildHasher> = axes.collect();
         names.extend(grid.dimensions().map(|(name, _)| name));
         for (_, meaning) in grid.offsets() {
             match meaning {
@@ -124,6 +123,8 @@ impl Dimensions {
                 format!("the module has {} dimensions; the limit is {LIMIT}", names.len());
             return Err(Diagnostic::new("E0110", message));
         }
+        let k = Name::new_static("K");
+        names.insert(&k);
 
         let mut kinds: IndexMap<_, _, FxBuildHasher> =
             names.into_iter().map(|name| (name.clone(), grid.kind(name))).collect();

@@ -137,3 +137,25 @@ fn declarations_agree() {
         ("c⟨K: [0, 1[, K: [0, 2[⟩", "E0214"),
     ]);
 }
+
+#[test]
+fn a_definition_is_told_that_it_cannot_see_a_parameter() {
+    let told = told("p(dt: float64) { s = λ(x) → x × dt; }");
+    assert_eq!(told[1..3], ["dt: ", "dt: only statements see this"]);
+    assert!(told[3].contains("pass `dt` to it"));
+}
+
+#[test]
+fn a_module_may_mention_126_dimensions_with_or_without_k() {
+    let infer = |count: usize| {
+        let names: String = (0..count).map(|n| format!("dimension D{n}: vertical;")).collect();
+        let shifted = "λ(x: Field[[D99], bool]) → (⇑(λ(x) → ·⟪D99ᵥ, 0⟫(x)))(x)";
+        itir::text::parse("", &format!("{names} {{{shifted}, index(D99)}}"))
+            .and_then(itir_infer::infer)
+    };
+    assert_eq!(infer(126).unwrap().report(), infer(100).unwrap().report());
+    assert_eq!(
+        infer(127).unwrap_err()[0].message,
+        "the module has 127 dimensions; the limit is 126"
+    );
+}

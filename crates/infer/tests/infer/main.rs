@@ -9,6 +9,7 @@ mod manual;
 mod parts;
 mod programs;
 mod types;
+mod warnings;
 
 use itir::{Diagnostic, Module};
 use itir_infer::Typed;

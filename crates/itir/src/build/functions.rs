@@ -152,6 +152,6 @@ pub fn domain(ranges: impl IntoIterator<Item = impl Into<Term>>) -> Term {
     call(Builtin::CartesianDomain, ranges)
 }
 
-fn leaf(expr: Expr) -> Term {
+pub(crate) fn leaf(expr: Expr) -> Term {
     Term::new(Node::Leaf(expr))
 }

@@ -15,6 +15,16 @@ pub struct ModuleBuilder {
 }
 
 impl ModuleBuilder {
+    /// A builder with the grid and the sources of `module`, so that its spans stay valid.
+    pub fn like(module: &Module) -> Self {
+        let mut builder = ModuleBuilder::default();
+        builder.module.grid = module.grid.clone();
+        for source in module.sources() {
+            builder.add_source(source.clone());
+        }
+        builder
+    }
+
     /// Where dimensions and offsets are declared.
     pub fn grid(&mut self) -> &mut Grid {
         &mut self.module.grid
@@ -153,6 +163,12 @@ impl Stmt {
     /// Says where it is written.
     pub fn at(mut self, span: impl Into<Option<Span>>) -> Self {
         self.span = span.into();
+        self
+    }
+
+    /// Says where it is written, unless that is known.
+    pub fn or_at(mut self, span: impl Into<Option<Span>>) -> Self {
+        self.span = self.span.or(span.into());
         self
     }
 }

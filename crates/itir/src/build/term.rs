@@ -66,6 +66,11 @@ impl Term {
         Term { span: span.into(), ..self }
     }
 
+    /// Says where it is written, unless that is known.
+    pub fn or_at(self, span: impl Into<Option<Span>>) -> Self {
+        Term { span: self.span.or(span.into()), ..self }
+    }
+
     /// This function applied to `arguments`.
     pub fn call(&self, arguments: impl IntoIterator<Item = impl Into<Term>>) -> Term {
         super::call(self, arguments)

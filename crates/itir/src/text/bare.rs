@@ -5,7 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Annotation, Binding, Builtin, Expr, ExprId, Module, Name, OffsetMeaning, Resolution};
+use crate::{Annotation, Builtin, Expr, ExprId, Module, Name, OffsetMeaning, Resolution};
 
 /// What each reference to an unknown name means instead, where that is clear.
 pub(super) fn meanings(module: &Module, resolution: &Resolution) -> FxHashMap<ExprId, Expr> {
@@ -13,13 +13,7 @@ pub(super) fn meanings(module: &Module, resolution: &Resolution) -> FxHashMap<Ex
         Expr::Ref(name) if resolution.binding(id).is_none() => Some((id, name)),
         _ => None,
     };
-    let call = |id: ExprId| match &module[id] {
-        Expr::Call(function, arguments) => match resolution.binding(*function) {
-            Some(Binding::Builtin(builtin)) => Some((builtin, arguments.as_slice())),
-            _ => None,
-        },
-        _ => None,
-    };
+    let call = |id: ExprId| resolution.builtin_call(module, id);
     let dimensions = dimensions(module);
     let mut meanings = FxHashMap::default();
 

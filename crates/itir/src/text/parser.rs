@@ -8,9 +8,9 @@ mod item;
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
-use super::bare;
 use super::lexer::{Kind, Lexer, Position, Token, is_number_word};
 use super::trivia::Places;
+use super::{bare, spelling};
 use crate::limits::{self, deep};
 use crate::{
     Annotation, Binding, Diagnostic, DimensionKind, Expr, ExprId, Literal, Module, Name, Source,
@@ -67,7 +67,8 @@ struct Parser<'a> {
     other_nodes: usize,
     /// The kind that each dimension was first given, and where.
     kinds: IndexMap<Name, (DimensionKind, Span)>,
-    /// References in quotes, which are never anything else.
+    /// References that are never anything else: those in backquotes that their names do not need,
+    /// and those in backquotes and parentheses.
     quoted: FxHashSet<ExprId>,
     /// Symbols written `inf` or `nan`, in whose scope these words are no numbers.
     named_like_numbers: FxHashSet<SymbolId>,
@@ -218,7 +219,10 @@ impl<'a> Parser<'a> {
         let token = self.token;
         let shown: String = token.text.chars().take(40).collect();
         let (code, found) = match token.kind {
-            Kind::Invalid(what) => ("E0100", what.to_owned()),
+            Kind::Invalid(what) => match token.text.parse::<char>() {
+                Ok(stray) if stray != '`' => ("E0100", format!("{what} (U+{:04X})", stray as u32)),
+                _ => ("E0100", what.to_owned()),
+            },
             Kind::End => ("E0101", "the end of the file".to_owned()),
             Kind::Offset | Kind::OffsetIndex => ("E0101", format!("the offset `{shown}`")),
             Kind::Axis(_) => ("E0101", format!("the axis `{shown}`")),
@@ -230,6 +234,8 @@ impl<'a> Parser<'a> {
             .with_label(Some(span), format!("expected {wanted}"));
         if token.text == "<-" && self.ahead::<1>()[0].start == token.end {
             error = error.with_help("to compare with a negative value, write `< -`");
+        } else if let Some(meant) = spelling::lookalike(token.text).filter(|_| code == "E0100") {
+            error = error.with_help(format!("it looks like `{meant}`; write that instead"));
         } else if wanted == "a name" && code == "E0101" && shown.starts_with(char::is_alphabetic) {
             error = error.with_help("any text is a name when it is put in backquotes");
         }

@@ -23,11 +23,23 @@ pub(super) fn print(
 ) -> String {
     let arena = Arena::new();
     let resolution = resolve(module).ok();
-    let ambiguous = resolution.as_ref().map(|resolution| bare::meanings(module, resolution));
+    let resolution = resolution.as_ref();
+    let ambiguous = resolution.map(|resolution| bare::meanings(module, resolution));
     let ambiguous = ambiguous.unwrap_or_default();
     let mut printer =
         Printer { arena: &arena, module, resolution, ambiguous, notes, places, indent: 0 };
-    let document = printer.file();
+    laid_out(&printer.file())
+}
+
+/// One expression, in time that does not depend on the rest of its module.
+pub(super) fn expression(module: &Module, resolution: Option<&Resolution>, id: ExprId) -> String {
+    let (arena, ambiguous, notes) = (Arena::new(), FxHashMap::default(), VecDeque::new());
+    let mut printer =
+        Printer { arena: &arena, module, resolution, ambiguous, notes, places: None, indent: 0 };
+    laid_out(&printer.expr(id))
+}
+
+fn laid_out(document: &Doc<'_>) -> String {
     let text = document.pretty(WIDTH).to_string();
     text.trim().lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
 }
@@ -43,7 +55,7 @@ struct Printer<'a> {
     arena: &'a Arena<'a>,
     module: &'a Module,
     /// `None` for a malformed module, which prints without operators.
-    resolution: Option<Resolution>,
+    resolution: Option<&'a Resolution>,
     /// References that would read back as something else without quotes.
     ambiguous: FxHashMap<ExprId, Expr>,
     notes: VecDeque<(Position, Note<'a>)>,

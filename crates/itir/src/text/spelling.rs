@@ -8,13 +8,17 @@ use crate::{Annotation, Dims};
 /// A name, in backquotes if it would not read back without.
 pub(super) fn name(text: &str) -> impl Display {
     fmt::from_fn(move |f| {
-        let plain = Lexer::new(text).token().is_word(text) && !text.starts_with('`');
-        if plain && text != "let" && !is_number_word(text) {
+        if is_word(text) && text != "let" && !is_number_word(text) {
             f.write_str(text)
         } else {
             quoted(text).fmt(f)
         }
     })
+}
+
+/// Whether the lexer takes `text` for one name, without backquotes.
+pub(super) fn is_word(text: &str) -> bool {
+    Lexer::new(text).token().is_word(text) && !text.starts_with('`')
 }
 
 pub(super) fn quoted(text: &str) -> impl Display {
@@ -68,4 +72,27 @@ fn location(location: &Dims) -> impl Display {
 
 fn bracketed(items: impl Iterator<Item = impl Display>) -> String {
     format!("[{}]", items.map(|item| item.to_string()).collect::<Vec<_>>().join(", "))
+}
+
+/// The symbol that a character from a word processor or from typeset mathematics is taken for.
+pub(super) fn lookalike(character: &str) -> Option<&'static str> {
+    Some(match character {
+        "−" | "–" | "—" | "‐" | "‑" => "-",
+        "⋅" | "∙" | "•" | "\u{387}" => "·",
+        "∗" | "✕" | "⨯" => "×",
+        "÷" | "∕" | "⁄" => "/",
+        "≤" | "⩽" => "<=",
+        "≥" | "⩾" => ">=",
+        "≠" => "!=",
+        "⟶" | "↦" | "⇒" => "→",
+        "⟵" => "←",
+        "\u{2329}" | "\u{3008}" => "⟨",
+        "\u{232a}" | "\u{3009}" => "⟩",
+        "《" | "«" => "⟪",
+        "》" | "»" => "⟫",
+        "’" | "‘" | "′" => "'",
+        "\u{37e}" | "；" => ";",
+        "，" => ",",
+        _ => return None,
+    })
 }

@@ -58,3 +58,9 @@ fn tables_are_validated() {
         assert!(errors[0].message.contains(expected), "{tables}: {errors:?}");
     }
 }
+
+#[test]
+fn a_key_beside_a_kind_is_no_syntax_error() {
+    let text = r#"{"itir": 1, "nodes": [{"ref": "x", "span": null}]}"#;
+    assert!(itir::json::read("", text).unwrap_err()[0].message.contains("exactly one key"));
+}

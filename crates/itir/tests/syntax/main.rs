@@ -5,6 +5,7 @@ mod format;
 mod json;
 mod parse;
 mod render;
+mod rewrite;
 mod round_trip;
 mod shape;
 

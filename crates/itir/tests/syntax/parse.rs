@@ -191,3 +191,26 @@ fn two_stars_are_no_power() {
     }
     assert!(itir::text::parse("", "*a**b").is_ok());
 }
+
+#[test]
+fn a_name_that_needs_backquotes_needs_no_suffix() {
+    let declared = "dimension `my dim`: horizontal; dimension I: horizontal;";
+    check(&format!("{declared} index(`my dim`)"), &expr_of("index(`my dim`ₕ)"));
+    for reference in ["index((`my dim`))", "index(`I`)"] {
+        let module = parsed(&format!("{declared} {reference}"));
+        assert!(module.expr_ids().all(|id| !matches!(module[id], itir::Expr::Axis(_))));
+        assert!(module.to_string().contains(reference));
+    }
+}
+
+fn expr_of(text: &str) -> String {
+    let module = parsed(text);
+    expr(&module, module.expression.unwrap())
+}
+
+#[test]
+fn a_stray_character_is_named() {
+    let [error] = &itir::text::parse("", "2.0 − 1.0").unwrap_err()[..] else { panic!() };
+    assert!(error.message.ends_with("(U+2212)"), "{error}");
+    assert_eq!(error.help.as_deref(), Some("it looks like `-`; write that instead"));
+}

@@ -5,6 +5,7 @@ use smallvec::{SmallVec, smallvec};
 use super::{Parsed, Parser};
 use crate::text::lexer::{Kind, Position, Token, is_number_word};
 use crate::text::operators::{BRACKETS, INFIX, Level, PREFIX};
+use crate::text::spelling;
 use crate::{Builtin, Diagnostic, Dtype, Expr, ExprId, Literal, Name, Span};
 
 pub(super) type Arguments = SmallVec<[ExprId; 4]>;
@@ -140,8 +141,10 @@ impl Parser<'_> {
             return self.call(function, members, start);
         }
         if self.eat(Kind::OpenParen) {
+            let is_quoted = self.token.is_quoted();
             let inner = self.expr()?;
             self.expect(Kind::CloseParen, "`)`")?;
+            self.quoted.extend(is_quoted.then_some(inner));
             return Ok(inner);
         }
         let leaf = self.leaf()?;
@@ -181,7 +184,7 @@ impl Parser<'_> {
             _ => return Err(self.expected("an expression")),
         };
         let id = self.add(expr, self.since(token.start))?;
-        if token.is_quoted() {
+        if token.is_quoted() && spelling::is_word(&token.name()) {
             self.quoted.insert(id);
         }
         Ok(id)

@@ -66,7 +66,7 @@ impl<'a> Printer<'a> {
         {
             return Form::Let(parameters, arguments, *body);
         }
-        let sugar = match self.resolution.as_ref().and_then(|names| names.binding(function)) {
+        let sugar = match self.resolution.and_then(|names| names.binding(function)) {
             Some(Binding::Builtin(builtin)) => self.sugar(builtin, arguments),
             _ => None,
         };
@@ -139,7 +139,8 @@ impl<'a> Printer<'a> {
                 self.text(format_args!("{}→{}", axis(from), axis(to)))
             }
             Expr::Ref(name) if self.ambiguous.contains_key(&id) => {
-                self.text(spelling::quoted(name))
+                let quoted = self.text(spelling::quoted(name));
+                if spelling::is_word(name) { quoted } else { quoted.parens() }
             }
             Expr::Ref(name) => self.text(spelling::name(name)),
             Expr::Lambda(..) | Expr::Call(..) => unreachable!("these have forms of their own"),
