@@ -21,12 +21,14 @@ mod case;
 mod directive;
 mod generated;
 mod memory;
+mod mutants;
 mod outcome;
 mod stages;
 mod standalone;
 
 pub use case::{Case, File};
 pub use generated::check_generated;
+pub use mutants::check_mutants;
 pub use stages::Variant;
 
 /// A check's result. The error starts with the stage that failed, and a colon.

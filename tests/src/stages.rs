@@ -90,6 +90,7 @@ impl Case {
             ("extract_temporaries (all)", extracted(Temporaries::All)),
         ];
         let mut seen = Vec::new();
+        self.check_generic_inlining()?;
         let (unprintable, passes): (Vec<_>, Vec<_>) = passes
             .into_iter()
             .partition(|(_, result)| result.as_ref().is_err_and(|error| error.code == "E0312"));
@@ -104,6 +105,16 @@ impl Case {
             }
         }
         Ok(unprintable.is_empty())
+    }
+
+    fn check_generic_inlining(&self) -> Checked {
+        let mut module = self.typed.module().clone();
+        module.programs = vec![self.program.clone()];
+        let alone = itir_infer::infer(module).map_err(itir::Report::from);
+        let inlined = alone.and_then(|typed| itir_lowering::passes::inline(&typed));
+        let text =
+            inlined.map_err(|report| format!("passes::inline: {report}"))?.module().to_string();
+        self.check_text(&text).map_err(|fault| format!("passes::inline: {fault}\n{text}"))
     }
 
     fn check_text(&self, text: &str) -> Checked {

@@ -1,5 +1,6 @@
 //! Tests whose programs or expected values are computed.
 
+mod checker;
 mod examples;
 mod generated;
 mod growth;

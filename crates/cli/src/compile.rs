@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use itir::{Diagnostic, Program};
+use itir::{Diagnostic, Program, Report};
 use itir_infer::Typed;
-use itir_lowering::Target;
+use itir_lowering::{Target, passes};
 
 use crate::console::{self, Outcome};
 use crate::files;
@@ -59,6 +59,14 @@ pub(crate) fn compile(Arguments { selection, emit, output, scheduling }: &Argume
     let text = match emit {
         Emit::Pure if selection.entry.is_none() => itir::text::print(typed.module()),
         Emit::Json if selection.entry.is_none() => itir::json::write(typed.module()),
+        Emit::Inlined | Emit::Temporaries if let Some(generic) = generic(&typed, selection)? => {
+            let result = match emit {
+                Emit::Inlined => passes::inline(&generic),
+                _ => passes::extract_temporaries(&generic, &scheduling.tuning.temporaries()),
+            };
+            let report = |report: Report| console::report(&report.diagnostics, &report.sources);
+            result.map_err(report)?.module().to_string()
+        }
         _ => {
             selection.with_program(&typed, |program| emitted(&typed, program, *emit, scheduling))?
         }
@@ -67,6 +75,21 @@ pub(crate) fn compile(Arguments { selection, emit, output, scheduling }: &Argume
         Some(path) => Ok(files::write(path, &text, &given)?),
         None => console::print(&text),
     }
+}
+
+/// The module with only the chosen program, unless that has all the types that it needs to run.
+fn generic(typed: &Typed, selection: &Selection) -> Outcome<Option<Typed>> {
+    if typed.module().programs.is_empty() && selection.entry.is_none() {
+        return Ok(Some(typed.clone()));
+    }
+    selection.with_program(typed, |program| {
+        if typed.signature(program).is_ok() {
+            return Ok(None);
+        }
+        let mut module = typed.module().clone();
+        module.programs = vec![program.clone()];
+        itir_infer::infer(module).map(Some).map_err(|mut errors| errors.swap_remove(0))
+    })
 }
 
 fn emitted(

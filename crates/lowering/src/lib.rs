@@ -1,7 +1,8 @@
 //! Passes from a typed program to scheduled loops.
 //!
 //! [`inline()`] comes first. [`extents()`] and [`extract_temporaries`] can be called on its result one
-//! by one, and [`lower`] does all that remains before code is printed.
+//! by one, and [`lower`] does all that remains before code is printed. Frontends that want typed
+//! ITIR back, also from generic code, use the [`passes`].
 //!
 //! ```
 //! let text = "slope(p: Field[[K], float64], out: Field[[K], float64]) {
@@ -26,6 +27,7 @@ mod layout;
 mod live;
 #[doc(hidden)]
 pub mod loops;
+pub mod passes;
 mod position;
 #[doc(hidden)]
 pub mod program;

@@ -19,15 +19,27 @@ impl Inlined {
     ///
     /// Tuple parameters are split into their leaves, and it takes only the tables that it needs.
     /// What is computed point by point is one stencil, and what is shared is bound by a `let`.
+    /// Parameters, assignments and operations keep their places in the source.
     ///
     /// # Errors
     ///
     /// If the module would be past the [limits](itir::limits).
     pub fn to_module(&self) -> Result<Module, Diagnostic> {
         let mut module = ModuleBuilder::default();
-        self.declare(module.grid());
+        for source in &self.sources {
+            module.add_source(source.clone());
+        }
+        let program = self.to_program(module.grid());
+        module.program(program);
+        module.finish()
+    }
+
+    /// That program, for a module with its sources. It declares what it needs in `grid`.
+    pub(crate) fn to_program(&self, grid: &mut Grid) -> ProgramBuilder {
+        self.declare(grid);
         let mut reifier = Reifier {
             program: self,
+            grid,
             builder: ProgramBuilder::new(&self.signature.name),
             arguments: Vec::new(),
             temporaries: FxHashMap::default(),
@@ -41,8 +53,7 @@ impl Inlined {
         if let Some(axis) = self.graph.scan_axes().iter().next() {
             program = program.along(&self[axis].name);
         }
-        module.program(program);
-        module.finish()
+        program
     }
 
     fn declare(&self, grid: &mut Grid) {
@@ -66,6 +77,7 @@ impl Inlined {
 /// The program under construction, and the variables that its statements see.
 struct Reifier<'a> {
     program: &'a Inlined,
+    grid: &'a Grid,
     builder: ProgramBuilder,
     arguments: Vec<Term>,
     /// By the index of the field.
@@ -83,7 +95,8 @@ impl Reifier<'_> {
                 }
                 _ => continue,
             };
-            self.arguments.push(self.builder.parameter((&*parameter.name, annotation)));
+            let variable = Var::new(&parameter.name).typed(annotation).at(parameter.span);
+            self.arguments.push(self.builder.parameter(variable));
         }
     }
 
@@ -172,12 +185,12 @@ impl Reifier<'_> {
 
         let target =
             tuple_or_only(targets.iter().map(|target| self.array(target[0].field)).collect());
-        let assignment = build::set_at(target, domain, value);
+        let assignment = build::set_at(target, domain, value).at(first.span);
         if !common || self.program.graph.as_const(condition) == Some(true.into()) {
             return Some(assignment);
         }
         let condition = self.expression(&[condition], |writer| writer.field(condition));
-        Some(build::if_else(condition, [assignment], []))
+        Some(build::if_else(condition, [assignment], []).at(first.span))
     }
 
     /// The term that `write` makes of these nodes, under the lets that they share.

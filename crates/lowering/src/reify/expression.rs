@@ -166,6 +166,10 @@ impl<'a> Writer<'a> {
     }
 
     fn operation(&mut self, node: NodeId, stencil: &mut Stencil) -> Term {
+        self.unplaced(node, stencil).or_at(self.graph.origin(node).span)
+    }
+
+    fn unplaced(&mut self, node: NodeId, stencil: &mut Stencil) -> Term {
         let graph = self.graph;
         match graph[node] {
             Node::Const(value) => value.into(),
@@ -307,9 +311,10 @@ impl<'a> Writer<'a> {
         if let Some(known) = self.bound.get(&item) {
             return known.clone();
         }
-        let value = deep(|| write(self));
+        let span = self.graph.origin(self.representative(item)).span;
+        let value = deep(|| write(self)).or_at(span);
         let Some(&Binding { level, local }) = self.bindings.get(&item) else { return value };
-        let variable = Var::new(&self.name(item));
+        let variable = Var::new(&self.name(item)).at(span);
         let reference = Term::from(&variable);
         // An inner loop is opened after those around it, so it has the highest id.
         let owner = match self.graph.facts(self.representative(item)).open.last() {
@@ -352,10 +357,10 @@ impl<'a> Writer<'a> {
         call(Builtin::GetDomainRange, [self.outer.array(field), self.axis(dim)]).get(end as usize)
     }
 
-    /// A dimension's name is a tag, unless a table has that name too.
+    /// A dimension's name is a tag, unless a declared offset has that name too.
     fn translation(&self, from: DimId, to: DimId) -> Term {
         let (from, to) = (&self.program[from].name, &self.program[to].name);
-        if from == to && self.graph.tables().all(|(_, table)| table.name != *to) {
+        if from == to && self.outer.grid.offset(to).is_none() {
             build::offset(to)
         } else {
             build::cartesian_offset(from, to)

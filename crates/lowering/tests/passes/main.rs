@@ -1,5 +1,6 @@
 //! The passes, each checked against the interpreter.
 
+mod frontend;
 mod inline;
 mod routine;
 mod schedule;
