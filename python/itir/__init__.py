@@ -1,11 +1,28 @@
 """A compiler for GT4Py's Iterator IR.
 
 :func:`load` runs files on NumPy arrays, and :mod:`itir.gt4py` has the backends for GT4Py.
+Frontends build trees with :mod:`itir.ir`, and get their :mod:`itir.types` from :func:`infer`.
 """
 
+from itir import ir, types
+from itir._analysis import Analysis, analyse, infer
+from itir._diagnostic import Diagnostic, Label, Span
 from itir._error import Error
 from itir._halo import Halo
 from itir._load import load
 from itir._native import Field
 
-__all__ = ["Error", "Field", "Halo", "load"]
+__all__ = [
+    "Analysis",
+    "Diagnostic",
+    "Error",
+    "Field",
+    "Halo",
+    "Label",
+    "Span",
+    "analyse",
+    "infer",
+    "ir",
+    "load",
+    "types",
+]

@@ -35,7 +35,10 @@ def load(
         library = _native.Library.read(path)
         stencils = {n: Stencil(library, n, names, options) for n, names in library.routines()}
         return types.SimpleNamespace(**stencils)
-    module = _native.Module.read(path)
+    return programs(_native.Module.read(path), options)
+
+
+def programs(module: _native.Module, options: Options) -> types.SimpleNamespace:
     return types.SimpleNamespace(**{n: Program(module, n, options) for n in module.programs()})
 
 

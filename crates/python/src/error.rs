@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use itir::{Diagnostic, Source};
+use itir::{Diagnostic, Label, Source, Span};
 use pyo3::prelude::*;
 
 pyo3::import_exception!(itir._error, Error);
@@ -25,6 +25,21 @@ pub(crate) fn boundary<T>(sources: &[Source], body: impl FnOnce() -> Outcome<T>)
     outcome.map_err(|failure| failure.into_exception(sources))
 }
 
+/// A diagnostic's code, message, labels and help, and its rendered report.
+pub(crate) type Finding = (&'static str, String, Vec<(Place, String)>, Option<String>, String);
+/// A file, then a line and a column for the start and for the end.
+type Place = (String, u32, u32, u32, u32);
+
+pub(crate) fn finding(diagnostic: &Diagnostic, sources: &[Source]) -> Finding {
+    let label = |Label { span: Span { source, start, end, .. }, message, .. }: &Label| {
+        let name = sources.get(source.index())?.name.clone();
+        Some(((name, start.0, start.1, end.0, end.1), message.clone()))
+    };
+    let Diagnostic { code, message, labels, help, .. } = diagnostic;
+    let labels = labels.iter().filter_map(label).collect();
+    (code, message.clone(), labels, help.clone(), diagnostic.render(sources, false))
+}
+
 impl Failure {
     /// Renders it now, while the files that it points into are at hand.
     pub(crate) fn quoting(self, sources: &[Source]) -> Failure {
@@ -35,10 +50,10 @@ impl Failure {
         match self {
             Failure::Raised(exception) => exception,
             Failure::Reported(errors) => {
-                let reports: Vec<String> =
-                    errors.iter().map(|e| e.render(sources, false)).collect();
+                let findings: Vec<Finding> = errors.iter().map(|e| finding(e, sources)).collect();
+                let reports: Vec<&str> = findings.iter().map(|(.., report)| &**report).collect();
                 let code = errors.first().map(|error| error.code);
-                Error::new_err((reports.join("\n").trim_end().to_owned(), code))
+                Error::new_err((reports.join("\n").trim_end().to_owned(), code, findings))
             }
         }
     }

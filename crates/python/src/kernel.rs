@@ -136,7 +136,13 @@ impl Kernel {
 
 /// The driver's options, from their spelling in Python.
 #[pyclass(frozen, module = "itir._native")]
-pub(crate) struct Options(itir_driver::Options, Backend);
+pub(crate) struct Options(itir_driver::Options, Backend, Temporaries);
+
+impl Options {
+    pub(crate) fn temporaries(&self) -> &Temporaries {
+        &self.2
+    }
+}
 
 #[derive(FromPyObject)]
 enum Policy {
@@ -164,7 +170,8 @@ impl Options {
             },
         };
         let options = itir_driver::Options::default().with_backend(backend).with_checked(checked);
-        Ok(Options(options.with_strict_fp(strict_fp).with_temporaries(temporaries), backend))
+        let options = options.with_strict_fp(strict_fp).with_temporaries(temporaries.clone());
+        Ok(Options(options, backend, temporaries))
     }
 }
 

@@ -6,6 +6,7 @@
 //! kernel.call(arguments, tables)
 //! ```
 
+mod analysis;
 mod arguments;
 mod cartesian;
 mod cuda;
@@ -18,6 +19,11 @@ mod transcribe;
 
 #[pyo3::pymodule]
 mod _native {
+    #[pymodule_export]
+    use crate::analysis::Analysis;
+    #[pymodule_export]
+    const MOST_NODES: usize = itir::limits::NODES;
+
     #[pymodule_export]
     use crate::{
         arguments::{Field, refuse_masks},
