@@ -262,6 +262,27 @@ def test_text_declares_only_what_is_used_and_runs(tmp_path):
     assert [array.tolist() for array in out] == [[0, 1], [-1, -1]]
 
 
+def test_operators_as_text_run(tmp_path):
+    path = tmp_path / "operators.itir"
+
+    def program(operator, provider=None):
+        path.write_text(itir.gt4py.to_text(operator, provider), encoding="utf-8")
+        return getattr(itir.load(path, backend="interpreter"), operator.__name__)
+
+    q, out = np.array([1.0, 2.0, 4.0]), np.zeros((3, 3))
+    program(from_below)(q, out=out[0])
+    program(turn)((q, q), (out[1], out[2]))
+    assert out.tolist() == [[7, 6, 4], [0, 6, 4], [-1, -2, -4]]
+
+    arguments, table = (q, np.ones((1, 2)), out[0, :1]), np.array([[0, 2]], np.int32)
+    program(weighted, PROVIDER)(*arguments, E2C=table)
+    assert out[0, 0] == 5
+    without_provider = program(weighted)
+    assert "connectivity E2C: Edge -> Cell [_];" in path.read_text(encoding="utf-8")
+    with pytest.raises(itir.Error, match=r"E0218.*`E2C` needs its number of neighbours"):
+        without_provider(*arguments, E2C=table)
+
+
 def test_nesting_beyond_pythons_recursion_limit():
     """GT4Py could not validate such a program, so the deep part goes in afterwards."""
     program = ir.Program(id="deep", function_definitions=[], params=[], declarations=[], body=[])

@@ -1,17 +1,17 @@
 //! `itir-check`: reports types and errors, once or after every edit.
 
+mod folders;
 mod json;
-mod stencil;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use clap::{Parser, ValueEnum};
-use itir::{Diagnostic, Module, Source};
-use itir_driver::{Language, Session};
-use itir_infer::NodeType;
+use itir::Diagnostic;
+use itir_driver::{Session, Verdict};
 
+use self::folders::Entry;
 use crate::console::{self, Failure, Outcome};
 use crate::given::Given;
 use crate::source;
@@ -27,11 +27,12 @@ use crate::source;
 Examples:
   itir-check diffusion.itir
   itir-check --all-nodes model.py
-  itir-check --format json programs/*.itir
+  itir-check --format json programs/
   echo '\\(it) -> *it + 1.0' | itir-check -"
 )]
 pub(crate) struct Arguments {
-    /// ITIR text (.itir, or - for standard input), ITIR JSON (.json) or the stencil language (.py)
+    /// ITIR text (.itir, or - for standard input), ITIR JSON (.json), the stencil language (.py),
+    /// or a folder of such files
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Gives the type of every node, and not only of definitions and programs
@@ -54,34 +55,30 @@ enum Format {
     Json,
 }
 
-/// All that is known of one file.
-#[derive(Default)]
-struct Verdict {
-    file: String,
-    sources: Vec<Source>,
-    diagnostics: Vec<Diagnostic>,
-    report: String,
-    /// For JSON, unless a session did the checking.
-    types: Option<Vec<NodeType>>,
-    /// For JSON with `--all-nodes`.
-    nodes: Option<Vec<NodeType>>,
-    /// If a session did the checking.
-    retyped: Option<Vec<String>>,
-    size: usize,
-    reading: Duration,
-    inferring: Duration,
-}
-
 pub(crate) fn check(arguments: &Arguments) -> Outcome {
-    Given::new(&arguments.files)?;
+    let entries = folders::entries(&arguments.files);
+    Given::new(entries.iter().map(|entry| &entry.path))?;
     if arguments.watch {
         return watch(arguments);
     }
-    console::batch(
-        &arguments.files,
-        |path| arguments.judge(path, None),
-        |verdict| arguments.show(&verdict),
-    )
+    let mut reporter = Reporter::new(arguments);
+    let mut checked = vec![false; arguments.files.len()];
+    let work = |entry: &Entry| {
+        let verdict = entry.judge(&mut Session::once())?;
+        checked[entry.argument] = true;
+        Some((entry.path.clone(), verdict))
+    };
+    let show = |judged: Option<(PathBuf, Verdict)>| {
+        judged.map_or(Ok(()), |(path, verdict)| reporter.show(&path, &verdict))
+    };
+    let mut worst = console::batch(&entries, work, show).err();
+    for (folder, _) in arguments.files.iter().zip(checked).filter(|(_, checked)| !checked) {
+        let message = format!("{} has no file of ITIR or of the stencil language", folder.display());
+        let verdict = Verdict::refusal(vec![Diagnostic::new("E0109", message)], Vec::new());
+        worst = worst.max(reporter.show(folder, &verdict).err());
+    }
+    reporter.finish();
+    worst.map_or(Ok(()), Err)
 }
 
 /// Polls, since the file systems of clusters send no notifications.
@@ -89,105 +86,91 @@ fn watch(arguments: &Arguments) -> Outcome {
     if arguments.files.iter().any(|path| source::is_stdin(path)) {
         return Err(console::usage("`--watch` needs files, and cannot watch standard input"));
     }
-    let mut watched: Vec<_> =
-        arguments.files.iter().map(|path| (path, Session::default(), None)).collect();
+    // Only a session that types a module whole has rows for all nodes.
+    let session = if arguments.all_nodes { Session::once } else { Session::default };
+    let mut watched = HashMap::new();
     loop {
-        for (path, session, seen) in &mut watched {
+        let mut reporter = Reporter::new(arguments);
+        for entry in folders::entries(&arguments.files) {
+            let path = &entry.path;
+            let (session, seen) = watched.entry(path.clone()).or_insert_with(|| (session(), None));
             let stamp =
                 path.metadata().ok().map(|metadata| (metadata.modified().ok(), metadata.len()));
             if seen.replace(stamp) == Some(stamp) {
                 continue;
             }
-            // A session remembers no types of single nodes.
-            let verdict = arguments.judge(path, Some(session).filter(|_| !arguments.all_nodes));
-            if arguments.show(&verdict) == Err(Failure::ClosedPipe) {
+            let Some(verdict) = entry.judge(session) else { continue };
+            if reporter.show(path, &verdict) == Err(Failure::ClosedPipe) {
                 return Ok(());
             }
-            if arguments.format == Format::Human {
-                console::remark(&verdict.status());
+            if arguments.format == Format::Human && !verdict.is_module_of_gt4py() {
+                console::remark(&status(path, &verdict));
             }
         }
+        reporter.finish();
         std::thread::sleep(Duration::from_millis(100));
     }
 }
 
-impl Arguments {
-    fn judge(&self, path: &Path, session: Option<&mut Session>) -> Verdict {
-        let mut verdict = Verdict { file: path.display().to_string(), ..Verdict::default() };
-        let start = Instant::now();
-        let file = source::open(path);
-        if let Ok(file) = &file
-            && file.language() == Language::Stencil
-        {
-            return stencil::judge(file, self.all_nodes, self.format);
-        }
-        let module = file
-            .map_err(|error| vec![error])
-            .and_then(|file| file.module().inspect_err(|_| verdict.sources = vec![file.source()]));
-        verdict.reading = start.elapsed();
-        match module {
-            Ok(module) => self.infer(module, session, &mut verdict),
-            Err(errors) => verdict.diagnostics = errors,
-        }
-        verdict
+struct Reporter<'a> {
+    arguments: &'a Arguments,
+    /// Whether each report comes after the name of its file.
+    names_files: bool,
+    /// A model has hundreds of these, and the error is the same for all.
+    modules_of_gt4py: usize,
+}
+
+impl<'a> Reporter<'a> {
+    fn new(arguments: &'a Arguments) -> Self {
+        let names_files = arguments.files.len() > 1 || arguments.files[0].is_dir();
+        Reporter { arguments, names_files, modules_of_gt4py: 0 }
     }
 
-    fn infer(&self, module: Module, session: Option<&mut Session>, verdict: &mut Verdict) {
-        verdict.sources = module.sources().into();
-        verdict.size = module.expr_ids().len();
-        let start = Instant::now();
-        if let Some(session) = session {
-            let findings = session.check(&module);
-            verdict.inferring = start.elapsed();
-            verdict.retyped = Some(findings.retyped);
-            verdict.diagnostics = findings.diagnostics;
-            verdict.report =
-                if verdict.diagnostics.is_empty() { findings.report } else { String::new() };
-            return;
+    fn show(&mut self, path: &Path, verdict: &Verdict) -> Outcome {
+        let (all_nodes, diagnostics) = (self.arguments.all_nodes, &verdict.findings.diagnostics);
+        let fault = (!verdict.is_ok()).then(|| Failure::of(diagnostics));
+        if self.arguments.format == Format::Json {
+            let printed = console::print(&(json::line(path, verdict, all_nodes) + "\n"));
+            return fault.max(printed.err()).map_or(Ok(()), Err);
         }
-        let typed = itir_infer::infer(Arc::new(module));
-        verdict.inferring = start.elapsed();
-        match (typed, self.format) {
-            (Err(errors), _) => verdict.diagnostics = errors,
-            (Ok(typed), Format::Human) if self.all_nodes => verdict.report = typed.annotated(),
-            (Ok(typed), Format::Human) => verdict.report = typed.report(),
-            (Ok(typed), Format::Json) => {
-                verdict.report = typed.report();
-                verdict.types = Some(typed.items());
-                verdict.nodes = self.all_nodes.then(|| typed.nodes());
-            }
+        self.modules_of_gt4py += usize::from(verdict.is_module_of_gt4py());
+        if !verdict.is_module_of_gt4py() || self.modules_of_gt4py == 1 {
+            console::report(diagnostics, &verdict.sources);
+        }
+        fault.map_or(Ok(()), Err)?;
+        let annotated = all_nodes.then(|| verdict.annotated()).flatten();
+        let report = annotated.as_ref().unwrap_or(&verdict.findings.report);
+        match self.names_files {
+            true => console::print(&format!("# {}\n{report}", path.display())),
+            false => console::print(report),
         }
     }
 
-    fn show(&self, verdict: &Verdict) -> Outcome {
-        let Verdict { file, diagnostics, sources, report, .. } = verdict;
-        match self.format {
-            Format::Json => {
-                let printed = console::print(&(json::line(verdict) + "\n"));
-                let fault = (!diagnostics.is_empty()).then(|| Failure::of(diagnostics));
-                fault.max(printed.err()).map_or(Ok(()), Err)
-            }
-            Format::Human if !diagnostics.is_empty() => Err(console::report(diagnostics, sources)),
-            Format::Human if self.files.len() > 1 => console::print(&format!("# {file}\n{report}")),
-            Format::Human => console::print(report),
+    fn finish(self) {
+        if let count @ 2.. = self.modules_of_gt4py {
+            console::remark(&format!("In all, {count} files are modules of GT4Py (E0121)."));
         }
     }
 }
 
-impl Verdict {
-    /// The line that ends each round of `--watch`.
-    fn status(&self) -> String {
-        let errors = match self.diagnostics.len() {
-            0 => "no errors".into(),
-            1 => "1 error".into(),
-            count => format!("{count} errors"),
-        };
-        let retyped = match self.retyped.as_deref() {
-            None => String::new(),
-            Some([]) => ", retyped nothing".into(),
-            Some(names) if names.len() > 8 => format!(", retyped {} items", names.len()),
-            Some(names) => format!(", retyped {}", names.join(", ")),
-        };
-        format!("[{}: {errors}{retyped}; watching]", self.file)
+/// The line that ends each round of `--watch`.
+fn status(path: &Path, verdict: &Verdict) -> String {
+    let diagnostics = &verdict.findings.diagnostics;
+    let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
+    let counted = |count, noun| match count {
+        0 => format!("no {noun}s"),
+        1 => format!("1 {noun}"),
+        count => format!("{count} {noun}s"),
+    };
+    let mut status = counted(errors, "error");
+    if diagnostics.len() > errors {
+        status += &format!(", {}", counted(diagnostics.len() - errors, "warning"));
     }
+    status += &match &verdict.findings.retyped[..] {
+        _ if !verdict.is_incremental() => String::new(),
+        [] => ", retyped nothing".into(),
+        names if names.len() > 8 => format!(", retyped {} items", names.len()),
+        names => format!(", retyped {}", names.join(", ")),
+    };
+    format!("[{}: {status}; watching]", path.display())
 }

@@ -63,7 +63,7 @@ pub(crate) fn report(errors: &[Diagnostic], sources: &[Source]) -> Failure {
     }
     if errors.len() > MOST_SHOWN {
         remark(&format!(
-            "{} more errors; `itir-check --format json` lists all",
+            "{} more errors and warnings; `itir-check --format json` lists all",
             errors.len() - MOST_SHOWN
         ));
     }

@@ -15,6 +15,7 @@ mod explain;
 mod files;
 mod fmt;
 mod given;
+mod lsp;
 mod npy;
 mod run;
 mod source;
@@ -36,6 +37,7 @@ pub fn itir() -> ExitCode {
         Command::Explain(arguments) => explain::explain(&arguments),
         Command::Fmt(arguments) => fmt::fmt(&arguments),
         Command::Cache(arguments) => cache::cache(&arguments),
+        Command::Lsp(_) => lsp::serve(),
         Command::Completions { shell } => completions(shell),
     })
 }
@@ -70,6 +72,7 @@ enum Command {
     Explain(explain::Arguments),
     Fmt(fmt::Arguments),
     Cache(cache::Arguments),
+    Lsp(lsp::Arguments),
     /// Prints a script that completes `itir` and `itir-check`
     #[command(after_help = "Example:\n  source <(itir completions bash)")]
     Completions {

@@ -36,5 +36,5 @@ pub use cuda::Stream;
 pub use kernel::Kernel;
 pub use load::{Language, SourceFile};
 pub use options::{Backend, Options};
-pub use session::{Findings, Session};
+pub use session::{Findings, Session, Verdict};
 pub use variants::Temporaries;

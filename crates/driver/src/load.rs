@@ -36,6 +36,11 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
+    /// A file whose text is at hand, as in an editor.
+    pub fn new(name: &str, text: &str) -> Self {
+        SourceFile { name: name.into(), text: text.into() }
+    }
+
     /// Reads the file at `path`.
     ///
     /// # Errors
@@ -81,6 +86,18 @@ impl SourceFile {
             Some("json") => Language::Json,
             Some("py") => Language::Stencil,
             _ => Language::Text,
+        }
+    }
+
+    /// Whether it seems to hold a program, where its extension is also that of other files.
+    pub fn seems_program(&self) -> bool {
+        match self.language() {
+            Language::Text => true,
+            Language::Json => {
+                let mut rests = self.text.split("\"itir\"").skip(1);
+                self.text.contains("\"nodes\"") && rests.any(|rest| rest.trim_start().starts_with(':'))
+            }
+            Language::Stencil => itir_gtscript::has_stencils(&self.text),
         }
     }
 

@@ -1,11 +1,19 @@
-//! Incremental type checking: each definition and program is a salsa query.
+//! Checks files. `itir-check`, with or without `--watch`, and the language server all come here.
 
-use std::sync::{Arc, Mutex, PoisonError};
+mod incremental;
+mod nodes;
+mod stencil;
 
-use itir::{Diagnostic, Module};
-use itir_infer::parts::{self, Checked, Key, Part, Scheme};
-use rustc_hash::{FxHashMap, FxHashSet};
-use salsa::Setter;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use itir::{Diagnostic, Module, Source};
+use itir_infer::parts::{self, Key};
+use itir_infer::{Analysis, NodeType};
+
+use self::incremental::{Memory, TypedPart};
+use self::stencil::Routines;
+use crate::{Language, SourceFile};
 
 /// Checks the successive versions of one file, and retypes only what an edit can have changed: the
 /// edited definition, and its users if its type is another. Moving text changes nothing.
@@ -16,10 +24,13 @@ use salsa::Setter;
 /// assert_eq!(retyped("f = λ(x) → x + 1; g = λ(x) → f(x);"), ["f", "g"]);
 /// assert_eq!(retyped("f = λ(x) → x + 2; g = λ(x) → f(x);"), ["f"]);
 /// ```
-#[derive(Default)]
+///
+/// Some findings need more than the types of the definitions used: an error points into them, and a
+/// program is compiled with them. So the items that have errors, or else those that the edit
+/// affects, are then [reviewed](Findings::reviewed) together with all that they use.
 pub struct Session {
-    database: Database,
-    inputs: FxHashMap<Key, Input>,
+    /// `None` in a session that sees a single version.
+    memory: Option<Memory>,
 }
 
 /// What a [`Session`] found in one version of its file.
@@ -28,129 +39,159 @@ pub struct Session {
 pub struct Findings {
     /// If there are no errors, the same as [`Typed::report`](itir_infer::Typed::report).
     pub report: String,
-    /// The errors, with their places in this version.
+    /// The errors and warnings, with their places in this version.
     pub diagnostics: Vec<Diagnostic>,
     /// The definitions and programs that were typed again, each after those that it uses.
     pub retyped: Vec<String>,
+    /// The definitions and programs that were analysed together with all that they use.
+    pub reviewed: Vec<String>,
+}
+
+/// [`Findings`], with the types of single nodes and what it took to find them.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// The report and the diagnostics.
+    pub findings: Findings,
+    /// The files that the diagnostics point into.
+    pub sources: Vec<Source>,
+    /// The number of expressions.
+    pub size: usize,
+    /// The time to parse the file.
+    pub reading: Duration,
+    /// The time to type it.
+    pub inferring: Duration,
+    /// The time to explain its errors, or to look for further faults.
+    pub reviewing: Duration,
+    types: Types,
+}
+
+#[derive(Default)]
+enum Types {
+    /// The file could not be read.
+    #[default]
+    None,
+    Whole(Analysis),
+    Parts(Arc<Module>, Vec<TypedPart>),
+    Routines(Routines),
+}
+
+impl Default for Session {
+    fn default() -> Self {
+        Session { memory: Some(Memory::default()) }
+    }
 }
 
 impl Session {
-    /// Checks the newest version of the file.
+    /// A session that keeps nothing for a next version. It finds the same, and sooner, since it
+    /// types a module in one piece.
+    pub fn once() -> Self {
+        Session { memory: None }
+    }
+
+    /// Checks the newest version of a module.
     pub fn check(&mut self, module: &Module) -> Findings {
-        let (parts, places): (Vec<_>, Vec<_>) = match parts::split(module) {
-            Ok(parts) => parts.into_iter().unzip(),
-            Err(diagnostics) => return Findings { diagnostics, ..Findings::default() },
+        self.check_module(module.clone()).findings
+    }
+
+    /// Checks the newest version of the file, in the language that its name gives.
+    ///
+    /// ```
+    /// use itir_driver::{Session, SourceFile};
+    ///
+    /// let file = SourceFile::new("half.itir", "λ(x) → x / float32(2)");
+    /// let verdict = Session::default().check_file(&file);
+    /// assert_eq!(verdict.type_at((1, 3)).unwrap().1, "x :: float32");
+    /// ```
+    pub fn check_file(&mut self, file: &SourceFile) -> Verdict {
+        if file.language() == Language::Stencil {
+            return stencil::check(file);
+        }
+        let (module, reading) = timed(|| file.module());
+        match module {
+            Ok(module) => Verdict { reading, ..self.check_module(module) },
+            Err(errors) => Verdict { reading, ..Verdict::refusal(errors, vec![file.source()]) },
+        }
+    }
+
+    /// As [`check_file`](Self::check_file), for a module that a frontend has made.
+    pub fn check_module(&mut self, module: impl Into<Arc<Module>>) -> Verdict {
+        let module = module.into();
+        let start = Instant::now();
+        // A module with recursive or repeated definitions has no parts.
+        let verdict = match self.memory.as_mut().map(|memory| (memory, parts::split(&module))) {
+            Some((memory, Ok(parts))) => memory.check(&module, parts, start),
+            _ => whole(&module),
         };
-        let inputs = self.update(parts);
-        // Salsa recurses into what is not yet up to date, and a chain of definitions may be long.
-        for input in used_first(&self.database, &inputs) {
-            scheme(&self.database, input);
-        }
-
-        let mut findings =
-            Findings { retyped: self.database.log(std::mem::take), ..Findings::default() };
-        for (input, places) in inputs.into_iter().zip(places) {
-            let Checked { report, diagnostics, .. } = checked(&self.database, input);
-            findings.report += report;
-            findings.diagnostics.extend(diagnostics.iter().map(|error| places.restore(error)));
-        }
-        findings.diagnostics.sort_by_key(|error| error.labels.first().map(|label| label.span));
-        findings.diagnostics.dedup();
-        findings
-    }
-
-    /// Sets only the inputs that differ, since salsa takes every write for a change.
-    fn update(&mut self, parts: Vec<Part>) -> Vec<Input> {
-        let database = &mut self.database;
-        let mut inputs = Vec::new();
-        for part in parts {
-            let input = match self.inputs.get(part.key()) {
-                Some(&input) if *input.part(database) == part => input,
-                Some(&input) => {
-                    input.set_part(database).to(part);
-                    input
-                }
-                None => {
-                    let key = part.key().clone();
-                    *self.inputs.entry(key).or_insert(Input::new(database, part, Vec::new()))
-                }
-            };
-            inputs.push(input);
-        }
-        for input in &inputs {
-            let uses: Vec<Input> =
-                input.part(database).uses().iter().map(|key| self.inputs[key]).collect();
-            if *input.uses(database) != uses {
-                input.set_uses(database).to(uses);
-            }
-        }
-        inputs
+        Verdict { sources: module.sources().into(), size: module.expr_ids().len(), ..verdict }
     }
 }
 
-#[salsa::input]
-struct Input {
-    #[returns(ref)]
-    part: Part,
-    /// The inputs of [`Part::uses`].
-    #[returns(ref)]
-    uses: Vec<Input>,
+fn whole(module: &Arc<Module>) -> Verdict {
+    let (analysis, inferring) = timed(|| itir_infer::analyse(module.clone()));
+    let analysis = match analysis {
+        Ok(analysis) => analysis,
+        Err(error) => return Verdict::refusal(vec![error], Vec::new()),
+    };
+    let (diagnostics, reviewing) = timed(|| review(&analysis));
+    let findings = Findings { report: analysis.report(), diagnostics, ..Findings::default() };
+    Verdict { findings, inferring, reviewing, types: Types::Whole(analysis), ..Verdict::default() }
 }
 
-#[salsa::tracked(returns(ref))]
-fn checked(database: &dyn Logged, input: Input) -> Checked {
-    let used: Vec<Scheme> =
-        input.uses(database).iter().map(|&used| scheme(database, used).clone()).collect();
-    database.note_retyped(input.part(database).key());
-    input.part(database).check(&used)
+/// All that there is to say of some parts of a module, among which are all that those use.
+fn review_parts(module: &Arc<Module>, wanted: &dyn Fn(&Key) -> bool) -> Vec<Diagnostic> {
+    parts::analyse_only(module.clone(), wanted).map_or_else(|error| vec![error], |it| review(&it))
 }
 
-/// Users depend on this and not on [`checked`], so an edit that keeps the type stops here.
-#[salsa::tracked(returns(ref))]
-fn scheme(database: &dyn Logged, input: Input) -> Scheme {
-    checked(database, input).scheme.clone()
+fn review(analysis: &Analysis) -> Vec<Diagnostic> {
+    analysis.errors().into()
 }
 
-fn used_first(database: &Database, inputs: &[Input]) -> Vec<Input> {
-    let mut order = Vec::new();
-    let mut seen = FxHashSet::default();
-    let mut stack: Vec<(Input, bool)> = inputs.iter().rev().map(|&input| (input, false)).collect();
-    while let Some((input, expanded)) = stack.pop() {
-        if expanded {
-            order.push(input);
-        } else if seen.insert(input) {
-            stack.push((input, true));
-            stack.extend(input.uses(database).iter().rev().map(|&used| (used, false)));
+fn timed<R>(work: impl FnOnce() -> R) -> (R, Duration) {
+    let start = Instant::now();
+    (work(), start.elapsed())
+}
+
+impl Verdict {
+    /// That of a file that has no types.
+    pub fn refusal(diagnostics: Vec<Diagnostic>, sources: Vec<Source>) -> Self {
+        let findings = Findings { diagnostics, ..Findings::default() };
+        Verdict { findings, sources, ..Verdict::default() }
+    }
+
+    /// Whether there are no errors. There may be warnings.
+    pub fn is_ok(&self) -> bool {
+        !self.findings.diagnostics.iter().any(Diagnostic::is_error)
+    }
+
+    /// Whether the file is a module of GT4Py, which only `python -m itir check` can check.
+    pub fn is_module_of_gt4py(&self) -> bool {
+        self.findings.diagnostics.iter().any(|error| error.code == itir_gtscript::MODULE_OF_GT4PY)
+    }
+
+    /// Whether the session used its memory, so that [`Findings::retyped`] tells what it did.
+    pub fn is_incremental(&self) -> bool {
+        matches!(self.types, Types::Parts(..))
+    }
+
+    /// The type of each definition, program or routine; with `all`, also that of each node.
+    ///
+    /// `None` if the file has no types, or if it was [typed in parts](Self::is_incremental).
+    pub fn rows(&self, all: bool) -> Option<Vec<NodeType>> {
+        match &self.types {
+            Types::Whole(analysis) => Some(if all { analysis.nodes() } else { analysis.items() }),
+            Types::Routines(routines) => Some(routines.rows(all)),
+            Types::None | Types::Parts(..) => None,
         }
     }
-    order
-}
 
-#[salsa::db]
-trait Logged: salsa::Database {
-    fn note_retyped(&self, key: &Key);
-}
-
-#[salsa::db]
-#[derive(Clone, Default)]
-struct Database {
-    storage: salsa::Storage<Self>,
-    retyped: Arc<Mutex<Vec<String>>>,
-}
-
-impl Database {
-    fn log<R>(&self, access: impl FnOnce(&mut Vec<String>) -> R) -> R {
-        access(&mut self.retyped.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-}
-
-#[salsa::db]
-impl salsa::Database for Database {}
-
-#[salsa::db]
-impl Logged for Database {
-    fn note_retyped(&self, key: &Key) {
-        self.log(|retyped| retyped.push(key.to_string()));
+    /// The [rows](Self::rows) of all nodes as text.
+    pub fn annotated(&self) -> Option<String> {
+        match &self.types {
+            Types::Whole(analysis) => Some(analysis.annotated()),
+            Types::Routines(routines) => Some(routines.report(true)),
+            Types::None | Types::Parts(..) => None,
+        }
     }
 }
 

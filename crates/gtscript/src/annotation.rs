@@ -10,7 +10,7 @@ use crate::file::{Global, Read, Reader};
 /// The deepest nesting of tuple types.
 const DEPTH: usize = 32;
 
-impl Reader {
+impl Reader<'_> {
     pub(crate) fn annotation(&self, expr: &ast::Expr) -> Read<Type> {
         self.nested(expr, 0)
     }

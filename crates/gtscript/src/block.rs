@@ -16,7 +16,7 @@ struct Items<'a> {
     region: Option<Region>,
 }
 
-impl Reader {
+impl Reader<'_> {
     /// The body of a routine whose intervals have this order. If it is sequential and names no
     /// interval, all between its declarations and its `return` runs through the whole column.
     pub(crate) fn routine_body(&mut self, body: &[ast::Stmt], order: Order) -> Vec<Stmt> {

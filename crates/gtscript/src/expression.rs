@@ -10,7 +10,7 @@ use crate::annotation::{axes, is_type_word, members, scalar};
 use crate::file::{Global, Read, Reader};
 use crate::refusal;
 
-impl Reader {
+impl Reader<'_> {
     pub(crate) fn expression(&self, expr: &ast::Expr) -> Read<Expr> {
         let depth = self.depth.get();
         if depth > DEPTH {

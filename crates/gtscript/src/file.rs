@@ -15,7 +15,7 @@ use crate::statement::is_blank;
 use crate::{expression, refusal};
 
 /// The packages that a file may import, whose names need no import either.
-const PACKAGES: &[&str] = &[
+pub(crate) const PACKAGES: &[&str] = &[
     "gt4py",
     "gtscript",
     "GTScript",
@@ -34,8 +34,8 @@ const PATH_LENGTH: usize = 16;
 
 pub(crate) type Read<T> = Result<T, Diagnostic>;
 
-pub(crate) struct Reader {
-    lines: Lines,
+pub(crate) struct Reader<'a> {
+    lines: &'a Lines,
     pub(crate) globals: HashMap<Name, Global>,
     /// The parameters and locals of the routine being read, which hide the globals.
     pub(crate) locals: HashSet<Name>,
@@ -59,8 +59,8 @@ pub(crate) enum Global {
     Dtypes(IndexMap<Name, Dtype>),
 }
 
-impl Reader {
-    pub(crate) fn new(lines: Lines) -> Reader {
+impl Reader<'_> {
+    pub(crate) fn new(lines: &Lines) -> Reader<'_> {
         Reader {
             lines,
             globals: HashMap::new(),

@@ -19,16 +19,21 @@ mod annotation;
 mod block;
 mod expression;
 mod file;
+mod foreign;
 mod lines;
+mod names;
 mod refusal;
 mod size;
 mod statement;
 
-use itir::{Diagnostic, Source};
+use itir::{Diagnostic, Source, SourceId};
 use itir_lowering::routine::Library;
 
 use crate::file::Reader;
+pub use crate::foreign::{MODULE_OF_GT4PY, has_stencils};
 use crate::lines::Lines;
+#[doc(hidden)]
+pub use crate::names::Names;
 
 /// The most bytes in a file.
 const SOURCE_BYTES: usize = 16 << 20;
@@ -39,21 +44,34 @@ const SOURCE_BYTES: usize = 16 << 20;
 ///
 /// If it is no Python, or Python outside the language.
 pub fn parse(name: &str, text: &str) -> Result<Library, Vec<Diagnostic>> {
-    if text.len() > SOURCE_BYTES {
-        let message = format!("`{name}` has {} bytes; the limit is {SOURCE_BYTES}", text.len());
-        return Err(vec![Diagnostic::new("E0110", message)]);
-    }
     let mut library = Library::default();
     let source = library.add_source(Source::new(name, Some(text)));
+    let read = with_room(name, text, source, |text, lines| {
+        let parsed = ruff_python_parser::parse_module(text).map_err(|error| {
+            let message = format!("this is not Python: {}", error.error);
+            vec![Diagnostic::new("E0600", message).with_label(lines.span(error.location), "")]
+        })?;
+        Reader::new(lines).file(parsed.suite(), library).map_err(|errors| {
+            foreign::refusal(name, parsed.suite(), lines).map_or(errors, |error| vec![error])
+        })
+    });
+    read.map_err(|error| vec![error])?
+}
+
+/// Runs `read` on a stack that has room for Python's tree, unless the file is past a limit.
+fn with_room<R>(
+    name: &str,
+    text: &str,
+    source: SourceId,
+    read: impl FnOnce(&str, &Lines) -> R,
+) -> Result<R, Diagnostic> {
+    if text.len() > SOURCE_BYTES {
+        let message = format!("`{name}` has {} bytes; the limit is {SOURCE_BYTES}", text.len());
+        return Err(Diagnostic::new("E0110", message));
+    }
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let lines = Lines::new(source, text);
-    let (text, depth) = size::measure(text, &lines).map_err(|error| vec![error])?;
+    let (text, depth) = size::measure(text, &lines)?;
     // Python's tree is dropped by recursion. The first term is for nested blocks.
-    stacker::grow((8 << 20) + 1024 * depth, || match ruff_python_parser::parse_module(text) {
-        Ok(parsed) => Reader::new(lines).file(parsed.suite(), library),
-        Err(error) => Err(vec![
-            Diagnostic::new("E0600", format!("this is not Python: {}", error.error))
-                .with_label(lines.span(error.location), ""),
-        ]),
-    })
+    Ok(stacker::grow((8 << 20) + 1024 * depth, || read(text, &lines)))
 }

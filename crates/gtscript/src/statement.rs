@@ -7,7 +7,7 @@ use ruff_python_ast as ast;
 use crate::file::{Read, Reader};
 use crate::refusal;
 
-impl Reader {
+impl Reader<'_> {
     /// Adds what a statement comes to, or else its error.
     pub(crate) fn statement(&mut self, stmt: &ast::Stmt, into: &mut Vec<Stmt>) {
         match deep(|| self.unplaced_statement(stmt)) {

@@ -9,11 +9,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use itir::{Diagnostic, ExprId, Module, Program, Resolution, SymbolId};
 
 pub use report::NodeType;
-pub(crate) use report::report;
 pub(crate) use solution::Solution;
 
-use crate::check::Checker;
+use crate::check::{Checker, Inference};
 use crate::names;
+use crate::parts::Key;
 use crate::ty::{Scheme, Type, Value, Variable};
 use crate::types::Dimensions;
 
@@ -34,15 +34,26 @@ use crate::types::Dimensions;
 ///
 /// If the module is past a [limit](itir::limits), or uses one node in two places.
 pub fn analyse(module: impl Into<Arc<Module>>) -> Result<Analysis, Diagnostic> {
-    let module = module.into();
+    analyse_only(module.into(), &|_| true)
+}
+
+/// As [`analyse`], but types only the [parts](crate::parts) that are `wanted`, among which must be
+/// all that those use. The nodes of the others have no types.
+///
+/// # Errors
+///
+/// As [`analyse`].
+pub fn analyse_only(
+    module: Arc<Module>,
+    wanted: &dyn Fn(&Key) -> bool,
+) -> Result<Analysis, Diagnostic> {
     let resolution = itir::resolve(&module)?;
     let mut checker = Checker::new(&module, &resolution, Dimensions::new(&module)?);
-    checker.module();
+    checker.module(wanted);
     let (inference, mut errors) = checker.finish();
     errors.extend(names::declarations(&module));
     names::sort(&mut errors);
-    let solution = Mutex::new(Solution::new(&module, inference));
-    Ok(Analysis(Arc::new(Shared { module, resolution, errors, solution })))
+    Ok(Analysis::new(module, resolution, inference, errors))
 }
 
 /// A module with its types and its errors. It is cheap to clone.
@@ -79,6 +90,16 @@ impl From<SymbolId> for Node {
 }
 
 impl Analysis {
+    pub(crate) fn new(
+        module: Arc<Module>,
+        resolution: Resolution,
+        inference: Inference,
+        errors: Vec<Diagnostic>,
+    ) -> Self {
+        let solution = Mutex::new(Solution::new(&module, inference));
+        Analysis(Arc::new(Shared { module, resolution, errors, solution }))
+    }
+
     /// The module.
     pub fn module(&self) -> &Module {
         &self.0.module

@@ -23,6 +23,7 @@ pub(crate) use deferred::Constraint;
 pub(crate) use scheme::Scheme;
 
 use crate::GenericId;
+use crate::parts::Key;
 use crate::table::Ty;
 use crate::types::{Dim, Dimensions, Origin, Type, Types};
 
@@ -42,8 +43,8 @@ pub(crate) struct Inference {
     pub(crate) schemes: Vec<Scheme>,
     /// The scheme of the module's bare expression.
     pub(crate) expression: Option<usize>,
-    /// The scheme of each program, which has only constraints.
-    pub(crate) programs: Vec<usize>,
+    /// The scheme of each program that was typed, which has only constraints.
+    pub(crate) programs: Vec<Option<usize>>,
     /// For each reference to a scheme, each generic variable with its copy.
     pub(crate) copies: Vec<(ExprId, Ty, Ty)>,
     /// The generalised variables that literals depend on.
@@ -88,7 +89,7 @@ pub(crate) struct Checker<'m> {
     pub(crate) symbols: Vec<Option<Bound>>,
     pub(crate) schemes: Vec<Scheme>,
     expression: Option<usize>,
-    programs: Vec<usize>,
+    programs: Vec<Option<usize>>,
     copies: Vec<(ExprId, Ty, Ty)>,
     generics: FxHashMap<Ty, GenericId>,
     instances: Vec<(ExprId, GenericId, Ty)>,
@@ -156,22 +157,37 @@ impl<'m> Checker<'m> {
         }
     }
 
-    /// Types the whole module.
-    pub(crate) fn module(&mut self) {
+    /// Types the parts of the module that are `wanted`, among which must be all that those use.
+    pub(crate) fn module(&mut self, wanted: &dyn Fn(&Key) -> bool) {
         let module = self.module;
-        self.definitions(&module.definitions);
-        self.expression();
+        self.definitions(None, &module.definitions, wanted);
+        if wanted(&Key::new(None, None)) {
+            self.expression();
+        }
         for program in &module.programs {
             self.column = self.types.theory.dim(&module.column_axis(program));
-            self.definitions(&program.definitions);
-            self.program(program);
+            self.definitions(Some(program), &program.definitions, wanted);
+            if wanted(&Key::new(Some(program), None)) {
+                self.program(program);
+            } else {
+                self.programs.push(None);
+            }
         }
     }
 
-    fn definitions(&mut self, definitions: &[Definition]) {
+    fn definitions(
+        &mut self,
+        program: Option<&Program>,
+        definitions: &[Definition],
+        wanted: &dyn Fn(&Key) -> bool,
+    ) {
         let (ordered, cycles) = crate::names::order(self.module, self.resolution, definitions);
         self.errors.found.extend(cycles);
-        ordered.into_iter().for_each(|definition| self.definition(definition));
+        for definition in ordered {
+            if wanted(&Key::new(program, Some(&self.module[definition.symbol]))) {
+                self.definition(definition);
+            }
+        }
     }
 
     /// Types a definition whose uses are typed already. One that is not is part of a cycle.
@@ -196,7 +212,7 @@ impl<'m> Checker<'m> {
         let scope = self.enter();
         self.program_body(program);
         let scheme = self.generalise(scope, None);
-        self.programs.push(scheme);
+        self.programs.push(Some(scheme));
     }
 
     fn bind(&mut self, symbol: SymbolId, ty: Type) {

@@ -16,24 +16,44 @@
 
 mod extract;
 mod scheme;
+mod types;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use itir::{Diagnostic, Module, Name, Span};
+use itir::{Diagnostic, Module, Name, Program, Span, Symbol};
 
 pub use extract::split;
 pub use scheme::Scheme;
+#[doc(hidden)]
+pub use types::PartTypes;
 
-use crate::analysis::{Solution, report};
+#[doc(hidden)]
+pub use crate::analysis::analyse_only;
 use crate::check::{Bound, Checker};
 use crate::types::{Dim, Dimensions};
+use crate::{Analysis, Node};
 
 /// Names a part. It is unique in its module.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Key {
     program: Option<Name>,
     definition: Option<Name>,
+}
+
+impl Key {
+    pub(crate) fn new(program: Option<&Program>, definition: Option<&Symbol>) -> Key {
+        Key {
+            program: program.map(|program| program.name.clone()),
+            definition: definition.map(|symbol| symbol.name.clone()),
+        }
+    }
+
+    /// Whether it names a program, and not a definition or the bare expression.
+    pub fn is_program(&self) -> bool {
+        self.program.is_some() && self.definition.is_none()
+    }
 }
 
 /// `f` for a definition or a program, and `p::f` for a definition in a program.
@@ -53,14 +73,18 @@ pub struct Part {
     key: Key,
     uses: Vec<Key>,
     /// Starts with a stand-in for each definition in `uses`. Its spans are indices of [`Places`].
-    module: Module,
+    module: Arc<Module>,
     dimensions: Arc<Dimensions>,
     column: Dim,
 }
 
 /// Where the nodes of a [`Part`] are written.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Places(Vec<Option<Span>>);
+pub struct Places {
+    spans: Vec<Option<Span>>,
+    /// Each node of the module with its copy in the part.
+    copies: Vec<(Node, Node)>,
+}
 
 /// What checking a [`Part`] found.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -88,6 +112,12 @@ impl Part {
     /// Types it, given the schemes of its [`uses`](Self::uses) in their order. They must come from
     /// parts that were split off together with this one, or that equal such parts.
     pub fn check(&self, used: &[Scheme]) -> Checked {
+        self.analyse(used).0
+    }
+
+    /// As [`check`](Self::check), with the types of all its nodes.
+    #[doc(hidden)]
+    pub fn analyse(&self, used: &[Scheme]) -> (Checked, PartTypes) {
         let module = &self.module;
         let resolution = itir::resolve(module).expect("the whole module was resolved");
         let mut checker = Checker::new(module, &resolution, Dimensions::clone(&self.dimensions));
@@ -109,20 +139,32 @@ impl Part {
             inference.symbols[stand_in.symbol.index()] = None;
         }
         let scheme = Scheme::export(&mut inference);
-        let mut report = report(module, &mut Solution::new(module, inference));
+        let analysis = Analysis::new(module.clone(), resolution, inference, Vec::new());
+        let mut report = analysis.report();
         if let (Some(program), Some(_)) = (&self.key.program, own) {
             report.insert_str(0, &format!("{program}::"));
         }
-        Checked { scheme, report, diagnostics }
+        (Checked { scheme, report, diagnostics }, PartTypes(analysis))
     }
 }
 
 impl Places {
+    /// The least span around all its nodes, for each source that has some.
+    #[doc(hidden)]
+    pub fn extents(&self) -> Vec<Span> {
+        let mut extents = BTreeMap::new();
+        for &span in self.spans.iter().flatten() {
+            let extent = extents.entry(span.source).or_insert(span);
+            (extent.start, extent.end) = (extent.start.min(span.start), extent.end.max(span.end));
+        }
+        extents.into_values().collect()
+    }
+
     /// One of the part's errors, with the places where its nodes are written now.
     pub fn restore(&self, diagnostic: &Diagnostic) -> Diagnostic {
         let mut restored = diagnostic.clone();
         for label in std::mem::take(&mut restored.labels) {
-            let span = self.0.get(label.span.start.0 as usize).copied().flatten();
+            let span = self.spans.get(label.span.start.0 as usize).copied().flatten();
             restored = crate::names::with_new_label(restored, span, label.message);
         }
         restored

@@ -40,17 +40,25 @@ pub struct Connectivity {
     pub target: Name,
     /// The dimension of the table's columns, and of sparse fields over these neighbours.
     pub local: Name,
-    /// The neighbours in a row.
+    /// The neighbours in a row, or [`Connectivity::OPEN`].
     pub length: usize,
     /// Whether -1 may stand for a missing neighbour.
     pub skip: bool,
 }
 
 impl Connectivity {
+    /// The length that text writes as `[_]`. A program that uses it has types, but cannot run.
+    pub const OPEN: usize = 0;
+
     /// A connectivity without missing neighbours.
     pub fn new(source: &str, target: &str, local: &str, length: usize) -> Self {
         let (source, target, local) = (source.into(), target.into(), local.into());
         Connectivity { source, target, local, length, skip: false }
+    }
+
+    /// The neighbours in a row, unless that is left [open](Self::OPEN).
+    pub fn known_length(&self) -> Option<usize> {
+        Some(self.length).filter(|&length| length != Self::OPEN)
     }
 
     /// Says whether neighbours may be missing.

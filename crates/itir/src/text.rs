@@ -3,6 +3,7 @@
 //! `docs/text.md` has the grammar.
 
 mod bare;
+mod declarations;
 mod lexer;
 mod operators;
 mod parser;
@@ -14,6 +15,8 @@ use std::collections::VecDeque;
 use std::fmt;
 
 use crate::{Diagnostic, ExprId, Module, Resolution, resolve};
+#[doc(hidden)]
+pub use declarations::declaration;
 pub(crate) use parser::parse_annotation;
 
 /// Reads a module. `name` is the path that errors show.

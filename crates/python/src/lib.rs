@@ -9,6 +9,7 @@
 mod analysis;
 mod arguments;
 mod cartesian;
+mod check;
 mod cuda;
 mod error;
 mod halos;
@@ -26,8 +27,14 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
+<<<<<<< HEAD
         arguments::{Field, refuse_masks},
         cartesian::cartesian_library,
+=======
+        arguments::Field,
+        cartesian::purify_cartesian,
+        check::{check, render},
+>>>>>>> ca49685 (Check modules of GT4Py, and print operators as text)
         halos::halos,
         kernel::{Kernel, Options},
         library::{Library, Specialised},

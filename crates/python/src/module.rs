@@ -90,6 +90,10 @@ impl Module {
 }
 
 impl Module {
+    pub(crate) fn shared(&self) -> Arc<itir::Module> {
+        self.module.clone()
+    }
+
     pub(crate) fn sources(&self) -> &[itir::Source] {
         self.module.sources()
     }

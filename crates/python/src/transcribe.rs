@@ -13,7 +13,7 @@ use pyo3::types::{PyInt, PyString};
 
 use crate::error::{Failure, Outcome};
 use crate::{Object, member};
-use spans::Spans;
+pub(crate) use spans::Spans;
 
 /// The module of one GT4Py program, whose parameters have the `types` given.
 ///

@@ -1,7 +1,7 @@
 """Backends for ``gt4py.next``: ``program.with_backend(itir.gt4py.cpu)``."""
 
 from itir.gt4py._backend import make_backend
-from itir.gt4py._transcribe import to_text
+from itir.gt4py._text import to_text
 
 __all__ = ["cpu", "cuda", "interpreter", "make_backend", "to_text"]
 

@@ -4,24 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gt4py.next import common
-from gt4py.next.ffront import past_to_itir, transform_utils
-from gt4py.next.ffront.decorator import Program
 from gt4py.next.iterator import ir
 from gt4py.next.type_system import type_specifications as ts
 
 from itir import _native
-
-
-def to_text(program: Program, offset_provider: Mapping[str, Any] | None = None) -> str:
-    """The program as ITIR text, with its parameters' types and the connectivities that it uses.
-
-    The offset provider may hold neighbour tables or their types.
-    """
-    if not isinstance(program, Program):
-        raise TypeError(f"to_text takes a `@gtx.program`, not a {type(program).__name__}")
-    closure = transform_utils._get_closure_vars_recursively(program.past_stage.closure_vars)
-    axis = past_to_itir._column_axis(closure)
-    return transcribe(program.gtir, (), offset_provider, axis).to_text()
 
 
 def transcribe(

@@ -1,27 +1,30 @@
 //! The line that `itir-check --format json` prints for a file. Tools depend on its keys.
 
+use std::path::Path;
+
 use itir::{Diagnostic, Source, Span};
+use itir_driver::Verdict;
 use itir_infer::{Node, NodeType, ty};
 use serde::Serialize;
 
-use super::Verdict;
-
-pub(super) fn line<'a>(verdict: &'a Verdict) -> String {
-    let sources = &verdict.sources;
-    let types =
-        |nodes: &'a Vec<NodeType>| nodes.iter().map(|node| Type::new(node, sources)).collect();
+pub(super) fn line(path: &Path, verdict: &Verdict, all_nodes: bool) -> String {
+    let Verdict { findings, sources, .. } = verdict;
+    let (items, nodes) = (verdict.rows(false), all_nodes.then(|| verdict.rows(true)).flatten());
+    let [types, nodes] = [&items, &nodes]
+        .map(|rows| Some(rows.as_ref()?.iter().map(|row| Type::new(row, sources)).collect()));
     let line = Line {
-        file: &verdict.file,
-        ok: !verdict.diagnostics.iter().any(Diagnostic::is_error),
-        diagnostics: verdict.diagnostics.iter().map(|error| Error::new(error, sources)).collect(),
-        report: &verdict.report,
-        types: verdict.types.as_ref().map(types),
-        nodes: verdict.nodes.as_ref().map(types),
-        retyped: verdict.retyped.as_deref(),
+        file: &path.to_string_lossy(),
+        ok: verdict.is_ok(),
+        diagnostics: findings.diagnostics.iter().map(|error| Error::new(error, sources)).collect(),
+        report: if verdict.is_ok() { &findings.report } else { "" },
+        types,
+        nodes,
+        retyped: verdict.is_incremental().then_some(&findings.retyped),
         size: verdict.size,
         seconds: Seconds {
             read: verdict.reading.as_secs_f64(),
             infer: verdict.inferring.as_secs_f64(),
+            review: verdict.reviewing.as_secs_f64(),
         },
     };
     serde_json::to_string(&line).expect("strings and finite numbers serialise")
@@ -47,6 +50,7 @@ struct Line<'a> {
 struct Seconds {
     read: f64,
     infer: f64,
+    review: f64,
 }
 
 #[derive(Serialize)]

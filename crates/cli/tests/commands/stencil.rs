@@ -53,3 +53,22 @@ fn a_run_finds_its_domain_and_allocates_its_results() {
     folder.run(&format!("{run} --arg f=results/leaning.npy --domain 2,1,1")).fails(1, "E0403");
     folder.run(run).fails(1, "model.py:2:10");
 }
+
+#[test]
+fn a_module_of_gt4py_gets_one_error_that_names_the_way() {
+    let body = "def f(a):\n    for x in y: pass\n    return [a]\n";
+    for (head, place) in [
+        ("from gt4py import next as gtx\n@gtx.field_operator\n", "a.py:1:19"),
+        ("import gt4py\n@gt4py.next.program(grid_type=None)\n", "a.py:2:1"),
+        ("from ndsl.dsl.gt4py import PARALLEL\n", "a.py:1:28"),
+        ("from gt4py.cartesian import gtscript\n@gtscript.stencil(externals={})\n", "a.py:2:1"),
+    ] {
+        let ran = Folder::with(&[("a.py", &format!("{head}{body}"))]).run("itir-check a.py");
+        assert_eq!(ran.stderr.matches("error").count(), 1, "{}", ran.stderr);
+        assert!(ran.stderr.contains(place), "{}", ran.stderr);
+        ran.fails(1, "python -m itir check");
+    }
+    // The stencil language may import from GT4Py, and then has errors of its own.
+    let own = format!("from gt4py.cartesian import gtscript\n@gtscript.stencil\n{body}");
+    Folder::with(&[("a.py", &own)]).run("itir-check a.py").fails(1, "a `for` loop");
+}

@@ -77,7 +77,7 @@ impl Analysis {
     }
 }
 
-pub(crate) fn report(module: &Module, solution: &mut Solution) -> String {
+fn report(module: &Module, solution: &mut Solution) -> String {
     let line = |row: NodeType| match row.kind {
         "expression" => format!("{}\n", row.ty),
         _ => format!("{} :: {}\n", row.label, row.ty),

@@ -56,7 +56,7 @@ impl Solution {
     }
 
     pub(crate) fn program(&mut self, module: &Module, index: usize) -> Option<Scheme> {
-        let scheme = *self.inference.programs.get(index).filter(|_| !self.is_exhausted)?;
+        let scheme = (*self.inference.programs.get(index)?).filter(|_| !self.is_exhausted)?;
         let parameters = module.programs[index].parameters.iter();
         let parameters = parameters.map(|&symbol| self.inference.symbol_type(symbol));
         let parameters: Vec<inner::Type> = parameters.collect::<Option<_>>()?;

@@ -120,7 +120,7 @@ impl Checker<'_> {
     fn list(&mut self, element: Ty, local: Option<Dim>) -> Ty {
         let name = local.map(|local| self.types.theory.name(local));
         let table = name.and_then(|name| self.module.grid.connectivity_of(name)).map(|(_, c)| c);
-        let (length, skip) = (table.map(|c| c.length), table.is_some_and(|c| c.skip));
+        let (length, skip) = (table.and_then(|c| c.known_length()), table.is_some_and(|c| c.skip));
         let neighbours = self.types.neighbours(length, skip, local);
         self.types.binary(Con::List, element, neighbours)
     }

@@ -140,7 +140,7 @@ impl Checker<'_> {
             Some(OffsetMeaning::Connectivity(c)) => {
                 let [from, to, local] =
                     [&c.source, &c.target, &c.local].map(|d| types.theory.dim(d));
-                let neighbours = types.neighbours(Some(c.length), c.skip, Some(local));
+                let neighbours = types.neighbours(c.known_length(), c.skip, Some(local));
                 let on_mesh = |dim: Dim| types.theory.mesh.contains(dim);
                 if on_mesh(from) && on_mesh(to) {
                     let moves = types.fresh();

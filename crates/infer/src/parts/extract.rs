@@ -11,8 +11,8 @@ use itir::{
 };
 
 use super::{Key, Part, Places};
-use crate::names;
 use crate::types::{Dim, Dimensions};
+use crate::{Node, names};
 
 /// The definitions that a part sees.
 type Scope = OrdMap<Name, (SymbolId, Key)>;
@@ -131,10 +131,8 @@ impl Whole<'_> {
         let mut copier = Copier { whole: self, copy, source, places: Places::default() };
         fill(&mut copier);
         let uses = used.into_iter().map(|(_, key)| key.clone()).collect();
-        (
-            Part { key, uses, module: copier.copy, dimensions: self.dimensions.clone(), column },
-            copier.places,
-        )
+        let (module, dimensions) = (copier.copy.into(), self.dimensions.clone());
+        (Part { key, uses, module, dimensions, column }, copier.places)
     }
 }
 
@@ -147,15 +145,21 @@ struct Copier<'a> {
 
 impl Copier<'_> {
     fn place(&mut self, span: Option<Span>) -> Option<Span> {
-        let index = (self.places.0.len() as u32, 0);
-        self.places.0.push(span);
+        let index = (self.places.spans.len() as u32, 0);
+        self.places.spans.push(span);
         Some(Span::new(self.source, index, index))
     }
 
-    fn symbol(&mut self, symbol: SymbolId) -> SymbolId {
-        let symbol = &self.whole.module[symbol];
+    fn note<Id: Copy + Into<Node>>(&mut self, original: Id, copy: Id) -> Id {
+        self.places.copies.push((original.into(), copy.into()));
+        copy
+    }
+
+    fn symbol(&mut self, id: SymbolId) -> SymbolId {
+        let symbol = &self.whole.module[id];
         let span = self.place(symbol.span);
-        self.copy.add_symbol(&symbol.name, symbol.annotation.clone(), span)
+        let copy = self.copy.add_symbol(&symbol.name, symbol.annotation.clone(), span);
+        self.note(id, copy)
     }
 
     fn expr(&mut self, id: ExprId) -> ExprId {
@@ -170,11 +174,13 @@ impl Copier<'_> {
             }
             leaf => leaf.clone(),
         });
-        self.copy.add_expr(expr, span)
+        let copy = self.copy.add_expr(expr, span);
+        self.note(id, copy)
     }
 
     fn program(&mut self, program: &Program) {
         let mut copy = Program::new(&program.name);
+        copy.span = self.place(program.span);
         copy.parameters = program.parameters.iter().map(|&symbol| self.symbol(symbol)).collect();
         for Temporary { symbol, domain, element, .. } in &program.temporaries {
             copy.temporaries.push(Temporary::new(
@@ -213,7 +219,7 @@ impl Copier<'_> {
                 },
                 unknown => unknown.clone(),
             };
-            Statement::new(kind, None)
+            Statement::new(kind, self.place(statement.span))
         };
         deep(|| statements.iter().map(copy).collect())
     }

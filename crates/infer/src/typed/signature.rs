@@ -41,11 +41,19 @@ impl Typed {
         let locals: FxHashSet<Name> =
             fields.flatten().cloned().chain(self.temporaries_locals(program)).collect();
         let sparse = locals.iter().filter_map(|local| module.grid.connectivity_of(local));
-        tags.extend(sparse.filter(|(_, table)| table.skip).map(|(tag, _)| tag));
+        let needed = sparse.filter(|(_, table)| table.skip || table.known_length().is_none());
+        tags.extend(needed.map(|(tag, _)| tag));
         for (tag, table) in module.grid.connectivities().filter(|(tag, _)| tags.contains(tag)) {
             if let Some(other) = parameters.iter().find(|parameter| parameter.name == *tag) {
                 let message = format!("`{tag}` names both a parameter and a neighbour table");
                 return Err(Diagnostic::new("E0214", message).with_label(other.span, ""));
+            }
+            if table.known_length().is_none() {
+                let message =
+                    format!("`{tag}` needs its number of neighbours for a program to run");
+                let help =
+                    "write it in the place of `_`; in GT4Py, add the table to `offset_provider`";
+                return Err(Diagnostic::new("E0218", message).with_help(help));
             }
             parameters.push(Parameter::new(tag, ParameterKind::Table(table.clone()), None));
         }

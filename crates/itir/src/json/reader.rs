@@ -80,8 +80,8 @@ impl Reader {
         let (tag, meaning) = match offset {
             json::Offset::Along { tag, dimension } => (tag, OffsetMeaning::Along(dimension)),
             json::Offset::Connectivity { tag, source, target, local, length, skip } => {
-                if !(1..=limits::LIST_LENGTH).contains(&length) {
-                    return Err(format!("the length must be from 1 to {}", limits::LIST_LENGTH));
+                if length > limits::LIST_LENGTH {
+                    return Err(format!("the length must be at most {}", limits::LIST_LENGTH));
                 }
                 (
                     tag,

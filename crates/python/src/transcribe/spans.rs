@@ -9,7 +9,7 @@ use crate::{Object, member};
 
 /// The files met so far, by their names.
 #[derive(Default)]
-pub(super) struct Spans {
+pub(crate) struct Spans {
     files: FxHashMap<itir::Name, File>,
 }
 
@@ -28,21 +28,32 @@ impl Spans {
         if path.is_none() {
             return Ok(None);
         }
-        let key = name(&path)?;
-        if !self.files.contains_key(&key) {
-            // `linecache` also knows the cells of notebooks.
-            let lines: Vec<String> =
-                at.py().import("linecache")?.call_method1("getlines", (path,))?.extract()?;
-            let text = (!lines.is_empty()).then(|| lines.concat());
-            let id = module.add_source(Source::new(&key, text.as_deref()));
-            self.files.insert(key.clone(), File { id, lines });
-        }
-        let file = &self.files[&key];
         let (line, column) = (member!(at, "line").extract()?, member!(at, "column").extract()?);
         let end_line: Option<u32> = member!(at, "end_line").extract()?;
         let end_column: Option<u32> = member!(at, "end_column").extract()?;
-        let end = file.position(end_line.unwrap_or(line), end_column.unwrap_or(column));
-        Ok(Some(Span::new(file.id, file.position(line, column), end)))
+        let end = (end_line.unwrap_or(line), end_column.unwrap_or(column));
+        self.between(at.py(), &name(&path)?, [(line, column), end], module).map(Some)
+    }
+
+    /// The span between two of Python's positions in a file.
+    pub(crate) fn between(
+        &mut self,
+        py: Python<'_>,
+        path: &str,
+        ends: [(u32, u32); 2],
+        module: &mut Module,
+    ) -> PyResult<Span> {
+        if !self.files.contains_key(path) {
+            // `linecache` also knows the cells of notebooks.
+            let lines: Vec<String> =
+                py.import("linecache")?.call_method1("getlines", (path,))?.extract()?;
+            let text = (!lines.is_empty()).then(|| lines.concat());
+            let id = module.add_source(Source::new(path, text.as_deref()));
+            self.files.insert(path.into(), File { id, lines });
+        }
+        let file = &self.files[path];
+        let [start, end] = ends.map(|(line, column)| file.position(line, column));
+        Ok(Span::new(file.id, start, end))
     }
 }
 

@@ -55,7 +55,8 @@ impl Parser<'_> {
         }
         let lengths = 1..=limits::LIST_LENGTH;
         let length = self.token.text.parse().ok().filter(|length| lengths.contains(length));
-        let Some(length) = length.filter(|_| self.eat(Kind::Number)) else {
+        let open = self.eat_word("_").then_some(Connectivity::OPEN);
+        let Some(length) = open.or_else(|| length.filter(|_| self.eat(Kind::Number))) else {
             return Err(
                 self.expected(&format!("a number of neighbours from 1 to {}", lengths.end()))
             );

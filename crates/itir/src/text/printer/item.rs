@@ -89,7 +89,8 @@ impl<'a> Printer<'a> {
                 self.text(format_args!("offset {}: {};", name(tag), name(dimension)))
             }
             Item::Offset(tag, OffsetMeaning::Connectivity(connectivity)) => {
-                let Connectivity { source, target, local, length, skip } = connectivity;
+                let Connectivity { source, target, local, skip, .. } = connectivity;
+                let length = connectivity.known_length().map_or("_".into(), |n| n.to_string());
                 let local = if local == tag { String::new() } else { format!("{}: ", name(local)) };
                 let (tag, source, target) = (name(tag), name(source), name(target));
                 let skip = if *skip { ", skip" } else { "" };

@@ -1,0 +1,88 @@
+//! Tells modules of GT4Py, which have to be imported, from files in the stencil language.
+
+use itir::Diagnostic;
+use ruff_python_ast::{self as ast, Stmt};
+use ruff_text_size::{Ranged, TextRange};
+
+use crate::file::PACKAGES;
+use crate::lines::Lines;
+
+/// The code of the error for a module of GT4Py.
+pub const MODULE_OF_GT4PY: &str = "E0121";
+
+/// The decorators that only GT4Py has.
+const DECORATORS: &[&str] =
+    &["field_operator", "scan_operator", "program", "fundef", "fendef", "lazy_stencil"];
+
+/// Whether a Python file looks as if it held stencils, of the stencil language or of GT4Py.
+///
+/// It goes by the starts of lines, so that a file with a syntax error counts too.
+pub fn has_stencils(text: &str) -> bool {
+    text.lines().any(|line| {
+        let line = line.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+        let word = |rest: &'_ str| {
+            let is_path = |c: char| c.is_alphanumeric() || "._".contains(c);
+            let path = rest.split(|c| !is_path(c)).next().unwrap_or_default();
+            path.rsplit('.').next().unwrap_or_default().to_owned()
+        };
+        match (line.strip_prefix('@').map(word), line.strip_prefix("with ").map(word)) {
+            (Some(word), _) => {
+                [DECORATORS, &["stencil", "fencil", "function"]].concat().contains(&&*word)
+            }
+            (_, word) => word.is_some_and(|word| word == "computation"),
+        }
+    })
+}
+
+/// The one error to give for a file that the stencil language refuses, if it is a module of GT4Py.
+pub(crate) fn refusal(name: &str, suite: &[Stmt], lines: &Lines) -> Option<Diagnostic> {
+    let packages = || suite.iter().flat_map(imports);
+    let of_next = |(path, _): &(String, _)| format!("{path}.").starts_with("gt4py.next.");
+    let uses_gt4py = packages().any(|(path, _)| path.split('.').any(|part| part == "gt4py"));
+    let cause = (packages().find(of_next).map(|(_, range)| range))
+        .or_else(|| suite.iter().find_map(needs_python).filter(|_| uses_gt4py))?;
+    let error = Diagnostic::new(MODULE_OF_GT4PY, format!("{name} is a module of GT4Py"));
+    Some(error.with_label(lines.span(cause), "this needs Python, and itir never runs a file").with_help(
+        "`python -m itir check` imports such modules and checks them; `itir.gt4py.to_text` prints a program as ITIR",
+    ))
+}
+
+/// The dotted names that a statement imports.
+fn imports(stmt: &Stmt) -> Vec<(String, TextRange)> {
+    let (package, names) = match stmt {
+        Stmt::Import(import) => (String::new(), &import.names[..]),
+        Stmt::ImportFrom(import) => {
+            (format!("{}.", import.module.as_deref().unwrap_or("")), &import.names[..])
+        }
+        _ => return Vec::new(),
+    };
+    // The start of a path tells enough, and a long one is not copied for each name.
+    let package = &package[..package.floor_char_boundary(100)];
+    names.iter().map(|alias| (format!("{package}{}", alias.name), alias.range())).collect()
+}
+
+/// The part of a statement at the top level that only running the file could give a meaning.
+fn needs_python(stmt: &Stmt) -> Option<TextRange> {
+    let is_foreign =
+        |(path, _): &(String, _)| !PACKAGES.contains(&path.split('.').next().unwrap_or_default());
+    match stmt {
+        Stmt::FunctionDef(def) => {
+            (def.decorator_list.iter().find(|one| is_gt4pys(&one.expression)))
+                .map(Ranged::range)
+                .or_else(|| def.body.iter().flat_map(imports).next().map(|(_, range)| range))
+        }
+        Stmt::ClassDef(class) => Some(class.name.range()),
+        _ => imports(stmt).into_iter().find(is_foreign).map(|(_, range)| range),
+    }
+}
+
+fn is_gt4pys(decorator: &ast::Expr) -> bool {
+    let call = decorator.as_call_expr();
+    let word = match call.map_or(decorator, |call| &call.func) {
+        ast::Expr::Name(name) => name.id.as_str(),
+        ast::Expr::Attribute(member) => member.attr.as_str(),
+        _ => "",
+    };
+    DECORATORS.contains(&word)
+        || call.is_some_and(|call| call.arguments.find_keyword("externals").is_some())
+}
