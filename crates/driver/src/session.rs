@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use itir::{Diagnostic, Module, Source};
 use itir_infer::parts::{self, Key};
 use itir_infer::{Analysis, NodeType};
+use itir_lowering::passes;
 
 use self::incremental::{Memory, TypedPart};
 use self::stencil::Routines;
@@ -144,7 +145,7 @@ fn review_parts(module: &Arc<Module>, wanted: &dyn Fn(&Key) -> bool) -> Vec<Diag
 }
 
 fn review(analysis: &Analysis) -> Vec<Diagnostic> {
-    analysis.errors().into()
+    analysis.typed().map_or_else(|errors| errors, |typed| passes::check(&typed))
 }
 
 fn timed<R>(work: impl FnOnce() -> R) -> (R, Duration) {

@@ -138,6 +138,13 @@ impl Analysis {
         self.solution().program(self.module(), index)
     }
 
+    /// The programs that have types: all of them, unless only [some parts](analyse_only) were typed.
+    #[doc(hidden)]
+    pub fn programs(&self) -> impl Iterator<Item = &Program> {
+        let typed = self.solution().inference.programs.clone();
+        self.module().programs.iter().zip(typed).filter_map(|(program, it)| it.map(|_| program))
+    }
+
     /// What a reference sets the variables of its symbol's scheme to, in their order.
     ///
     /// ```

@@ -18,9 +18,9 @@ impl Typed {
     /// ```
     pub fn warnings(&self) -> Vec<Diagnostic> {
         let module = self.module();
-        let mut found = offsets::unknown(self);
+        let mut found = offsets::unknown(module);
         found.extend(module.expr_ids().flat_map(|id| offsets::past_the_row(self, id)));
-        found.extend(module.programs.iter().flat_map(|program| effects::lacking(self, program)));
+        found.extend(self.programs().flat_map(|program| effects::lacking(self, program)));
         names::sort(&mut found);
         itir::silence(&mut found, module.sources());
         found

@@ -26,8 +26,9 @@ pub(super) fn check(file: &SourceFile) -> Verdict {
         Err(errors) => return Verdict { inferring, ..Verdict::refusal(errors, sources) },
     };
     let size = reports.iter().map(|report| report.types.len()).sum();
+    let diagnostics = reports.iter().flat_map(|report| report.warnings.clone()).collect();
     let routines = Routines { text: file.text().into(), reports, names: OnceLock::new() };
-    let findings = Findings { report: routines.report(false), ..Findings::default() };
+    let findings = Findings { report: routines.report(false), diagnostics, ..Findings::default() };
     let types = Types::Routines(routines);
     Verdict { findings, sources, size, inferring, types, ..Verdict::default() }
 }

@@ -1,12 +1,13 @@
 //! Shifts that cannot go where they seem meant to.
 
 use indexmap::IndexMap;
-use itir::{Annotation, Builtin, Diagnostic, DimensionKind, Expr, ExprId, Name, OffsetMeaning};
+use itir::{Annotation, Builtin, Diagnostic, DimensionKind, Expr, ExprId, Module, Name, OffsetMeaning};
 use rustc_hash::FxHashSet;
 
 use crate::Typed;
 use crate::names::SUGGESTIONS;
 use crate::ty::{Length, Neighbors, Type};
+use crate::types::Dimensions;
 
 /// Warns of each constant in this call that numbers a neighbour or an element that is not there.
 pub(super) fn past_the_row(typed: &Typed, call: ExprId) -> Vec<Diagnostic> {
@@ -48,12 +49,14 @@ fn outside(typed: &Typed, row: ExprId, index: ExprId) -> Option<Diagnostic> {
 ///
 /// What GT4Py prints declares nothing, and a library of stencils may leave that to its users. So an
 /// unknown name counts only if it is near to a known one, or a program declares its fields.
-pub(super) fn unknown(typed: &Typed) -> Vec<Diagnostic> {
-    let (module, grid) = (typed.module(), &typed.module().grid);
+///
+/// It reads no types, so it finds the same when only some parts of the module are typed.
+pub(super) fn unknown(module: &Module) -> Vec<Diagnostic> {
+    let (grid, Ok(dimensions)) = (&module.grid, Dimensions::new(module)) else { return Vec::new() };
     let parameters = module.programs.iter().flat_map(|program| &program.parameters);
     let is_meant_to_run = parameters.clone().any(|&symbol| module[symbol].annotation.is_some());
     let has_all_fields =
-        parameters.clone().all(|&symbol| is_closed(typed.type_of(symbol).as_ref()));
+        parameters.clone().all(|&symbol| module[symbol].annotation.as_ref().is_some_and(is_closed));
 
     let declared = module.symbol_ids().filter_map(|id| module[id].annotation.as_ref());
     let mut axes: FxHashSet<&Name> = declared.flat_map(Annotation::dimensions).collect();
@@ -69,9 +72,7 @@ pub(super) fn unknown(typed: &Typed) -> Vec<Diagnostic> {
             Expr::Offset(tag) => match grid.offset(tag) {
                 Some(OffsetMeaning::Along(dimension)) => dimension,
                 Some(_) => continue,
-                None if matches!(typed.type_of(id), Some(Type::Offset { neighbors: None, .. })) => {
-                    tag
-                }
+                None if dimensions.is_steppable(tag) => tag,
                 None => {
                     tags.entry(tag).or_insert(id);
                     continue;
@@ -107,11 +108,11 @@ pub(super) fn unknown(typed: &Typed) -> Vec<Diagnostic> {
     found
 }
 
-/// Whether all the dimensions in the type of a parameter are known.
-fn is_closed(ty: Option<&Type>) -> bool {
-    match ty {
-        Some(Type::Field { dims, .. }) => dims.closed().is_some(),
-        Some(Type::Tuple(row)) => row.members.iter().all(|member| is_closed(Some(member))),
+/// Whether it states all the dimensions of a parameter.
+fn is_closed(annotation: &Annotation) -> bool {
+    match annotation {
+        Annotation::Inferred | Annotation::Field(None, _) => false,
+        Annotation::Tuple(members) => members.iter().all(is_closed),
         _ => true,
     }
 }

@@ -3,6 +3,7 @@
 use itir::{Diagnostic, Module, Program, SymbolId};
 use itir_infer::Typed;
 use itir_infer::ty::Type;
+use rustc_hash::FxHashSet;
 
 use super::specialise;
 
@@ -20,7 +21,8 @@ use super::specialise;
 pub fn check(typed: &Typed) -> Vec<Diagnostic> {
     let complete = specialise(typed);
     let complete = complete.as_ref().unwrap_or(typed);
-    let programs = complete.module().programs.iter();
+    let names: FxHashSet<_> = typed.programs().map(|program| &program.name).collect();
+    let programs = complete.programs().filter(|program| names.contains(&program.name));
     let mut found: Vec<_> = programs.filter_map(|program| refusal(complete, program)).collect();
     found.extend(typed.warnings());
     found.sort_by_key(Diagnostic::span);

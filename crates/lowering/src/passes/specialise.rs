@@ -28,8 +28,7 @@ use super::retyped;
 ///
 /// If those types do not fit after all, as when `int32` is too narrow for a literal.
 pub fn specialise(typed: &Typed) -> Result<Typed, Report> {
-    let programs = typed.module().programs.iter();
-    let open = programs.filter(|program| typed.signature(program).is_err());
+    let open = typed.programs().filter(|program| typed.signature(program).is_err());
     let declared: FxHashMap<_, _> = open.flat_map(|program| completed(typed, program)).collect();
     if declared.is_empty() {
         return Ok(typed.clone());
