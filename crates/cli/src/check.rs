@@ -73,7 +73,8 @@ pub(crate) fn check(arguments: &Arguments) -> Outcome {
     };
     let mut worst = console::batch(&entries, work, show).err();
     for (folder, _) in arguments.files.iter().zip(checked).filter(|(_, checked)| !checked) {
-        let message = format!("{} has no file of ITIR or of the stencil language", folder.display());
+        let message =
+            format!("{} has no file of ITIR or of the stencil language", folder.display());
         let verdict = Verdict::refusal(vec![Diagnostic::new("E0109", message)], Vec::new());
         worst = worst.max(reporter.show(folder, &verdict).err());
     }

@@ -74,7 +74,8 @@ impl Server {
         };
         let version = Some(env!("CARGO_PKG_VERSION").into());
         let server_info = Some(ServerInfo { name: "itir".into(), version });
-        connection.initialize_finish(id, to_value(InitializeResult { capabilities, server_info })?)?;
+        connection
+            .initialize_finish(id, to_value(InitializeResult { capabilities, server_info })?)?;
         let markup = markup.unwrap_or(MarkupKind::PlainText);
         Ok(Server { connection, documents: BTreeMap::new(), markup, is_shut_down: false })
     }
@@ -89,7 +90,9 @@ impl Server {
             };
             match message {
                 None => break,
-                Some(Message::Notification(notification)) if notification.method == Exit::METHOD => {
+                Some(Message::Notification(notification))
+                    if notification.method == Exit::METHOD =>
+                {
                     break;
                 }
                 Some(Message::Notification(notification)) => {

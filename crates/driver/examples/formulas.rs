@@ -73,7 +73,7 @@ fn run(typed: &Typed, dtype: Dtype) -> Result<Vec<f64>, Diagnostic> {
     let out = Array::zeros(dtype, &[levels])?;
     let [start, stop] = [0, 2].map(|bound| Argument::Scalar(Scalar::Int32(bound)));
     kernel.call(&[Argument::Array(t.view()), Argument::Array(out.view()), start, stop])?;
-    Ok(out.values().map(Scalar::as_float).collect())
+    Ok(out.values().filter_map(Scalar::as_float).collect())
 }
 
 fn main() -> Result<(), Report> {

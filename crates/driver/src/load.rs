@@ -95,7 +95,8 @@ impl SourceFile {
             Language::Text => true,
             Language::Json => {
                 let mut rests = self.text.split("\"itir\"").skip(1);
-                self.text.contains("\"nodes\"") && rests.any(|rest| rest.trim_start().starts_with(':'))
+                self.text.contains("\"nodes\"")
+                    && rests.any(|rest| rest.trim_start().starts_with(':'))
             }
             Language::Stencil => itir_gtscript::has_stencils(&self.text),
         }

@@ -75,6 +75,11 @@ impl Module {
         &self.sources
     }
 
+    /// The ids of the [`sources`](Self::sources), in their order.
+    pub fn source_ids(&self) -> impl Iterator<Item = SourceId> + use<> {
+        (0..self.sources.len()).map(SourceId::new)
+    }
+
     /// Where an expression is written.
     pub fn span(&self, expr: ExprId) -> Option<Span> {
         self.spans[expr.index()]

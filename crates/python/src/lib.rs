@@ -27,14 +27,9 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
-<<<<<<< HEAD
         arguments::{Field, refuse_masks},
         cartesian::cartesian_library,
-=======
-        arguments::Field,
-        cartesian::purify_cartesian,
         check::{check, render},
->>>>>>> ca49685 (Check modules of GT4Py, and print operators as text)
         halos::halos,
         kernel::{Kernel, Options},
         library::{Library, Specialised},

@@ -27,7 +27,8 @@ enum Origin {
 pub(super) fn entries(arguments: &[PathBuf]) -> Vec<Entry> {
     let mut entries = Vec::new();
     for (argument, path) in arguments.iter().enumerate() {
-        let mut add = |path: &Path, origin| entries.push(Entry { path: path.into(), argument, origin });
+        let mut add =
+            |path: &Path, origin| entries.push(Entry { path: path.into(), argument, origin });
         if source::is_stdin(path) || !path.is_dir() {
             add(path, Origin::Named);
             continue;

@@ -82,8 +82,10 @@ impl Document {
             true => Some((self.text.clone(), verdict)),
             false => self.understood.take().map(|old| (old.text, old.verdict)),
         };
-        self.understood = understood.map(|(text, verdict)| {
-            Understood { common: Common::of(text.as_str(), self.text.as_str()), text, verdict }
+        self.understood = understood.map(|(text, verdict)| Understood {
+            common: Common::of(text.as_str(), self.text.as_str()),
+            text,
+            verdict,
         });
         diagnostics
     }
@@ -131,7 +133,8 @@ impl Document {
     }
 
     pub(super) fn definition(&self, position: Position) -> Option<Location> {
-        let (range, ()) = self.ask(position, |verdict, at| Some((verdict.definition_at(at)?, ())))?;
+        let (range, ()) =
+            self.ask(position, |verdict, at| Some((verdict.definition_at(at)?, ())))?;
         Some(Location::new(self.uri.clone(), range))
     }
 

@@ -38,7 +38,9 @@ impl Text {
             let end = offset + character.len_utf8();
             units += character.len_utf16();
             match character {
-                '\n' => [&mut editor_lines, &mut span_lines].into_iter().for_each(|it| it.push(end)),
+                '\n' => {
+                    [&mut editor_lines, &mut span_lines].into_iter().for_each(|it| it.push(end))
+                }
                 '\r' if !text[end..].starts_with('\n') => editor_lines.push(end),
                 '\u{80}'.. => wide.push([end, index + 1, units]),
                 _ => {}

@@ -48,7 +48,8 @@ impl Memory {
         let inferring = start.elapsed();
 
         let ((reviewed, diagnostics), reviewing) = timed(|| self.review(module, &order, &typed));
-        let names = |inputs: Vec<Input>| inputs.iter().map(|&it| self.key(it).to_string()).collect();
+        let names =
+            |inputs: Vec<Input>| inputs.iter().map(|&it| self.key(it).to_string()).collect();
         let findings = Findings {
             report: typed.iter().map(|part| part.report.as_str()).collect(),
             diagnostics,

@@ -4,7 +4,7 @@
 
 use std::ops::RangeInclusive;
 
-use itir::{Binding, Expr, Module, SourceId, Span};
+use itir::{Binding, Expr, Module, Span};
 use itir_infer::Node;
 
 use super::incremental::TypedPart;
@@ -117,6 +117,8 @@ fn definition_at(module: &Module, position: Position) -> Option<Span> {
     if let Some(symbol) = symbol {
         return module[symbol].span;
     }
-    let (start, end) = itir::text::declaration(module.sources().first()?.text.as_ref()?, position)?;
-    Some(Span::new(SourceId::new(0), start, end))
+    let source = module.source_ids().next()?;
+    let text = module.sources()[source.index()].text.as_ref()?;
+    let (start, end) = itir::text::declaration(text, position)?;
+    Some(Span::new(source, start, end))
 }

@@ -1,7 +1,9 @@
 //! Shifts that cannot go where they seem meant to.
 
 use indexmap::IndexMap;
-use itir::{Annotation, Builtin, Diagnostic, DimensionKind, Expr, ExprId, Module, Name, OffsetMeaning};
+use itir::{
+    Annotation, Builtin, Diagnostic, DimensionKind, Expr, ExprId, Module, Name, OffsetMeaning,
+};
 use rustc_hash::FxHashSet;
 
 use crate::Typed;
