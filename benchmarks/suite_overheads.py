@@ -1,4 +1,4 @@
-"""What our own code costs: the compiler's stages, their growth, a cached load and a call."""
+"""What our own code costs: the compiler's stages, their growth, a cached load, a call and an edit."""
 
 import dataclasses
 import json
@@ -9,6 +9,7 @@ import timeit
 from collections.abc import Sequence
 from pathlib import Path
 
+import editor
 import icon_programs
 import itir.gt4py
 import suite_icon
@@ -51,7 +52,15 @@ def _call(settings: Settings) -> str:
     return table([f"`{REAL[1]}` on {len(tables['E2V'])} edges", "A call through GT4Py, µs"], rows)
 
 
-PROGRAMS = {"stages": _stages, "growth": _growth, "call": _call}
+def _editor(settings: Settings) -> str:
+    provider = icon_programs.offset_provider(missing=True)
+    texts = {name: itir.gt4py.to_text(suite_icon.load(name), provider) for name in REAL}
+    rows = [[f"`{name}`", *map(number, editor.latencies(text))] for name, text in texts.items()]
+    heads = ["Opening, ms", "An edit, ms", "The slowest, ms", "A hover, ms", "The slowest, ms"]
+    return table(["In `itir lsp`", *heads], rows)
+
+
+PROGRAMS = {"stages": _stages, "growth": _growth, "call": _call, "editor": _editor}
 
 
 def _chain(size: int) -> str:

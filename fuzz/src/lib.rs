@@ -3,6 +3,7 @@
 mod nodes;
 #[path = "../../crates/itir/tests/syntax/shape.rs"]
 mod shape;
+mod types;
 
 use std::collections::HashMap;
 
@@ -68,8 +69,10 @@ fn types_consistently(module: Module) {
     let text = itir::text::print(&module);
     let printed = itir::text::parse("", &text).expect("printed text parses");
     let sources = module.sources().to_vec();
-    let report = match itir_infer::infer(module) {
+    let analysis = itir_infer::analyse(module).inspect(types::convert);
+    let report = match analysis.map_err(|error| vec![error]).and_then(|it| it.typed()) {
         Ok(typed) => {
+            types::declare(&typed);
             assert!(typed.nodes().iter().all(|node| !node.ty.is_empty()));
             let signatures = typed.module().programs.iter().map(|program| typed.signature(program));
             signatures.filter_map(Result::err).for_each(|error| explained(&[error], &sources));

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import itir
+import mutated_stencils
 
 # Each body follows this. The place of its error is marked with `§`.
 HEAD = """\
@@ -24,6 +25,11 @@ BODIES = [
     ("b = §[a, a]", "E0601", "a list"),
     ("b = a[§1:, 0, 0]", "E0601", "a slice"),
     ("b = §missing", "E0602", "`missing`"),
+    ("flux = a\na = §flx", "E0602", "did you mean `flux`?"),
+    ("a = §RAET\ndef other(): pass\nRATE = 0.5", "E0602", "did you mean `RATE`?"),
+    ("a = §narow(a)", "E0602", "did you mean `narrow`?"),
+    ("a = §sqr(a)", "E0602", "did you mean `sqrt`?"),
+    ("b = §a(K + 1)", "E0601", "`a[K + 1]`"),
     ("§print(a)", "E0602", "no function `print`"),
     ("§b: 'real' = 1.0", "E0602", "no dtype `real`"),
     ("b: float64\na = §b", "E0603", "`b` is read before it is assigned"),
@@ -111,6 +117,29 @@ def test_an_error_has_its_place_and_no_others_follow(body, code, cause, tmp_path
     report = str(caught.value)
     assert (caught.value.code, report.count("error[")) == (code, 1), report
     assert cause in report and f"model.py:{len(before)}:{len(before[-1]) + 1}\n" in report, report
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return a * K",
+        "return (a * 0.5) ^ 2",
+        "return a[1, 0, 0, 0]",
+        "b[I + 1] = a",
+        "p, q, r = a, b",
+        "if b: return a[K + b]\n    return a",
+        "with interval(1, -1): t = a\n    return t + a",
+    ],
+)
+def test_what_no_arguments_can_mend_is_refused_without_annotations(body, tmp_path):
+    (path := tmp_path / "model.py").write_text(f"@stencil\ndef f(a, b):\n    {body}\n")
+    with pytest.raises(itir.Error, match="model.py:[34]"):
+        itir.load(path)
+
+
+def test_mutants_that_check_compile(tmp_path):
+    outcomes = {mutated_stencils.judge(seed, tmp_path) for seed in range(40)}
+    assert len(outcomes) == 3
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ mod standalone;
 
 pub use case::{Case, File};
 pub use generated::check_generated;
-pub use mutants::check_mutants;
+pub use mutants::{check_mutants, mutant};
 pub use stages::Variant;
 
 /// A check's result. The error starts with the stage that failed, and a colon.

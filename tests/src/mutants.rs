@@ -65,7 +65,8 @@ impl Rewriter for Undeclared<'_> {
     }
 }
 
-fn mutant(typed: &Typed, random: &mut Rng) -> Option<Module> {
+/// The module after one careless edit, unless that leaves it malformed.
+pub fn mutant(typed: &Typed, random: &mut Rng) -> Option<Module> {
     let module = typed.module();
     if random.u8(..8) == 0 {
         return Some(without_an_offset(module, random));

@@ -66,24 +66,27 @@ impl Rewriter for Halves<'_> {
     }
 }
 
-fn run(typed: &Typed, dtype: Dtype) -> Result<Vec<f64>, Diagnostic> {
+fn run(typed: &Typed, t: [Scalar; 4]) -> Result<Vec<Scalar>, Diagnostic> {
     let kernel = Kernel::new(typed, typed.entry(None)?, &Options::default())?;
-    let (levels, with_halo) = (0..2, -1..3);
-    let t = Array::from_values(dtype, &[with_halo], [1.0, 2.0, 4.0, 7.0])?;
+    let (dtype, levels, with_halo) = (t[0].dtype(), 0..2, -1..3);
+    let t = Array::from_values(dtype, &[with_halo], t)?;
     let out = Array::zeros(dtype, &[levels])?;
     let [start, stop] = [0, 2].map(|bound| Argument::Scalar(Scalar::Int32(bound)));
     kernel.call(&[Argument::Array(t.view()), Argument::Array(out.view()), start, stop])?;
-    Ok(out.values().filter_map(Scalar::as_float).collect())
+    Ok(out.values().collect())
 }
 
 fn main() -> Result<(), Report> {
-    for (dtype, due) in [(Dtype::Float32, [2.5, 4.5]), (Dtype::Int32, [2.0, 4.0])] {
+    let floats = ([1.0, 2.0, 4.0, 7.0].map(Scalar::Float32), [2.5, 4.5].map(Scalar::Float32));
+    let integers = ([1, 2, 4, 7].map(Scalar::Int32), [2, 4].map(Scalar::Int32));
+    for (t, due) in [floats, integers] {
+        let dtype = t[0].dtype();
         let typed = stencil("t@-1 t@1 + 2 /", &[("t", dtype)])?;
         let typed = infer(rewrite(typed.module(), &mut Halves(&typed))?)?;
         print!("{}  :: {}", typed.module(), typed.report());
         assert_eq!(typed.module().to_string().contains('/'), !dtype.is_float());
 
-        let values = run(&passes::specialise(&passes::to_program(&typed)?)?, dtype)?;
+        let values = run(&passes::specialise(&passes::to_program(&typed)?)?, t)?;
         println!("{values:?}");
         assert_eq!(values, due);
     }

@@ -1,7 +1,7 @@
 //! Expressions, and the functions that the language has.
 
 use itir::limits::{DEPTH, deep, too_deep};
-use itir::{BinaryOp, Name, UnaryOp};
+use itir::{BinaryOp, Dtype, Name, UnaryOp};
 use itir_lowering::routine::{Axis, Element, Expr, Type};
 use ruff_python_ast::{self as ast, CmpOp, Number, Operator};
 use ruff_text_size::Ranged;
@@ -33,7 +33,7 @@ impl Reader<'_> {
             return Ok(constant);
         }
         Ok(match expr {
-            ast::Expr::Name(name) => Expr::name(&name.id),
+            ast::Expr::Name(name) => self.local(name)?,
             ast::Expr::Attribute(_) if let Some(word) = self.word(expr) => {
                 return Err(self.refuse(expr, &format!("`{word}` as a value")));
             }
@@ -116,6 +116,21 @@ impl Reader<'_> {
         Ok(first.compare(rest))
     }
 
+    /// Routines have no constants, so a misspelt one must be found here.
+    fn local(&self, name: &ast::ExprName) -> Read<Expr> {
+        let id = name.id.as_str();
+        if !self.locals.contains(id) && !self.globals.contains_key(id) {
+            let constants =
+                self.globals.iter().filter(|(_, it)| matches!(it, Global::Constant(..)));
+            let known = constants.map(|(name, _)| name).chain(&self.locals).map(Name::as_str);
+            if let Some(near) = itir::nearest(id, known).filter(|it| !self.locals.contains(*it)) {
+                let message = format!("there is no parameter, local or constant `{id}`");
+                return Err(self.error("E0602", name, message).with_suggestion(id, [near]));
+            }
+        }
+        Ok(Expr::name(id))
+    }
+
     fn call(&self, call: &ast::ExprCall) -> Read<Expr> {
         let ast::ExprCall { func, arguments: ast::Arguments { args, keywords, .. }, .. } = call;
         let named = keywords.iter().map(|keyword| {
@@ -155,17 +170,21 @@ impl Reader<'_> {
                     .refuse(call, "a call with a domain of its own")
                     .with_help("a stencil that another calls has its caller's domain"));
             }
+            (ast::Expr::Name(name), ..) if self.locals.contains(name.id.as_str()) => {
+                let help = format!("an offset takes brackets, as in `{}[K + 1]`", name.id);
+                return Err(self.refuse(&**func, "calling a parameter or a local").with_help(help));
+            }
             _ => {
-                return Err(match word {
-                    Some(word) => self.error(
-                        "E0602",
-                        &**func,
-                        format!(
-                            "there is no function `{word}` in this file or in the stencil language"
-                        ),
-                    ),
-                    None => self.refuse(&**func, "calling this"),
-                });
+                let word = word.ok_or_else(|| self.refuse(&**func, "calling this"))?;
+                let message = format!(
+                    "there is no function `{word}` in this file or in the stencil language"
+                );
+                let own = self.globals.iter().filter(|(_, it)| matches!(it, Global::Routine));
+                let dtypes = Dtype::ALL.iter().map(|dtype| dtype.name());
+                let known = functions().map(|(name, _)| name).chain(dtypes);
+                let known =
+                    own.map(|(name, _)| name.as_str()).chain(known.map(|it| -> &str { it }));
+                return Err(self.error("E0602", &**func, message).with_suggestion(word, known));
             }
         };
         match (function, &self.expressions(args)?[..]) {
@@ -219,6 +238,7 @@ impl Reader<'_> {
     }
 }
 
+#[derive(Clone)]
 enum Function {
     Cast(Element),
     Index,
@@ -226,24 +246,35 @@ enum Function {
     Binary(BinaryOp),
 }
 
+/// The functions besides ITIR's unary builtins, which keep their names.
+const FUNCTIONS: [(&str, Function); 17] = [
+    ("index", Function::Index),
+    ("min", Function::Binary(BinaryOp::Minimum)),
+    ("minimum", Function::Binary(BinaryOp::Minimum)),
+    ("max", Function::Binary(BinaryOp::Maximum)),
+    ("maximum", Function::Binary(BinaryOp::Maximum)),
+    ("mod", Function::Binary(BinaryOp::Mod)),
+    ("fmod", Function::Binary(BinaryOp::Fmod)),
+    ("pow", Function::Binary(BinaryOp::Power)),
+    ("power", Function::Binary(BinaryOp::Power)),
+    ("fabs", Function::Unary(UnaryOp::Abs)),
+    ("round_away_from_zero", Function::Unary(UnaryOp::RoundAway)),
+    ("asin", Function::Unary(UnaryOp::Arcsin)),
+    ("acos", Function::Unary(UnaryOp::Arccos)),
+    ("atan", Function::Unary(UnaryOp::Arctan)),
+    ("asinh", Function::Unary(UnaryOp::Arcsinh)),
+    ("acosh", Function::Unary(UnaryOp::Arccosh)),
+    ("atanh", Function::Unary(UnaryOp::Arctanh)),
+];
+
+fn functions() -> impl Iterator<Item = (&'static str, Function)> {
+    let unary = UnaryOp::ALL.iter();
+    let unary = unary.filter(|op| !matches!(op, UnaryOp::Neg | UnaryOp::Not | UnaryOp::RoundAway));
+    FUNCTIONS.into_iter().chain(unary.map(|&op| (op.name(), Function::Unary(op))))
+}
+
 fn function(word: &str) -> Option<Function> {
-    let unary =
-        |name: &str| UnaryOp::ALL.iter().copied().find(|op| op.name() == name).map(Function::Unary);
-    match word {
-        "index" => Some(Function::Index),
-        "min" | "minimum" => Some(Function::Binary(BinaryOp::Minimum)),
-        "max" | "maximum" => Some(Function::Binary(BinaryOp::Maximum)),
-        "mod" => Some(Function::Binary(BinaryOp::Mod)),
-        "fmod" => Some(Function::Binary(BinaryOp::Fmod)),
-        "pow" | "power" => Some(Function::Binary(BinaryOp::Power)),
-        "fabs" => Some(Function::Unary(UnaryOp::Abs)),
-        "round_away_from_zero" => Some(Function::Unary(UnaryOp::RoundAway)),
-        "asin" | "acos" | "atan" | "asinh" | "acosh" | "atanh" => {
-            unary(&format!("arc{}", &word[1..]))
-        }
-        "neg" | "not_" | "round_away" => None,
-        _ => unary(word),
-    }
+    functions().find(|(name, _)| *name == word).map(|(_, function)| function)
 }
 
 fn constant(word: &str) -> Option<Expr> {

@@ -72,3 +72,23 @@ fn a_module_of_gt4py_gets_one_error_that_names_the_way() {
     let own = format!("from gt4py.cartesian import gtscript\n@gtscript.stencil\n{body}");
     Folder::with(&[("a.py", &own)]).run("itir-check a.py").fails(1, "a `for` loop");
 }
+
+#[test]
+fn likely_mistakes_get_warnings_that_a_comment_silences() {
+    let recurrence = "@stencil(order=FORWARD)\ndef f(a):\n    with interval(0, 1): t = a\n    \
+        with interval(1, None): t = t[K + 1] + a\n    return t\n";
+    for (code, source) in [
+        ("W0601", "@fencil\ndef f(a: InField, out: OutField):\n    ot = a\n"),
+        ("W0602", "@stencil\ndef f(a):\n    b = a[I + 1] - a\n"),
+        ("W0603", recurrence),
+    ] {
+        let allowed = format!("# itir: allow-file {code}\n{source}");
+        let folder = Folder::with(&[("model.py", source), ("allowed.py", &allowed)]);
+        let ran = folder.run("itir-check model.py");
+        assert!(ran.status == Some(0) && ran.stderr.starts_with(&format!("warning[{code}]")));
+        folder.run("itir-check allowed.py").ok();
+    }
+    Folder::with(&[("model.py", &recurrence.replace("K + 1", "K - 1"))])
+        .run("itir-check model.py")
+        .ok();
+}

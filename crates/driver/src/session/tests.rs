@@ -1,4 +1,4 @@
-use super::Session;
+use super::{Findings, Session};
 
 const FILE: &str = "\
 user = λ(it) → scale(·it);
@@ -7,23 +7,25 @@ other = λ(x) → ¬x;
 p(a: Field[[I], float64]) { a @ c⟨ Iₕ: [0, 1[ ⟩ ← (⇑user)(a); }
 ";
 
-/// Checks each version in turn against inference from scratch, and gives what the last retyped.
+/// Checks each version in turn against a fresh check, and gives the findings in the last.
+#[track_caller]
+fn findings(versions: &[&str]) -> Findings {
+    let mut session = Session::default();
+    let check = |text: &&str| {
+        let module = itir::text::parse("test.itir", text).unwrap();
+        let (found, fresh) = (session.check(&module), Session::once().check(&module));
+        assert_eq!(found.diagnostics, fresh.diagnostics);
+        if let Ok(typed) = itir_infer::infer(module) {
+            assert_eq!(found.report, typed.report());
+        }
+        found
+    };
+    Vec::from_iter(versions.iter().map(check)).pop().unwrap()
+}
+
 #[track_caller]
 fn retyped(versions: &[&str]) -> Vec<String> {
-    let mut session = Session::default();
-    let mut retyped = Vec::new();
-    for text in versions {
-        let module = itir::text::parse("test.itir", text).unwrap();
-        let findings = session.check(&module);
-        match itir_infer::infer(module) {
-            Ok(typed) => {
-                assert_eq!((findings.report, findings.diagnostics), (typed.report(), vec![]))
-            }
-            Err(errors) => assert_eq!(findings.diagnostics, errors),
-        }
-        retyped = findings.retyped;
-    }
-    retyped
+    findings(versions).retyped
 }
 
 #[test]
@@ -84,4 +86,25 @@ fn a_long_chain_does_not_overflow_the_stack() {
     let chain: String = (0..10_000).map(|n| format!("f{n} = λ(x) → f{}(x);\n", n + 1)).collect();
     let last = |body| format!("{chain}f10000 = λ(x) → {body};");
     assert_eq!(retyped(&[&last("x + 1"), &last("x + 2")]), ["f10000"]);
+}
+
+#[test]
+fn only_the_programs_that_an_edit_reaches_are_compiled_again() {
+    let file = format!("{FILE}q(b: Field[[I], bool]) {{ b @ c⟨ Iₕ: [0, 1[ ⟩ ← ¬b; }}");
+    assert_eq!(findings(&[&file, &file.replace("2.0", "3.0")]).reviewed, ["scale", "p"]);
+    assert_eq!(findings(&[&file, &format!("\n{file}")]).reviewed, [""; 0]);
+}
+
+#[test]
+fn an_error_keeps_its_labels_in_other_definitions() {
+    let broken = FILE.replace("2.0", "float32(2)");
+    let [error] = &findings(&[FILE, &broken]).diagnostics[..] else { panic!() };
+    assert!(error.labels.iter().any(|label| label.span.start.0 == 2), "{error:?}");
+}
+
+#[test]
+fn a_warning_can_come_from_an_edit_elsewhere() {
+    let file = format!("{FILE}next = λ(x) → ·⟪Iₕ→Iₕ, 1⟫(x);");
+    let renamed = file.replace("[[I]", "[[J]").replace("⟨ Iₕ", "⟨ Jₕ");
+    assert_eq!(findings(&[&file, &renamed]).diagnostics[0].code, "W0205");
 }

@@ -24,6 +24,7 @@ pub fn check(typed: &Typed) -> Vec<Diagnostic> {
     let names: FxHashSet<_> = typed.programs().map(|program| &program.name).collect();
     let programs = complete.programs().filter(|program| names.contains(&program.name));
     let mut found: Vec<_> = programs.filter_map(|program| refusal(complete, program)).collect();
+    itir::silence(&mut found, typed.module().sources());
     found.extend(typed.warnings());
     found.sort_by_key(Diagnostic::span);
     found.dedup();
@@ -36,8 +37,13 @@ fn refusal(typed: &Typed, program: &Program) -> Option<Diagnostic> {
     if let Some(symbol) = program.parameters.iter().copied().find(is_impossible) {
         return Some(no_argument(typed.module(), symbol));
     }
-    // What E0218 asks for can still come from a frontend, or from GT4Py's offset provider.
-    crate::inline(typed, program).err().filter(|error| error.code != "E0218")
+    typed.signature(program).ok()?;
+    let mut error = crate::inline(typed, program).err()?;
+    if error.code == "E0218" {
+        // A frontend, or GT4Py's offset provider, can still declare what is missing.
+        error.code = "W0204";
+    }
+    Some(error)
 }
 
 /// Whether scalars and arrays can make up a value of this type.

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use indexmap::{IndexMap, IndexSet};
 use itir::limits::deep;
-use itir::{Class, Diagnostic, Dtype, Name, Scalar, Span, UnaryOp};
+use itir::{Diagnostic, Dtype, Name, Scalar, Span, UnaryOp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assign::root;
@@ -57,18 +57,8 @@ impl Expander<'_> {
     }
 
     fn unknown_routine(&self, name: &Name, span: Option<Span>) -> Diagnostic {
-        let error = error("E0602", span, format!("there is no function or stencil `{name}`"));
-        if self.frame.names.contains_key(name) {
-            return error.with_help(format!("an offset takes brackets, as in `{name}[K + 1]`"));
-        }
-        let maths = UnaryOp::ALL
-            .iter()
-            .filter(|op| op.class() == Class::Float)
-            .map(|op| -> &str { op.name() });
-        error.with_suggestion(
-            name,
-            self.library.routines().map(|one| one.name.as_str()).chain(maths),
-        )
+        error("E0602", span, format!("there is no function or stencil `{name}`"))
+            .with_suggestion(name, self.library.routines().map(|one| one.name.as_str()))
     }
 
     /// Evaluates the operands of a call in the order in which they are written.
