@@ -14,7 +14,6 @@ pub(crate) fn convert(analysis: &Analysis) {
         let json = serde_json::to_string(&scheme).unwrap();
         let read: Scheme = serde_json::from_str(&json).expect(&json);
         assert_eq!((read.to_string(), &read), (scheme.to_string(), &scheme));
-        assert_eq!(analysis.type_of(node), Some(scheme.ty));
     }
 }
 

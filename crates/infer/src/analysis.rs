@@ -123,7 +123,7 @@ impl Analysis {
     /// The type of an expression or a symbol. That of a reference to a generic function is its type
     /// at this use. `None` if inference never reached the node, as after some errors around it.
     pub fn type_of(&self, node: impl Into<Node>) -> Option<Type> {
-        self.solution().type_of(self.module(), node.into())
+        self.scheme_of(node).map(|scheme| scheme.ty)
     }
 
     /// The scheme of a definition, of a let or of the module's bare expression. Any other node has

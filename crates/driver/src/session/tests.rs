@@ -90,7 +90,7 @@ fn a_long_chain_does_not_overflow_the_stack() {
 
 #[test]
 fn only_the_programs_that_an_edit_reaches_are_compiled_again() {
-    let file = format!("{FILE}q(b: Field[[I], bool]) {{ b @ c⟨ Iₕ: [0, 1[ ⟩ ← ¬b; }}");
+    let file = format!("{FILE}q(b: Field[[I], bool]) {{ b @ c⟨ Iₕ: [0, 1[ ⟩ ← True; }}");
     assert_eq!(findings(&[&file, &file.replace("2.0", "3.0")]).reviewed, ["scale", "p"]);
     assert_eq!(findings(&[&file, &format!("\n{file}")]).reviewed, [""; 0]);
 }

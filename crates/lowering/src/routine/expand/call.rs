@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use indexmap::{IndexMap, IndexSet};
 use itir::limits::deep;
-use itir::{Diagnostic, Dtype, Name, Scalar, Span, UnaryOp};
+use itir::{Diagnostic, Dtype, Name, Scalar, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assign::root;
