@@ -42,10 +42,10 @@ def test_schemes_and_instances():
 
 
 def test_types_survive_errors_which_have_places():
-    text = "half = λ(x) → x / float32(2);\nhalf(haf)"
+    text = "half = λ(x) → x / float32(2);\nhalf(haf(1))"
     analysis = itir.analyse(text, name="a.itir")
     assert str(analysis.schemes["half"]) == "float32 → float32"
-    assert analysis.type_of(analysis.module.expression.arguments[0]) == types.Unknown()
+    assert analysis.type_of(analysis.module.expression) == types.Scalar("float32")
     for refused in [lambda: itir.infer(text, name="a.itir"), analysis.inline, analysis.compile]:
         with pytest.raises(itir.Error) as caught:
             refused()
@@ -77,7 +77,7 @@ def test_every_type_converts_without_loss():
     manual = (ROOT / "docs/types.md").read_text(encoding="utf-8")
     table = manual.split("## Builtins")[1].split("\n## ")[0]
     rows = [line.split("`") for line in table.splitlines() if line.startswith("| `")]
-    texts = [(f"{V2E} f = {row[1]}; {{f}}", row[3]) for row in rows if row[1][0] != "m"]
+    texts = [(f"{V2E} dimension K: vertical; f = {row[1]}; {{f}}", row[3]) for row in rows if row[1][0] != "m"]
     texts += [("f = make_tuple; g = as_fieldop; h = λ(s) → (⇑s)(1); f(1, index(K), zip)", None)]
     texts += [(r"f = \(x) -> (^^(\(x) -> *<<I -> H, 0>>(x)))(x); f(index(H))", None)]
     assert len(texts) > 30
@@ -95,7 +95,7 @@ def test_passes_keep_values_and_places(backend_name):
     stencil = itir.infer(LAP + "\nλ(a) → lap((↑lap)(a))", name="lap.itir")
     assert "lap" not in str(stencil.inline().module)
     stored = stencil.extract_temporaries("all")
-    assert len(stored.module.programs[0].temporaries) == 1
+    assert len(stored.module.programs[0].temporaries) == 2
     for typed in [stencil.inline().to_program().specialise(), stencil.to_program().fuse(), stored]:
         products = [
             n for n in ir.walk(typed.module) if str(getattr(n, "function", 0)) == "multiplies"

@@ -3,9 +3,9 @@
 import pathlib
 
 import pytest
+import pytest_lsp
+from lsprotocol import types as lsp
 
-pytest_lsp = pytest.importorskip("pytest_lsp")
-lsp = pytest.importorskip("lsprotocol.types")
 pytestmark = pytest.mark.asyncio
 
 ITIR = pathlib.Path(__file__).parents[2] / "target" / "debug" / "itir"
@@ -102,7 +102,7 @@ async def test_diagnostics_follow_edits_behind_wide_characters(client, newline):
 async def test_types_and_definitions(client):
     file = File(client, "a.itir")
     await file.open(TEXT)
-    assert await file.hover("twice(") == "twice :: (float32¹) → float32¹"
+    assert await file.hover("twice(") == "twice :: float32 → float32"
     assert await file.definition("twice(") == file.range("twice =").start
     assert await file.definition("E2Vₒ") == file.range("E2V:").start
     (hint,) = (it for it in await file.hints() if it.position == file.range("λ(it").end)
@@ -124,7 +124,7 @@ async def test_formatting(client):
     file = File(client, "a.itir")
     await file.open("f=\\(x)->*x+1;  # 🌍\n")
     (edit,) = await file.format()
-    assert (edit.range, edit.new_text) == (file.range(file.text), "f = λ(x) → ·x + 1;  # 🌍\n")
+    assert (edit.range, edit.new_text) == (file.range(file.text), "f = λ(x) → ·x + 1; # 🌍\n")
 
 
 async def test_the_stencil_language(client):

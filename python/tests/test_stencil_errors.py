@@ -127,6 +127,9 @@ def test_an_error_has_its_place_and_no_others_follow(body, code, cause, tmp_path
         "return a[1, 0, 0, 0]",
         "b[I + 1] = a",
         "p, q, r = a, b",
+        "return a.u + a",
+        "return a[1, 0] + a[K + 1]",
+        "b: int32 = 0.5 * a",
         "if b: return a[K + b]\n    return a",
         "with interval(1, -1): t = a\n    return t + a",
     ],
@@ -135,6 +138,23 @@ def test_what_no_arguments_can_mend_is_refused_without_annotations(body, tmp_pat
     (path := tmp_path / "model.py").write_text(f"@stencil\ndef f(a, b):\n    {body}\n")
     with pytest.raises(itir.Error, match="model.py:[34]"):
         itir.load(path)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return a.u + a.v[I + 1] + b",
+        "c = a\n    return c.u + c.v",
+        "return a[1, 0] + b[1]",
+        "return first((a, b))\ndef first(pair):\n    copy = pair\n    return copy[0]",
+        "return a[K + b]",
+        "return a if b else -a",
+        "b: int32 = a + 1",
+    ],
+)
+def test_what_some_arguments_can_mend_is_accepted(body, tmp_path):
+    (path := tmp_path / "model.py").write_text(f"@stencil\ndef f(a, b):\n    {body}\n")
+    assert repr(itir.load(path).f) == "<itir stencil f(a, b)>"
 
 
 def test_mutants_that_check_compile(tmp_path):

@@ -126,7 +126,12 @@ impl Expander<'_> {
                     let message =
                         format!("{subject} is declared as {annotation}, but is {earlier}");
                     let (earlier, error) = (earlier.clone(), error("E0604", span, message));
-                    return Err(self.demanding([&earlier], Demand::Shaped, error));
+                    let Value::Point(point) = declared else {
+                        return Err(self.demanding([&earlier], Demand::Shaped, error));
+                    };
+                    let error = self.demanding([&earlier], Demand::Within(point.axes), error);
+                    let demand = Demand::AtMost(point.dtype);
+                    return Err(self.demanding([&earlier], demand, error));
                 }
             }
         }

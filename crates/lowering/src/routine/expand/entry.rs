@@ -5,7 +5,7 @@ use itir::{Dtype, Name, Span};
 
 use super::guesses::Open;
 use super::outputs::open_axes;
-use super::value::{Array, Value};
+use super::value::{Array, Point, Value};
 use super::{Checked, Expander, Role, error};
 use crate::routine::expr::Form;
 use crate::routine::flat::{Formula, Home, Read, Variable, VariableId};
@@ -177,15 +177,24 @@ impl Expander<'_> {
             (&Some(Type::Field(own, _)), _) => (own, false),
             _ => return Ok(Value::Unknown),
         };
-        let annotation = Type::Field(axes, dtype.into());
-        let annotation =
-            if axes == Axes::default() { Type::Scalar(dtype.into()) } else { annotation };
-        let variable = VariableId::new(self.states.len());
-        self.arguments(parameter, &annotation, dtype)?;
-        let state = &mut self.states[variable.index()];
-        state.open = Open::of(index);
-        state.open_axes = if axes_are_open { state.open } else { Open::default() };
-        Ok(Value::Point(self.read(Read::centre(variable))))
+        let components = self.guesses.components(index);
+        let annotation = match axes {
+            _ if parameter.annotation.is_none() && !components.is_empty() => {
+                Type::Vector(dtype.into(), components)
+            }
+            _ if axes == Axes::default() => Type::Scalar(dtype.into()),
+            _ => Type::Field(axes, dtype.into()),
+        };
+        let (first, open) = (self.states.len(), Open::of(index));
+        let value = self.arguments(parameter, &annotation, dtype)?;
+        for state in &mut self.states[first..] {
+            (state.open, state.open_axes) =
+                (open, if axes_are_open { open } else { Open::default() });
+        }
+        value.map(&mut |leaf| match leaf {
+            Value::Point(point) => Ok(Value::Point(Point { open, ..point })),
+            other => Ok(other),
+        })
     }
 
     /// Adds the arguments that hold a parameter.

@@ -8,10 +8,11 @@
 
 use std::ops::BitOr;
 
-use itir::{Diagnostic, Dtype};
+use indexmap::IndexSet;
+use itir::{Diagnostic, Dtype, Name};
 
-use super::Expander;
 use super::value::{Point, Value};
+use super::{Expander, Role};
 use crate::routine::flat::FormulaId;
 use crate::routine::types::promote;
 use crate::routine::{Axes, Kind, Routine};
@@ -45,7 +46,9 @@ pub(super) enum Demand {
     AtMost(Dtype),
     /// No axes but these.
     Within(Axes),
-    /// An argument that is no field over `IJK`: a vector, data dimensions or another rank.
+    /// An array of this rank, which has these axes unless another routine passes it.
+    Rank(Axes),
+    /// A vector or data dimensions, of which nothing more is known.
     Shaped,
     /// What only another routine can pass, such as an axis, a tuple or a literal.
     Passed,
@@ -58,16 +61,26 @@ pub(super) struct Guesses {
     /// Whether the routine is written to be called, and not to be run.
     is_function: bool,
     demands: Vec<(Open, Demand)>,
+    /// The components that are asked of parameters, which makes those vectors.
+    components: IndexSet<(Open, Name)>,
+    /// How many of them the current expansion began with.
+    known: usize,
 }
 
 impl Guesses {
     pub(super) fn widest(routine: &Routine) -> Guesses {
         let types = vec![Some((Dtype::Float64, Axes::IJK)); routine.parameters.len().min(64)];
-        Guesses { types, is_function: routine.kind == Kind::Function, demands: Vec::new() }
+        Guesses { types, is_function: routine.kind == Kind::Function, ..Guesses::default() }
     }
 
     pub(super) fn get(&self, parameter: usize) -> Option<(Dtype, Axes)> {
         self.types.get(parameter).copied().flatten()
+    }
+
+    /// The components of a parameter that is taken for a vector.
+    pub(super) fn components(&self, parameter: usize) -> Vec<Name> {
+        let own = self.components.iter().filter(|(open, _)| open.contains(parameter));
+        own.map(|(_, name)| name.clone()).collect()
     }
 
     /// Whether the routine is checked as one that is run.
@@ -91,14 +104,17 @@ impl Guesses {
             for (_, guess) in self.types.iter_mut().enumerate().filter(|one| open.contains(one.0)) {
                 *guess = guess.and_then(|(dtype, axes)| match demand {
                     Demand::AtMost(most) if promote(dtype, most) == dtype => Some((most, axes)),
-                    Demand::Within(allowed) => Some((dtype, axes.without(axes.without(allowed)))),
                     Demand::Shaped => None,
-                    Demand::Passed if self.is_function => None,
+                    Demand::Passed | Demand::Rank(_) if self.is_function => None,
+                    Demand::Within(allowed) | Demand::Rank(allowed) => {
+                        Some((dtype, axes.without(axes.without(allowed))))
+                    }
                     Demand::AtMost(_) | Demand::Passed => Some((dtype, axes)),
                 });
             }
         }
-        self.types != before
+        let known = std::mem::replace(&mut self.known, self.components.len());
+        self.types != before || known != self.known
     }
 }
 
@@ -106,7 +122,7 @@ impl Expander<'_> {
     /// Notes what the parameters behind a value would have to be for an error not to arise.
     pub(super) fn demand(&mut self, point: Point, demand: Demand) {
         let open = match demand {
-            Demand::Within(_) => self.open_axes([point.formula]),
+            Demand::Within(_) | Demand::Rank(_) => self.open_axes([point.formula]),
             _ => point.open,
         };
         self.guesses.demands.push((open, demand));
@@ -125,6 +141,23 @@ impl Expander<'_> {
             }
         }
         error
+    }
+
+    /// Notes that a value lacks this component.
+    pub(super) fn demand_component(&mut self, value: &Value, name: &Name) {
+        let Some(&&Value::Point(point)) = value.leaves().first() else { return };
+        let is_parameter = self.as_read(&Value::Point(point)).is_some_and(|read| {
+            matches!(self.states[read.variable.index()].role, Role::Argument | Role::Input)
+        });
+        if is_parameter && point.open != Open::default() {
+            self.guesses.components.insert((point.open, name.clone()));
+        } else {
+            // A local may be a copy of a parameter.
+            let is_copy = |open| self.guesses.components.iter().any(|one| one.0 == open);
+            if matches!(value, Value::Point(_)) || is_copy(point.open) {
+                self.demand(point, Demand::Shaped);
+            }
+        }
     }
 
     /// Demands that some formulas vary along no other axes.

@@ -74,14 +74,15 @@ impl Expander<'_> {
         let own = declared.map_or(Axes::IJK, |variable| self.flat[variable].axes);
         let counted = if indices.len() == 3 { Axes::IJK } else { own };
         let by_name = indices.iter().any(|(index, _)| matches!(index, Value::Offset(_)));
-        if !by_name && indices.len() != counted.iter().count() && *field != Value::Unknown {
+        let is_known = self.as_known(field.clone()) != Value::Unknown;
+        if !by_name && indices.len() != counted.iter().count() && is_known {
             let message =
                 format!("{field} needs an offset for each axis, but got {}", indices.len());
             let error =
                 error("E0606", span, message).with_help("or name the axes, as in `f[K + 1]`");
             let error = self.demanding(indices.iter().map(|index| &index.0), Demand::Passed, error);
-            let has_fewer_axes = declared.is_some() && indices.len() < 3;
-            let demand = if has_fewer_axes { Demand::Shaped } else { Demand::Passed };
+            let axes = if indices.len() == 1 { Axis::K.into() } else { Axes::IJ };
+            let demand = if declared.is_some() { Demand::Rank(axes) } else { Demand::Passed };
             return Err(self.demanding((indices.len() < 3).then_some(field), demand, error));
         }
         let (mut offsets, mut counted) = (Vec::<Offset>::new(), counted.iter());
@@ -116,7 +117,7 @@ impl Expander<'_> {
         Ok(offsets)
     }
 
-    fn as_read(&self, value: &Value) -> Option<Read> {
+    pub(super) fn as_read(&self, value: &Value) -> Option<Read> {
         match value {
             Value::Array(array) => Some(array.read.clone()),
             Value::Point(point) => match &self.flat[point.formula] {
@@ -318,8 +319,10 @@ impl Expander<'_> {
         name: &Name,
         span: Option<Span>,
     ) -> Checked<Value> {
-        let point = Some(vector).filter(|value| matches!(value, Value::Point(_)));
-        component(vector, name, span).map_err(|error| self.demanding(point, Demand::Shaped, error))
+        if self.as_known(vector.clone()) == Value::Unknown {
+            return Ok(Value::Unknown);
+        }
+        component(vector, name, span).inspect_err(|_| self.demand_component(vector, name))
     }
 }
 
