@@ -256,9 +256,7 @@ impl Expander<'_> {
         span: Option<Span>,
     ) -> Diagnostic {
         let error = error("E0609", span, format!("`{name}` is {old}, and cannot become {new}"));
-        let is_vector = [old, new].iter().any(|value| matches!(value, Value::Vector(_)));
-        let points = [old, new].into_iter().filter(|value| matches!(value, Value::Point(_)));
-        self.demanding(points, if is_vector { Demand::Shaped } else { Demand::Passed }, error)
+        self.demanding_alike([old, new], error)
     }
 
     /// Notes that the variables of a value were assigned something unknown.

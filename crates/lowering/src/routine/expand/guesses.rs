@@ -143,6 +143,13 @@ impl Expander<'_> {
         error
     }
 
+    /// The same for two values that differ in structure, of which a point could match the other.
+    pub(super) fn demanding_alike(&mut self, pair: [&Value; 2], error: Diagnostic) -> Diagnostic {
+        let is_vector = pair.iter().any(|value| matches!(value, Value::Vector(_)));
+        let points = pair.into_iter().filter(|value| matches!(value, Value::Point(_)));
+        self.demanding(points, if is_vector { Demand::Shaped } else { Demand::Passed }, error)
+    }
+
     /// Notes that a value lacks this component.
     pub(super) fn demand_component(&mut self, value: &Value, name: &Name) {
         let Some(&&Value::Point(point)) = value.leaves().first() else { return };

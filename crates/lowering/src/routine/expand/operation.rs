@@ -377,7 +377,7 @@ impl Expander<'_> {
             }
             _ => {
                 let message = format!("a condition cannot choose between {a} and {b}");
-                Err(self.demanding([a, b], Demand::Shaped, error("E0605", span, message)))
+                Err(self.demanding_alike([a, b], error("E0605", span, message)))
             }
         }
     }
