@@ -140,7 +140,10 @@ impl Expressions {
                 code.line(format!(
                     "template <class V> ITIR_INLINE V vector_{name}({parameters}) {{ return each<scalar_{name}<Lane<V>>>({arguments}); }}"
                 ));
-                if !strict && VECTORISED.contains(&name) {
+                if !strict && name == "exp" {
+                    code.line(include_str!("runtime/exp.hpp"));
+                    code.line("ITIR_FLOAT_MATH(exp, v)");
+                } else if !strict && VECTORISED.contains(&name) {
                     code.line(format!("ITIR_VECTOR_MATH({name}, {})", "v".repeat(arity)));
                 }
             }

@@ -1,23 +1,26 @@
-// The C library's vector functions, which are within 4 ulps. `ITIR_VECTOR_MATH(exp, v)` overloads
-// `vector_exp` for each vector that fills a register; `vv` is for functions of two operands.
+// The C library's vector functions, which are within 4 ulps. `ITIR_VECTOR_MATH(log, v)` overloads
+// `vector_log` for each vector that fills a register; `vv` is for functions of two operands.
+// `ITIR_FLOAT_MATH` does so for floats alone.
 
 #define ITIR_PARAMETERS_v(T, W) (Vec<T, W> a)
 #define ITIR_PARAMETERS_vv(T, W) (Vec<T, W> a, Vec<T, W> b)
 #define ITIR_ARGUMENTS_v (a)
 #define ITIR_ARGUMENTS_vv (a, b)
-#define ITIR_OVERLOAD(name, kinds, symbol, T, W)                                        \
-    extern "C" __attribute__((const, visibility("default"))) Vec<T, W> symbol ITIR_PARAMETERS_##kinds(T, W); \
-    ITIR_INLINE Vec<T, W> vector_##name ITIR_PARAMETERS_##kinds(T, W) { return symbol ITIR_ARGUMENTS_##kinds; }
-#define ITIR_OVERLOADS(name, kinds, isa, doubles, floats)                               \
-    ITIR_OVERLOAD(name, kinds, _ZGV##isa##N##doubles##kinds##_##name, double, doubles)  \
-    ITIR_OVERLOAD(name, kinds, _ZGV##isa##N##floats##kinds##_##name##f, float, floats)
+#define ITIR_OVERLOAD(name, kinds, isa, W, T, suffix)                                                                      \
+    extern "C" __attribute__((const, visibility("default"))) Vec<T, W> _ZGV##isa##N##W##kinds##_##name##suffix ITIR_PARAMETERS_##kinds(T, W); \
+    ITIR_INLINE Vec<T, W> vector_##name ITIR_PARAMETERS_##kinds(T, W) { return _ZGV##isa##N##W##kinds##_##name##suffix ITIR_ARGUMENTS_##kinds; }
 
 #if !defined(__x86_64__) || !defined(__GLIBC__) || (__GLIBC__ == 2 && __GLIBC_MINOR__ < 35)
-#define ITIR_VECTOR_MATH(name, kinds)
+#define ITIR_DOUBLE_MATH(name, kinds)
+#define ITIR_FLOAT_MATH(name, kinds)
 #elif defined(ITIR_AVX512)
-#define ITIR_VECTOR_MATH(name, kinds) ITIR_OVERLOADS(name, kinds, d, 4, 8) ITIR_OVERLOADS(name, kinds, e, 8, 16)
+#define ITIR_DOUBLE_MATH(name, kinds) ITIR_OVERLOAD(name, kinds, e, 8, double, )
+#define ITIR_FLOAT_MATH(name, kinds) ITIR_OVERLOAD(name, kinds, d, 8, float, f) ITIR_OVERLOAD(name, kinds, e, 16, float, f)
 #elif defined(__AVX2__)
-#define ITIR_VECTOR_MATH(name, kinds) ITIR_OVERLOADS(name, kinds, b, 2, 4) ITIR_OVERLOADS(name, kinds, d, 4, 8)
+#define ITIR_DOUBLE_MATH(name, kinds) ITIR_OVERLOAD(name, kinds, d, 4, double, )
+#define ITIR_FLOAT_MATH(name, kinds) ITIR_OVERLOAD(name, kinds, b, 4, float, f) ITIR_OVERLOAD(name, kinds, d, 8, float, f)
 #else
-#define ITIR_VECTOR_MATH(name, kinds) ITIR_OVERLOADS(name, kinds, b, 2, 4)
+#define ITIR_DOUBLE_MATH(name, kinds) ITIR_OVERLOAD(name, kinds, b, 2, double, )
+#define ITIR_FLOAT_MATH(name, kinds) ITIR_OVERLOAD(name, kinds, b, 4, float, f)
 #endif
+#define ITIR_VECTOR_MATH(name, kinds) ITIR_DOUBLE_MATH(name, kinds) ITIR_FLOAT_MATH(name, kinds)
