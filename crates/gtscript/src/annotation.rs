@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use itir::{Dtype, Name};
-use itir_lowering::routine::{Axes, Axis, Element, Expr, Type};
+use itir_routine::{Axes, Axis, Element, Expr, Type};
 use ruff_python_ast as ast;
 
 use crate::file::{Global, Read, Reader};

@@ -1,7 +1,7 @@
 //! `with` blocks: computations, intervals and regions.
 
 use itir::limits::deep;
-use itir_lowering::routine::{Axes, Bound, Order, Range, Region, Section, Stmt, Type};
+use itir_routine::{Axes, Bound, Order, Range, Region, Section, Stmt, Type};
 use ruff_python_ast as ast;
 
 use crate::annotation::members;

@@ -2,7 +2,7 @@
 
 use itir::limits::{DEPTH, deep, too_deep};
 use itir::{BinaryOp, Dtype, Name, UnaryOp};
-use itir_lowering::routine::{Axis, Element, Expr, Type};
+use itir_routine::{Axis, Element, Expr, Type};
 use ruff_python_ast::{self as ast, CmpOp, Number, Operator};
 use ruff_text_size::Ranged;
 

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexMap;
 use itir::limits::NODES;
 use itir::{Diagnostic, Dtype, Name, Span};
-use itir_lowering::routine::{Access, Expr, Kind, Library, Order, Parameter, Routine, Type};
+use itir_routine::{Access, Expr, Kind, Library, Order, Parameter, Routine, Type};
 use ruff_python_ast as ast;
 use ruff_text_size::Ranged;
 

@@ -1,4 +1,4 @@
-//! A stencil language in Python's syntax, read into [routines](itir_lowering::routine).
+//! A stencil language in Python's syntax, read into [routines](itir_routine).
 //!
 //! A file is parsed and never executed. This crate only knows the syntax: names, types and all
 //! else that a routine can get wrong are checked by the routine layer.
@@ -9,7 +9,7 @@
 //!     "@stencil\ndef slope(height):\n    return height[I + 1] - height\n",
 //! )
 //! .unwrap();
-//! let pure = itir_lowering::routine::purify(&library, "slope", &[]).unwrap();
+//! let pure = itir_routine::purify(&library, "slope", &[]).unwrap();
 //! assert_eq!(pure.arguments[0].halo[0], (0, 1));
 //! ```
 
@@ -27,7 +27,7 @@ mod size;
 mod statement;
 
 use itir::{Diagnostic, Source, SourceId};
-use itir_lowering::routine::Library;
+use itir_routine::Library;
 
 use crate::file::Reader;
 pub use crate::foreign::{MODULE_OF_GT4PY, has_stencils};

@@ -1,7 +1,7 @@
 //! Statements, apart from `with`.
 
 use itir::limits::deep;
-use itir_lowering::routine::Stmt;
+use itir_routine::Stmt;
 use ruff_python_ast as ast;
 
 use crate::file::{Read, Reader};

@@ -33,13 +33,14 @@ mod position;
 pub mod program;
 mod reify;
 mod rewrite;
-pub mod routine;
 mod schedule;
 mod temporaries;
 
 pub use explain::{Explanation, Fate, Function, LoopSummary, PassSummary};
 pub use extents::{Extents, Halo, InputExtent, extents, fix_columns};
 pub use inline::{inline, inline_checked};
+#[doc(inline)]
+pub use itir_routine as routine;
 pub use layout::Layout;
 pub use program::Inlined;
 pub use schedule::{Options, Schedule, Target, lower};

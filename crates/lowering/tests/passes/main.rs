@@ -2,6 +2,5 @@
 
 mod frontend;
 mod inline;
-mod routine;
 mod schedule;
 mod support;

@@ -7,9 +7,9 @@ use super::index::component;
 use super::operation::narrowed;
 use super::value::{Array, Point, Value};
 use super::{Checked, Expander, Role, error};
-use crate::routine::flat::{Read, VariableId};
-use crate::routine::types::kind;
-use crate::routine::{Axes, Element, Expr, Type};
+use crate::flat::{Read, VariableId};
+use crate::types::kind;
+use crate::{Axes, Element, Expr, Type};
 
 impl Expander<'_> {
     /// The type of the literals of `int` or `float`.

@@ -5,7 +5,7 @@
 //! scheduler can still choose between recomputing and storing them.
 //!
 //! ```
-//! use itir_lowering::routine::*;
+//! use itir_routine::*;
 //!
 //! let [height, slope, out] = ["height", "slope", "out"].map(Expr::name);
 //! let i = Expr::from(Axis::I);
@@ -21,6 +21,8 @@
 //! assert_eq!(pure.module.programs[0].definitions.len(), 2);
 //! assert_eq!(pure.arguments[0].halo, [(1, 1), (0, 0), (0, 0)]);
 //! ```
+
+#![forbid(unsafe_code)]
 
 mod aliases;
 mod checks;

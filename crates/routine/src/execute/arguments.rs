@@ -12,10 +12,10 @@ use indexmap::IndexSet;
 use super::boxes::{Written, note_written};
 use super::patches::Patches;
 use super::{Executor, Outcome};
-use crate::routine::fields::{FieldId, Memory, Version};
-use crate::routine::flat::{Flat, Step, Sweep, VariableId, assignments, formulas};
-use crate::routine::program::{Ranges, Statement, Store};
-use crate::routine::reach::{Reach, Size, domain};
+use crate::fields::{FieldId, Memory, Version};
+use crate::flat::{Flat, Step, Sweep, VariableId, assignments, formulas};
+use crate::program::{Ranges, Statement, Store};
+use crate::reach::{Reach, Size, domain};
 
 /// Indices of arguments.
 pub(super) type ArgumentSet = IndexSet<usize>;

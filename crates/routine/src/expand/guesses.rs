@@ -13,9 +13,9 @@ use itir::{Diagnostic, Dtype, Name};
 
 use super::value::{Point, Value};
 use super::{Expander, Role};
-use crate::routine::flat::FormulaId;
-use crate::routine::types::promote;
-use crate::routine::{Axes, Kind, Routine};
+use crate::flat::FormulaId;
+use crate::types::promote;
+use crate::{Axes, Kind, Routine};
 
 /// A set of the entry's open parameters. Those after the 64th get no guess.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]

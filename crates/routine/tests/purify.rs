@@ -2,12 +2,10 @@
 
 use itir::arguments::{Argument, Array};
 use itir::{BinaryOp, Dtype, Name, Scalar};
-use itir_lowering::routine::{
+use itir_routine::{
     Access, Axis, Bound, Element, Expr, Kind, Library, Parameter, Pure, Range, Region, Routine,
     Stmt, Type, fuse, purify,
 };
-
-use crate::support;
 
 /// Every array has these points along `I`, and the domain is the four from index 0.
 const POINTS: std::ops::Range<i64> = -1..5;
@@ -50,7 +48,7 @@ fn run(pure: &Pure, values: &[[f64; 6]]) -> Vec<[f64; 4]> {
     let arrays: Vec<Array> = (0..pure.arguments.len()).map(array).collect();
     let sizes = [4, 1, 1].map(|size| Argument::Scalar(Scalar::Int32(size)));
     let arguments: Vec<_> = arrays.iter().map(|a| Argument::Array(a.view())).chain(sizes).collect();
-    let typed = support::check(pure.module.clone());
+    let typed = itir_infer::infer(pure.module.clone()).unwrap();
     itir_eval::run(&typed, typed.entry(None).unwrap(), &arguments, &Default::default()).unwrap();
     let inside = |array: &Array| {
         [0, 1, 2, 3].map(|i| array.view().get(&[i, 0, 0]).unwrap().as_float().unwrap())

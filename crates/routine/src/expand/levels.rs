@@ -7,8 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::value::Point;
 use super::{Checked, Context, Expander, Role, error};
-use crate::routine::flat::{Flat, Formula, FormulaId, Read, VariableId};
-use crate::routine::{Axis, Bound, Range};
+use crate::flat::{Flat, Formula, FormulaId, Read, VariableId};
+use crate::{Axis, Bound, Range};
 
 /// A first level, and the one after the last.
 pub(super) type Levels = (Bound, Bound);

@@ -5,8 +5,8 @@ use itir::{Diagnostic, Name, Span};
 use super::Expander;
 use super::levels::Levels;
 use super::value::Value;
-use crate::routine::flat::Read;
-use crate::routine::{Access, Kind, Range, Routine};
+use crate::flat::Read;
+use crate::{Access, Kind, Range, Routine};
 
 impl Expander<'_> {
     /// Warns of an entry that leaves an output alone, or that has no effect at all.

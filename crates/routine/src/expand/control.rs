@@ -5,9 +5,9 @@ use itir::{BinaryOp, Dtype, Name, Span, UnaryOp};
 
 use super::value::{Point, Value};
 use super::{Checked, Context, Expander, LOOPS, NESTING, Role, error, levels};
-use crate::routine::flat::{Formula, Guard, Read, Step, Sweep, VariableId, While};
-use crate::routine::stmt::Action;
-use crate::routine::{Axes, Bound, Expr, Order, Range, Region, Section, Stmt};
+use crate::flat::{Formula, Guard, Read, Step, Sweep, VariableId, While};
+use crate::stmt::Action;
+use crate::{Axes, Bound, Expr, Order, Range, Region, Section, Stmt};
 
 impl Expander<'_> {
     /// Expands statements, and says whether every path through them returns.

@@ -13,9 +13,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Executor;
 use super::boxes::regions;
-use crate::routine::flat::{Assign, Flat, Formula, Guard, Step, VariableId, assignments};
-use crate::routine::reach::{Reach, Size, domain};
-use crate::routine::{Axes, Axis};
+use crate::flat::{Assign, Flat, Formula, Guard, Step, VariableId, assignments};
+use crate::reach::{Reach, Size, domain};
+use crate::{Axes, Axis};
 
 /// The longest chain of patches, each reading the one before at an offset, that stays pending.
 const CHAIN: u32 = 2;

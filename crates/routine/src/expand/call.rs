@@ -11,10 +11,10 @@ use super::assign::root;
 use super::outputs::open_axes;
 use super::value::{Point, Value};
 use super::{Checked, Expander, Role, error};
-use crate::routine::expr::Form;
-use crate::routine::flat::{Formula, Read, VariableId};
-use crate::routine::stmt::Action;
-use crate::routine::{Access, Axes, Expr, Kind, Parameter, Routine, fuse};
+use crate::expr::Form;
+use crate::flat::{Formula, Read, VariableId};
+use crate::stmt::Action;
+use crate::{Access, Axes, Expr, Kind, Parameter, Routine, fuse};
 
 /// All that the result of a call depends on.
 #[derive(PartialEq, Eq, Hash)]

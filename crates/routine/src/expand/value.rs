@@ -5,9 +5,9 @@ use std::fmt;
 use itir::{Dtype, Name, Scalar};
 
 use super::guesses::Open;
-use crate::routine::flat::{FormulaId, Read};
-use crate::routine::types::listed;
-use crate::routine::{Axes, Axis, Type};
+use crate::flat::{FormulaId, Read};
+use crate::types::listed;
+use crate::{Axes, Axis, Type};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Value {

@@ -14,7 +14,7 @@ const SUMMAND: i64 = 1 << 20;
 impl Fields {
     /// Literals have 64 bits, so a counter's `n + 1` is widened and then narrowed again. Integers
     /// wrap, which makes that the sum in 32 bits.
-    pub(in crate::routine) fn cast(&mut self, dtype: Dtype, a: FieldId) -> FieldId {
+    pub(crate) fn cast(&mut self, dtype: Dtype, a: FieldId) -> FieldId {
         match self[a] {
             _ if self.facts(a).dtype == dtype => a,
             Field::Const(value)
@@ -34,7 +34,7 @@ impl Fields {
     }
 
     /// An `int64` level as an `int32`, if that can wrap only far outside any array.
-    pub(in crate::routine) fn narrow_level(&mut self, level: FieldId) -> FieldId {
+    pub(crate) fn narrow_level(&mut self, level: FieldId) -> FieldId {
         match self.data_in_sum(level, SUM_DEPTH) {
             Some(..=1) => self.cast(Dtype::Int32, level),
             _ => level,

@@ -6,10 +6,10 @@ use indexmap::{IndexMap, IndexSet};
 use itir::BinaryOp;
 
 use super::Executor;
-use crate::routine::flat::{Assign, Flat, Formula, Step, VariableId};
-use crate::routine::program::Ranges;
-use crate::routine::reach::{Reach, Size, domain};
-use crate::routine::{Axes, Axis, Range, Region};
+use crate::flat::{Assign, Flat, Formula, Step, VariableId};
+use crate::program::Ranges;
+use crate::reach::{Reach, Size, domain};
+use crate::{Axes, Axis, Range, Region};
 
 /// For each variable, boxes around the points that may be assigned. None includes another.
 pub(super) type Written = IndexMap<VariableId, Vec<Reach>>;

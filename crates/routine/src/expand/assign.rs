@@ -7,12 +7,12 @@ use super::guesses::Demand;
 use super::index::component;
 use super::value::{Offset, Point, Value};
 use super::{Checked, Context, Expander, Role, State, error};
-use crate::routine::expr::Form;
-use crate::routine::flat::{
+use crate::expr::Form;
+use crate::flat::{
     Assign, Formula, FormulaId, Guard, Read, Step, Variable, VariableId, assignments,
 };
-use crate::routine::types::{kind, promote};
-use crate::routine::{Axes, Axis, Conventions, Expr};
+use crate::types::{kind, promote};
+use crate::{Axes, Axis, Conventions, Expr};
 
 impl Expander<'_> {
     /// `target = value`

@@ -9,9 +9,9 @@ use super::call::Arguments;
 use super::operation::narrowed;
 use super::value::{Point, Value};
 use super::{Expander, Role};
-use crate::routine::flat::Read;
-use crate::routine::types::{kind, promote};
-use crate::routine::{Axes, Element, Parameter, Routine, Type};
+use crate::flat::Read;
+use crate::types::{kind, promote};
+use crate::{Axes, Element, Parameter, Routine, Type};
 
 impl Expander<'_> {
     /// The dtypes of the parameters at the indices `open`; `None` where nothing known is assigned.

@@ -8,11 +8,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Expander;
 use super::guesses::Guesses;
-use crate::routine::flat::Flat;
-use crate::routine::{Kind, Library, Report, Routine, Type, execute, extent};
+use crate::flat::Flat;
+use crate::{Kind, Library, Report, Routine, Type, execute, extent};
 
 /// Reports the types of each routine, or whatever is wrong for all arguments.
-pub(in crate::routine) fn definitions(library: &Library) -> Result<Vec<Report>, Vec<Diagnostic>> {
+pub(crate) fn definitions(library: &Library) -> Result<Vec<Report>, Vec<Diagnostic>> {
     let (targets, called) = Default::default();
     let mut checker = Checker { library, fuel: limits::NODES, targets, called };
     let mut generic = Vec::new();

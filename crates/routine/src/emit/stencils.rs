@@ -10,10 +10,10 @@ use itir::{BinaryOp, Builtin, Name, Scalar, Span, UnaryOp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Emitter, Names, anchored, data_dimension, offset_from, packed};
-use crate::routine::Axis;
-use crate::routine::demand::Demand;
-use crate::routine::fields::{Dimension, Field, FieldId, Fields, LoopId, LoopKind};
-use crate::routine::program::Store;
+use crate::Axis;
+use crate::demand::Demand;
+use crate::fields::{Dimension, Field, FieldId, Fields, LoopId, LoopKind};
+use crate::program::Store;
 
 /// A value that the routine does not name is written out at each use, up to this size.
 const REPEATED_PARTS: u32 = 5;

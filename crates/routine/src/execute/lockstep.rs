@@ -10,11 +10,11 @@ use super::arguments::conflicts;
 use super::boxes::columns_of;
 use super::planes::Planes;
 use super::{Executor, Mode, Outcome};
-use crate::routine::fields::{Dimension, Field, Memory, Test};
-use crate::routine::flat::{Flat, FormulaId, Step, VariableId, While, assignments, formulas};
-use crate::routine::program::{Statement, Store};
-use crate::routine::reach::{Reach, Size, domain};
-use crate::routine::{Axes, Axis, Conventions};
+use crate::fields::{Dimension, Field, Memory, Test};
+use crate::flat::{Flat, FormulaId, Step, VariableId, While, assignments, formulas};
+use crate::program::{Statement, Store};
+use crate::reach::{Reach, Size, domain};
+use crate::{Axes, Axis, Conventions};
 
 pub(super) fn is_needed(flat: &Flat, repeat: &While) -> bool {
     let body = assignments(&repeat.body);

@@ -9,10 +9,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::boxes::levels;
 use super::{Executor, Mode, lockstep};
-use crate::routine::fields::{Dimension, FieldId, Limit, Loop, LoopId, LoopKind, Test};
-use crate::routine::flat::{Read, Step, Sweep, VariableId, assignments};
-use crate::routine::reach::{Reach, Size, domain};
-use crate::routine::{Axes, Axis, Bound, Region};
+use crate::fields::{Dimension, FieldId, Limit, Loop, LoopId, LoopKind, Test};
+use crate::flat::{Read, Step, Sweep, VariableId, assignments};
+use crate::reach::{Reach, Size, domain};
+use crate::{Axes, Axis, Bound, Region};
 
 /// The most earlier levels of one variable that a scan's state holds.
 const HISTORY: i32 = 64;

@@ -13,11 +13,11 @@ use itir::{BinaryOp, Diagnostic, Dtype, Name, Scalar};
 use super::arguments::ArgumentSet;
 use super::boxes::{Written, columns_of, note_written, with_levels};
 use super::{Executor, Mode, Outcome, lockstep};
-use crate::routine::fields::{Dimension, Field, FieldId, Limit, Memory, Test};
-use crate::routine::flat::{Assign, Step, Sweep, VariableId, assignments};
-use crate::routine::program::{Buffer, Ranges, Statement, Store};
-use crate::routine::reach::Reach;
-use crate::routine::{Axes, Axis};
+use crate::fields::{Dimension, Field, FieldId, Limit, Memory, Test};
+use crate::flat::{Assign, Step, Sweep, VariableId, assignments};
+use crate::program::{Buffer, Ranges, Statement, Store};
+use crate::reach::Reach;
+use crate::{Axes, Axis};
 
 /// A loop whose variables are in memory.
 pub(super) struct Planes {

@@ -5,9 +5,9 @@ use itir::{BinaryOp, Builtin, Dtype, Name, Scalar, Span, UnaryOp};
 use super::guesses::Demand;
 use super::value::{Array, Offset, Point, Value};
 use super::{Checked, Expander, Role, error};
-use crate::routine::flat::{Formula, Read, VariableId};
-use crate::routine::types::listed;
-use crate::routine::{Axes, Axis, Expr};
+use crate::flat::{Formula, Read, VariableId};
+use crate::types::listed;
+use crate::{Axes, Axis, Expr};
 
 /// The longest constant offset.
 const DISTANCE: i128 = 1 << 20;

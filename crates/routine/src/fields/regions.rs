@@ -3,16 +3,16 @@
 use itir::{BinaryOp, Dtype, Scalar, UnaryOp};
 
 use super::{Field, FieldId, Fields, Limit, Test};
-use crate::routine::reach::Reach;
-use crate::routine::{Axes, Axis, Bound, Region};
+use crate::reach::Reach;
+use crate::{Axes, Axis, Bound, Region};
 
 impl Fields {
-    pub(in crate::routine) fn below(&mut self, axis: Axis, limit: Limit) -> FieldId {
+    pub(crate) fn below(&mut self, axis: Axis, limit: Limit) -> FieldId {
         self.leaf(Field::Below(axis, limit), Dtype::Bool, axis.into())
     }
 
     /// The region of the indices that are at least all of `lower`, and below all of `upper`.
-    pub(in crate::routine) fn between(
+    pub(crate) fn between(
         &mut self,
         axis: Axis,
         lower: impl IntoIterator<Item = Limit>,
@@ -28,14 +28,14 @@ impl Fields {
     }
 
     /// Where all tests pass.
-    pub(in crate::routine) fn all(&mut self, tests: &[Test]) -> FieldId {
+    pub(crate) fn all(&mut self, tests: &[Test]) -> FieldId {
         tests.iter().fold(self.constant(true), |all, &(condition, holds)| {
             let passes = if holds { condition } else { self.unary(UnaryOp::Not, condition) };
             self.binary(BinaryOp::And, all, passes)
         })
     }
 
-    pub(in crate::routine) fn region(&mut self, region: &Region) -> FieldId {
+    pub(crate) fn region(&mut self, region: &Region) -> FieldId {
         region.0.iter().fold(self.constant(false), |union, ranges| {
             let sides = Axis::ALL.map(|axis| {
                 let range = ranges[axis as usize];
@@ -54,7 +54,7 @@ impl Fields {
     }
 
     /// The region of a box, along these axes.
-    pub(in crate::routine) fn inside(&mut self, reach: Reach, axes: Axes) -> FieldId {
+    pub(crate) fn inside(&mut self, reach: Reach, axes: Axes) -> FieldId {
         let side = |axis| {
             let (lower, upper) = reach.bounds(axis);
             (
@@ -71,7 +71,7 @@ impl Fields {
     }
 
     /// The least or the greatest of one bound or more.
-    pub(in crate::routine) fn outermost(
+    pub(crate) fn outermost(
         &mut self,
         op: BinaryOp,
         bounds: impl IntoIterator<Item = FieldId>,
@@ -90,11 +90,7 @@ impl Fields {
     }
 
     /// The first index of a box along an axis, and the one after its last; `None` if it has no ends.
-    pub(in crate::routine) fn range(
-        &mut self,
-        reach: Reach,
-        axis: Axis,
-    ) -> Option<(FieldId, FieldId)> {
+    pub(crate) fn range(&mut self, reach: Reach, axis: Axis) -> Option<(FieldId, FieldId)> {
         let (lower, upper) = reach.bounds(axis);
         let mut tightest = |bounds: Vec<Bound>, op| {
             let bounds: Vec<FieldId> = bounds

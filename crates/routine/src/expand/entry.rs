@@ -7,11 +7,11 @@ use super::guesses::Open;
 use super::outputs::open_axes;
 use super::value::{Array, Point, Value};
 use super::{Checked, Expander, Role, error};
-use crate::routine::expr::Form;
-use crate::routine::flat::{Formula, Home, Read, Variable, VariableId};
-use crate::routine::stmt::Action;
-use crate::routine::types::listed;
-use crate::routine::{Access, Argument, Axes, Element, Kind, Parameter, Report, Routine, Type};
+use crate::expr::Form;
+use crate::flat::{Formula, Home, Read, Variable, VariableId};
+use crate::stmt::Action;
+use crate::types::listed;
+use crate::{Access, Argument, Axes, Element, Kind, Parameter, Report, Routine, Type};
 
 impl Expander<'_> {
     /// Expands a routine as [`Expander::program`] does, and reports its types.

@@ -6,10 +6,10 @@ use itir::{BinaryOp, Class, Dtype, Name, Scalar, Span, UnaryOp};
 use super::guesses::Demand;
 use super::value::{Offset, Point, Value};
 use super::{Checked, Context, Expander, error};
-use crate::routine::expr::Form;
-use crate::routine::flat::Formula;
-use crate::routine::types::{class, is_identity, kind, operand, promote};
-use crate::routine::{Axes, Conventions, Expr};
+use crate::expr::Form;
+use crate::flat::Formula;
+use crate::types::{class, is_identity, kind, operand, promote};
+use crate::{Axes, Conventions, Expr};
 
 /// The deepest nesting of tuples and vectors.
 const TUPLE_DEPTH: usize = 32;
