@@ -3,9 +3,12 @@
 
 use itir::limits::deep;
 use itir::{Builtin, Dtype, Scalar, Source, SourceId, Span};
+use itir_lowering::routine::cartesian::{
+    Expression, Interval, IntervalBound, Operation, computations,
+};
 use itir_lowering::routine::{
-    Axes, Axis, Bound, Conventions, Expr, Kind, Library, Order, Parameter, Range, Region, Routine,
-    Section, Stmt, Type,
+    Axes, Axis, Bound, Conventions, Kind, Library, Order, Parameter, Range, Region, Routine, Stmt,
+    Type,
 };
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -23,7 +26,7 @@ type Place = Option<((u32, u32), (u32, u32))>;
 
 /// A library of one stencil. Its program takes the parameters, then the three sizes of the domain.
 ///
-/// `body` is a pair: the path, the text and the place of the definition, and then its statements.
+/// `body` is a pair: the path, the text and the place of the definition, and then its intervals.
 #[pyfunction]
 pub(crate) fn cartesian_library(
     name: &str,
@@ -45,9 +48,15 @@ pub(crate) fn cartesian_library(
         });
         let declarations =
             temporaries.iter().map(|one| Ok(Stmt::declare(&one.0, annotation(one)?, None)));
-        let body = [declarations.collect::<PyResult<_>>()?, block(&body, source)?].concat();
-        let mut stencil =
-            Routine::new(name, Kind::Stencil, parameters.collect::<PyResult<Vec<_>>>()?, body);
+        let mut statements = declarations.collect::<PyResult<Vec<_>>>()?;
+        let intervals = each(&body, |node| interval(node, source))?;
+        statements.extend(computations(intervals, span(source, place)));
+        let mut stencil = Routine::new(
+            name,
+            Kind::Stencil,
+            parameters.collect::<PyResult<Vec<_>>>()?,
+            statements,
+        );
         (stencil.conventions, stencil.while_limit) = (Conventions::Gtscript, while_limit);
         stencil.span = span(source, place);
         library.add(stencil)?;
@@ -76,9 +85,11 @@ fn annotation((_, element, names, shape): &Declaration) -> PyResult<Type> {
     })
 }
 
+fn bound((from_end, offset): (bool, i32)) -> Bound {
+    if from_end { Bound::End(offset) } else { Bound::Start(offset) }
+}
+
 fn range((start, stop): (End, End)) -> Range {
-    let bound =
-        |(from_end, offset)| if from_end { Bound::End(offset) } else { Bound::Start(offset) };
     Range { start: start.map(bound), stop: stop.map(bound) }
 }
 
@@ -88,6 +99,24 @@ fn each<T>(items: &Object<'_>, read: impl Fn(&Object<'_>) -> PyResult<T>) -> PyR
 
 fn span(source: SourceId, place: Place) -> Option<Span> {
     place.map(|(start, end)| Span::new(source, start, end))
+}
+
+/// An order, two bounds, the statements and a place.
+fn interval(node: &Object<'_>, source: SourceId) -> PyResult<Interval> {
+    let (order, [start, stop], body, place): (String, [Object<'_>; 2], Object<'_>, Place) =
+        node.extract()?;
+    let order = match order.as_str() {
+        "parallel" => Order::Parallel,
+        "forward" => Order::Forward,
+        "backward" => Order::Backward,
+        _ => return Err(unknown(&order)),
+    };
+    let end = |node: &Object<'_>| match node.len()? {
+        2 => Ok(IntervalBound::Fixed(bound(node.extract()?))),
+        _ => expression(node).map(IntervalBound::Variable),
+    };
+    let (bounds, body) = ([end(&start)?, end(&stop)?], block(&body, source)?);
+    Ok(Interval { order, bounds, body, span: span(source, place) })
 }
 
 /// Statements, each with its place.
@@ -100,54 +129,44 @@ fn block(body: &Object<'_>, source: SourceId) -> PyResult<Vec<Stmt>> {
 }
 
 fn statement(node: &Object<'_>, source: SourceId, span: Option<Span>) -> PyResult<Stmt> {
-    let block = |body: &Object<'_>| block(body, source);
-    let (word, rest): (String, _) =
-        (node.get_item(0)?.extract()?, |index: usize| node.get_item(index));
-    let order = match word.as_str() {
-        "assign" => {
-            return Ok(Stmt::assign(expression(&rest(1)?)?.at(span), expression(&rest(2)?)?));
-        }
-        "if" => {
-            return Ok(Stmt::if_else(expression(&rest(1)?)?, block(&rest(2)?)?, block(&rest(3)?)?));
-        }
-        "while" => return Ok(Stmt::while_(expression(&rest(1)?)?, block(&rest(2)?)?)),
-        "region" => {
-            let region = Region::horizontal(range(rest(1)?.extract()?), range(rest(2)?.extract()?));
-            return Ok(Stmt::within(region, block(&rest(3)?)?));
-        }
-        "parallel" => Order::Parallel,
-        "forward" => Order::Forward,
-        "backward" => Order::Backward,
+    let word: String = node.get_item(0)?.extract()?;
+    let expression = |index: usize| expression(&node.get_item(index)?);
+    let block = |index: usize| block(&node.get_item(index)?, source);
+    let range = |index: usize| node.get_item(index)?.extract().map(range);
+    Ok(match word.as_str() {
+        "assign" => expression(1)?.assign(&expression(2)?, span),
+        "if" => Stmt::if_else(expression(1)?.to_expr(), block(2)?, block(3)?),
+        "while" => Stmt::while_(expression(1)?.to_expr(), block(2)?),
+        "region" => Stmt::within(Region::horizontal(range(1)?, range(2)?), block(3)?),
         _ => return Err(unknown(&word)),
-    };
-    let section = |node: &Object<'_>| {
-        Ok(Section::new(range(node.get_item(0)?.extract()?), block(&node.get_item(1)?)?))
-    };
-    Ok(Stmt::computation(order, each(&rest(1)?, section)?))
+    })
 }
 
-/// A word, a text and the operands.
-fn expression(node: &Object<'_>) -> PyResult<Expr> {
-    let (word, text, operands): (String, String, Object<'_>) = node.extract()?;
-    Ok(match (word.as_str(), &each(&operands, expression)?[..]) {
-        ("name", []) => Expr::name(&text),
-        ("position", []) => {
-            Expr::position(axes(&text).iter().next().ok_or_else(|| unknown(&text))?)
+/// A word, a text, the dtype of the result and the operands.
+fn expression(node: &Object<'_>) -> PyResult<Expression> {
+    let (word, text, result, operands): (String, String, String, Object<'_>) = node.extract()?;
+    let operation = match word.as_str() {
+        "literal" => {
+            Operation::Literal(Scalar::parse(&text, dtype(&result)?).ok_or_else(|| {
+                PyValueError::new_err(format!("the literal {text} is no value of {result}"))
+            })?)
         }
-        ("cast", [a]) => a.cast(dtype(&text)?),
-        ("select", [condition, a, b]) => Expr::select(condition, a, b),
-        ("index", [field, offsets @ ..]) => field.index(offsets),
-        ("level", [field, level]) => field.level(level),
-        ("element", [field, indices @ ..]) => field.element(indices),
-        ("apply", operands) => match (Builtin::from_name(&text), operands) {
-            (Some(Builtin::Unary(op)), [a]) => Expr::unary(op, a),
-            (Some(Builtin::Binary(op)), [a, b]) => Expr::binary(op, a, b),
+        "name" => Operation::Name(text.as_str().into()),
+        "position" => Operation::Position(axes(&text).iter().next().ok_or_else(|| unknown(&text))?),
+        "promote" => Operation::Promote(dtype(&text)?),
+        "cast" => Operation::Cast(dtype(&text)?),
+        "positive" => Operation::Positive,
+        "select" => Operation::Select,
+        "index" => Operation::Index,
+        "level" => Operation::Level,
+        "element" => Operation::Element,
+        "apply" => match Builtin::from_name(&text) {
+            Some(Builtin::Unary(op)) => Operation::Unary(op),
+            Some(Builtin::Binary(op)) => Operation::Binary(op),
             _ => return Err(unknown(&text)),
         },
-        (literal, _) => Scalar::parse(&text, dtype(literal)?)
-            .ok_or_else(|| {
-                PyValueError::new_err(format!("the literal {text} is no value of {literal}"))
-            })?
-            .into(),
-    })
+        _ => return Err(unknown(&word)),
+    };
+    Expression::new(operation, Dtype::from_name(&result), each(&operands, expression)?)
+        .ok_or_else(|| PyValueError::new_err(format!("'{word} {text}' has the wrong operands")))
 }

@@ -25,6 +25,8 @@
 #![forbid(unsafe_code)]
 
 mod aliases;
+#[doc(hidden)]
+pub mod cartesian;
 mod checks;
 mod demand;
 mod emit;

@@ -6,7 +6,6 @@ from typing import Any
 
 from gt4py.cartesian.gtc import common, gtir
 
-from itir.gt4py.cartesian._powers import is_fraction, is_reciprocal
 from itir.gt4py.cartesian._routine import Declaration, Node, Routine
 from itir.gt4py.cartesian._source import Place, Source
 
@@ -36,7 +35,6 @@ SYNTAX: dict[type, tuple[type[ast.stmt], ...]] = {
     gtir.ScalarIfStmt: (ast.If,),
     gtir.While: (ast.While,),
 }
-WHOLE_COLUMN = ((False, 0), (True, 0))
 
 
 def transcribe(
@@ -51,13 +49,14 @@ def transcribe(
         [declaration(parameter) for parameter in parameters],
         [declaration(temporary) for temporary in temporaries.values()],
         (source.path, source.text, source.place),
-        computations(stencil.vertical_loops, source),
+        tuple(interval(loop, source) for loop in stencil.vertical_loops),
         while_limit,
     )
 
 
 def dtype(node: Any) -> str:
-    return str(node.dtype.name.lower())
+    """The name of a node's dtype. It names no dtype of ITIR where GT4Py has inferred none."""
+    return str(node.dtype.name.lower()) if node.dtype else ""
 
 
 def declaration(node: gtir.Decl) -> Declaration:
@@ -67,43 +66,16 @@ def declaration(node: gtir.Decl) -> Declaration:
     return str(node.name), dtype(node), axes, [int(length) for length in node.data_dims]
 
 
-def computations(loops: Iterable[gtir.VerticalLoop], source: Source) -> Node:
-    """GT4Py has a loop for each interval. Those that continue each other are one computation."""
-    nodes: list[tuple[Node, Place]] = []
-    for number, loop in enumerate(loops):
-        place = source.find(loop, ast.With) or source.place
-        order, (bounds, interval, body) = (
-            loop.loop_order.value,
-            section(loop, number, source, place),
-        )
-        nodes += bounds
-        last = nodes[-1][0] if nodes else (None,)
-        near, far = (1, 0) if order == "backward" else (0, 1)
-        if last[0] == order and last[1][-1][0][far] == interval[near]:
-            last[1].append((interval, body))
-        elif interval[0] < interval[1]:
-            nodes.append(((order, [(interval, body)]), source.place))
-    return tuple(nodes)
-
-
-def section(loop: gtir.VerticalLoop, number: int, source: Source, place: Place) -> Node:
-    """What runs before an interval, the interval, and its statements.
-
-    A bound that only running can tell is read once, before the interval, and becomes a condition.
-    """
-    before, ends, body = [], list(WHOLE_COLUMN), block(loop.body, source, place)
-    for end, test in enumerate(("greater_equal", "less")):
-        limit = (loop.interval.start, loop.interval.end)[end]
-        if isinstance(limit, common.RuntimeAxisBound):
-            level: Node = ("name", f"bound.{2 * number + end}", [])  # no name in Python has a dot
-            before.append((("assign", level, ("cast", "int64", [expression(limit.offset)])), place))
-            body = [(("if", ("apply", test, [("position", "K", []), level]), body, []), place)]
-        else:
-            ends[end] = bound(limit)
-    return before, tuple(ends), body
+def interval(loop: gtir.VerticalLoop, source: Source) -> Node:
+    place = source.find(loop, ast.With) or source.place
+    bounds = [bound(loop.interval.start), bound(loop.interval.end)]
+    return loop.loop_order.value, bounds, block(loop.body, source, place), place
 
 
 def bound(node: Any) -> Any:
+    """An expression, or a pair of whether it counts from the end and how far, or `None`."""
+    if isinstance(node, common.RuntimeAxisBound):
+        return expression(node.offset)
     return node and (node.level == common.LevelMarker.END, int(node.offset))
 
 
@@ -118,11 +90,8 @@ def statement(node: gtir.Stmt, source: Source, place: Place) -> Node:
         return block(body, source, place)
 
     match node:
-        case gtir.ParAssignStmt(left=left, right=right) if is_fraction(right, as_float=False):
-            # GT4Py declares `t` in `t = 10**-3` as an integer. Without a cast that is an error.
-            return "assign", expression(left), expression(right)
-        case gtir.ParAssignStmt(left=left, right=right):
-            return "assign", expression(left), ("cast", dtype(left), [expression(right)])
+        case gtir.ParAssignStmt():
+            return "assign", expression(node.left), expression(node.right)
         case gtir.FieldIfStmt() | gtir.ScalarIfStmt():
             otherwise = node.false_branch.body if node.false_branch else []
             return "if", expression(node.cond), inner(node.true_branch.body), inner(otherwise)
@@ -134,62 +103,58 @@ def statement(node: gtir.Stmt, source: Source, place: Place) -> Node:
     raise NotImplementedError(f"the itir backend does not know GT4Py's {type(node).__name__}")
 
 
-def expression(node: Any, as_float: bool = False) -> Node:
-    """`as_float` says that the value, which GT4Py may take for an integer, becomes a float."""
+def expression(node: Any) -> Node:
+    """A word for the operation, its name or text, the dtype of the result, and the operands."""
 
-    def apply(operation: str, *operands: Any) -> Node:
-        nodes = [expression(operand, as_float) for operand in operands]
-        return "apply", BUILTINS.get(operation, operation), nodes
-
-    def cast(to: str, operand: Any) -> Node:
-        return "cast", to, [expression(operand, to.startswith("float"))]
+    def typed(word: str, text: str, *operands: Any) -> Node:
+        return word, text, dtype(node), [expression(operand) for operand in operands]
 
     match node:
         case int():
-            return "int64", str(node), []
+            return "literal", str(node), "int64", []
         case gtir.Literal(value=common.BuiltInLiteral() as word):
-            return dtype(node), word.value, []
-        case gtir.Literal():
-            return dtype(node), node.value, []
+            return typed("literal", word.value)
+        case gtir.Literal(value=str(text)):
+            return typed("literal", text)
         case gtir.ScalarAccess() | common.ScalarAccess():
-            return "name", str(node.name), []
+            return typed("name", str(node.name))
         case gtir.FieldAccess() | common.FieldAccess():
             return access(node)
         case gtir.IteratorAccess():
-            return "cast", dtype(node), [("position", node.name.value, [])]
-        case gtir.Cast() if node.dtype.isinteger() and is_fraction(node.expr, as_float):
-            return expression(node.expr, as_float)
+            return "cast", dtype(node), dtype(node), [("position", node.name.value, "int32", [])]
         case gtir.Cast():
-            return cast(dtype(node), node.expr)
+            return typed("promote", dtype(node), node.expr)
         case gtir.UnaryOp(op=common.UnaryOperator.POS):
-            return expression(node.expr, as_float)
+            return typed("positive", "", node.expr)
         case gtir.UnaryOp():
-            return apply("not_" if node.op == common.UnaryOperator.NOT else "neg", node.expr)
+            return typed(
+                "apply", "not_" if node.op == common.UnaryOperator.NOT else "neg", node.expr
+            )
         case gtir.BinaryOp():
-            return apply(node.op.value, node.left, node.right)
+            return typed("apply", builtin(node.op.value), node.left, node.right)
         case gtir.TernaryOp():
-            branches = [expression(one, as_float) for one in (node.true_expr, node.false_expr)]
-            return "select", "", [expression(node.cond), *branches]
+            return typed("select", "", node.cond, node.true_expr, node.false_expr)
         case gtir.NativeFuncCall() if node.func.value in CASTS:
-            return cast(node.func.value, *node.args)
-        case gtir.NativeFuncCall(args=[base, exponent]) if is_reciprocal(node, as_float):
-            return "apply", "power", [cast("float64", base), expression(exponent)]
+            return typed("cast", node.func.value, *node.args)
         case gtir.NativeFuncCall():
-            return apply(node.func.value, *node.args)
+            return typed("apply", builtin(node.func.value), *node.args)
     raise NotImplementedError(f"the itir backend does not know GT4Py's {type(node).__name__}")
 
 
-def expressions(*nodes: Any) -> list[Node]:
-    return [expression(node) for node in nodes]
+def builtin(name: str) -> str:
+    return BUILTINS.get(name, name)
 
 
 def access(node: Any) -> Node:
-    field: Node = ("name", str(node.name), [])
+    def indexed(word: str, field: Node, *indices: Any) -> Node:
+        return word, "", dtype(node), [field, *map(expression, indices)]
+
+    field: Node = ("name", str(node.name), dtype(node), [])
     match node.offset:
         case common.AbsoluteKIndex(k=level):
-            field = ("level", "", [field, expression(level)])
+            field = indexed("level", field, level)
         case common.VariableKOffset(k=distance):
-            field = ("index", "", [field, *expressions(0, 0, distance)])
+            field = indexed("index", field, 0, 0, distance)
         case common.CartesianOffset(i=i, j=j, k=k) if i or j or k:
-            field = ("index", "", [field, *expressions(i, j, k)])
-    return ("element", "", [field, *expressions(*node.data_index)]) if node.data_index else field
+            field = indexed("index", field, i, j, k)
+    return indexed("element", field, *node.data_index) if node.data_index else field
