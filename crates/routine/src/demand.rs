@@ -1,207 +1,49 @@
-//! Where a statement reads each field. That shows the halos, and which regions decide nothing.
+//! Extent inference: the part of the grid on which each value is needed.
+//!
+//! There is one analysis, [`propagate`], which passes extents from the readers of a value to the
+//! values that it reads. It runs on two graphs, because the second is built from the results for
+//! the first:
+//!
+//! - On the [`steps`] of a flat routine, it finds the columns where each assignment runs. These
+//!   decide which variables of a sweep share a scan, and so which pure fields exist.
+//! - On the pure [`fields`], it finds the points at which each one is read. These give the halos of
+//!   the arguments, the sizes of snapshots, and the region tests that can be left out.
+//!
+//! An extent may be too large, but never too small.
+
+pub(crate) mod fields;
+pub(crate) mod steps;
 
 use std::collections::BTreeMap;
+use std::hash::Hash;
 
-use itir::limits::deep;
-use itir::{BinaryOp, UnaryOp};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::fields::{Dimension, Field, FieldId, Fields, Limit, LoopId, LoopKind, Memory, Version};
-use super::program::{Program, Statement, Store};
-use super::reach::{Reach, Size, join};
-use super::{Argument, Axis};
+use crate::extent::Extent;
 
-/// Fills in the halos of a program's arguments.
-pub(super) fn measure_halos(program: &Program, arguments: &mut [Argument]) {
-    for stores in program.body.iter().flat_map(Statement::assignments) {
-        for certain in [false, true] {
-            for (version, reach) in
-                Demand::find(&program.fields, stores, Size::Large, certain).accesses
-            {
-                let argument = &mut arguments[version.argument];
-                let halo = if certain { &mut argument.certain_halo } else { &mut argument.halo };
-                for axis in argument.axes.unwrap_or_default().iter() {
-                    let (known, found) = (halo[axis as usize], reach.halo(axis));
-                    halo[axis as usize] = (known.0.max(found.0), known.1.max(found.1));
-                }
-            }
-        }
+/// A node, and where it is read; `None` if it is read nowhere.
+type Need<N> = (N, Option<Extent>);
+
+/// The extent of each node that the roots depend on, which is the hull of all reads of it.
+///
+/// `reads` tells what computing a node on an extent reads. It must name only lesser nodes, so
+/// that going from the greatest to the least visits each node once, after all of its readers.
+fn propagate<N: Copy + Ord + Hash>(
+    roots: impl IntoIterator<Item = Need<N>>,
+    mut reads: impl FnMut(N, Extent) -> Vec<Need<N>>,
+) -> FxHashMap<N, Extent> {
+    let (mut pending, mut extents) = (BTreeMap::new(), FxHashMap::default());
+    widen(&mut pending, roots);
+    while let Some((node, extent)) = pending.pop_last() {
+        extents.insert(node, extent);
+        widen(&mut pending, reads(node, extent));
     }
+    extents
 }
 
-/// What one statement needs.
-pub(super) struct Demand<'a> {
-    fields: &'a Fields,
-    size: Size,
-    /// For each field that is read, a box around the points where it is.
-    reaches: FxHashMap<FieldId, Reach>,
-    /// The members of each loop that anything depends on, in order.
-    members: FxHashMap<LoopId, Vec<usize>>,
-    /// Each access to an argument. They are kept apart, since one without ends would hide the rest.
-    accesses: Vec<(Version, Reach)>,
-}
-
-impl<'a> Demand<'a> {
-    pub(super) fn of(fields: &'a Fields, stores: &[Store]) -> Self {
-        Demand::find(fields, stores, Size::Any, false)
+/// Grows the extents of some nodes to hold these reads.
+fn widen<N: Ord>(extents: &mut BTreeMap<N, Extent>, needs: impl IntoIterator<Item = Need<N>>) {
+    for (node, extent) in needs.into_iter().filter_map(|(node, extent)| Some((node, extent?))) {
+        extents.entry(node).and_modify(|known| *known = known.hull(extent)).or_insert(extent);
     }
-
-    pub(super) fn accesses(&self) -> &[(Version, Reach)] {
-        &self.accesses
-    }
-
-    /// With `certain`, it leaves out what is read under a condition or in a `while`.
-    fn find(fields: &'a Fields, stores: &[Store], size: Size, certain: bool) -> Self {
-        let members = live_members(fields, stores);
-        let mut demand =
-            Demand { fields, size, reaches: FxHashMap::default(), members, accesses: Vec::new() };
-        let mut pending: BTreeMap<FieldId, Reach> = BTreeMap::new();
-        let mut reads = Vec::new();
-        for store in stores {
-            let reach = store.reach.assuming(size);
-            reads.push((store.value, reach));
-            if let Memory::Argument(argument) = store.target {
-                demand.accesses.extend(reach.map(|reach| (argument, reach)));
-            }
-        }
-        loop {
-            for (field, reach) in
-                reads.into_iter().filter_map(|(field, reach)| Some((field, reach?)))
-            {
-                pending
-                    .entry(field)
-                    .and_modify(|known| *known = known.hull(reach))
-                    .or_insert(reach);
-                if let Field::Memory(Memory::Argument(argument)) = fields[field] {
-                    demand.accesses.push((argument, reach));
-                }
-            }
-            // All its users have higher ids, and are done.
-            let Some((field, reach)) = pending.pop_last() else { return demand };
-            demand.reaches.insert(field, reach);
-            reads = demand.reads(field, reach, certain);
-        }
-    }
-
-    /// What computing a field in a box reads, and where.
-    fn reads(&self, field: FieldId, reach: Reach, certain: bool) -> Vec<(FieldId, Option<Reach>)> {
-        let fields = self.fields;
-        let at_levels =
-            |levels: Reach| levels.assuming(self.size).map(|levels| reach.with(Axis::K, levels));
-        let all = |operands: Vec<FieldId>, reach| {
-            operands.into_iter().map(|operand| (operand, reach)).collect()
-        };
-        match fields[field] {
-            _ if fields.facts(field).is_region => Vec::new(),
-            Field::Select(condition, a, b) if fields.facts(condition).is_region => {
-                vec![
-                    (a, self.narrow(reach, condition, true)),
-                    (b, self.narrow(reach, condition, false)),
-                ]
-            }
-            Field::Select(condition, ..) if certain => vec![(condition, Some(reach))],
-            Field::Shift(of, offset) => vec![(of, Some(reach.shifted(offset)))],
-            Field::Jump(of, ref indices, ref levels) => {
-                let moves = indices.iter().any(|index| index.0 == Dimension::K);
-                let target = (of, if moves { at_levels(**levels) } else { Some(reach) });
-                indices.iter().map(|index| (index.1, Some(reach))).chain([target]).collect()
-            }
-            Field::Result(id, _) => match fields[id].kind {
-                LoopKind::Scan { column, .. } => all(self.loop_operands(id), at_levels(column)),
-                LoopKind::While { .. } if certain => Vec::new(),
-                LoopKind::While { .. } => all(self.loop_operands(id), Some(reach)),
-            },
-            _ => all(fields.operands(field), Some(reach)),
-        }
-    }
-
-    fn loop_operands(&self, id: LoopId) -> Vec<FieldId> {
-        let body = &self.fields[id];
-        let members =
-            self.members(id).iter().flat_map(|&member| <[_; 2]>::from(body.members[member]));
-        members.chain(control(self.fields, id)).collect()
-    }
-
-    /// The hull of the part of a box that is in a region, or of the part that is not.
-    fn narrow(&self, reach: Reach, region: FieldId, inside: bool) -> Option<Reach> {
-        deep(|| match self.fields[region] {
-            Field::Below(axis, Limit::Domain(bound)) => reach.cut(axis, bound, inside, self.size),
-            Field::Unary(UnaryOp::Not, rest) => self.narrow(reach, rest, !inside),
-            Field::Binary(op, a, b) if (op == BinaryOp::And) == inside => {
-                self.narrow(self.narrow(reach, a, inside)?, b, inside)
-            }
-            Field::Binary(_, a, b) => {
-                join(self.narrow(reach, a, inside), self.narrow(reach, b, inside))
-            }
-            _ => Some(reach),
-        })
-    }
-
-    /// Whether a region holds wherever `user` is read, or nowhere; `None` if it depends.
-    pub(super) fn decides(&self, user: FieldId, region: FieldId) -> Option<bool> {
-        let reach = *self.reaches.get(&user)?;
-        [true, false].into_iter().find(|&holds| self.narrow(reach, region, !holds).is_none())
-    }
-
-    /// The field that stands for another wherever that is read.
-    pub(super) fn simplified(&self, mut field: FieldId) -> FieldId {
-        while let Field::Select(condition, a, b) = self.fields[field]
-            && self.fields.facts(condition).is_region
-            && let Some(holds) = self.decides(field, condition)
-        {
-            field = if holds { a } else { b };
-        }
-        field
-    }
-
-    pub(super) fn members(&self, id: LoopId) -> &[usize] {
-        &self.members[&id]
-    }
-
-    /// The simplified fields that are used more than once.
-    pub(super) fn shared(&self, stores: &[Store]) -> FxHashSet<FieldId> {
-        let (mut seen, mut shared, mut loops) =
-            (FxHashSet::default(), FxHashSet::default(), FxHashSet::default());
-        let mut pending = Vec::from_iter(stores.iter().map(|store| store.value));
-        while let Some(field) = pending.pop().map(|field| self.simplified(field)) {
-            match self.fields[field] {
-                _ if !seen.insert(field) => drop(shared.insert(field)),
-                Field::Result(id, _) if loops.insert(id) => pending.extend(self.loop_operands(id)),
-                _ => pending.extend(self.fields.operands(field)),
-            }
-        }
-        shared
-    }
-}
-
-fn control(fields: &Fields, id: LoopId) -> Vec<FieldId> {
-    match fields[id].kind {
-        LoopKind::Scan { .. } => Vec::new(),
-        LoopKind::While { condition, limit } => vec![condition, limit],
-    }
-}
-
-fn live_members(fields: &Fields, stores: &[Store]) -> FxHashMap<LoopId, Vec<usize>> {
-    let (mut seen, mut members) =
-        (FxHashSet::default(), FxHashMap::<LoopId, Vec<usize>>::default());
-    let mut pending = Vec::from_iter(stores.iter().map(|store| store.value));
-    while let Some(field) = pending.pop() {
-        match fields[field] {
-            _ if !seen.insert(field) => {}
-            Field::State(id, member) | Field::Result(id, member) => {
-                members.entry(id).or_default().push(member);
-                pending.extend(
-                    <[_; 2]>::from(fields[id].members[member])
-                        .into_iter()
-                        .chain(control(fields, id)),
-                );
-            }
-            _ => pending.extend(fields.operands(field)),
-        }
-    }
-    for members in members.values_mut() {
-        members.sort_unstable();
-        members.dedup();
-    }
-    members
 }

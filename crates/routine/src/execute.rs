@@ -8,29 +8,24 @@
 mod arguments;
 mod boxes;
 mod columns;
+mod formulas;
 mod lockstep;
 mod patches;
 mod planes;
+mod pointwise;
 
-use indexmap::IndexMap;
-use itir::limits::{self, deep};
-use itir::{BinaryOp, Builtin, Diagnostic, Dtype, Scalar, Span};
+use itir::limits::{self};
+use itir::{Diagnostic, Scalar};
 use rustc_hash::FxHashMap;
 
 use self::arguments::Arguments;
 use self::boxes::levels;
 use self::columns::Columns;
 use self::planes::Planes;
-use super::fields::{Dimension, Field, FieldId, Fields, Loop, LoopKind, Memory, Test};
-use super::flat::{
-    Assign, Flat, Formula, FormulaId, Guard, Read, Step, Sweep, VariableId, While, assignments,
-};
+use super::extent::{Extent, Size, domain, join};
+use super::fields::{Dimension, Field, FieldId, Fields, Memory, Test};
+use super::flat::{Assign, Flat, Guard, Step, Sweep, VariableId};
 use super::program::{Buffer, Program, Statement, Store};
-use super::reach::{Reach, Size, domain, join};
-use super::{Axes, Axis, Conventions};
-
-/// The steps of a `while`, unless a routine says otherwise.
-const WHILE_LIMIT: u32 = 100_000;
 
 pub(super) fn execute(flat: &Flat) -> Result<Program, Diagnostic> {
     let mut executor = Executor {
@@ -91,7 +86,7 @@ impl Executor<'_> {
             (Dimension::Data(dimension), self.fields.constant(i64::from(index)))
         };
         let indices = home.element.iter().enumerate().map(index).collect();
-        self.fields.jump(array, indices, Reach::EVERYWHERE)
+        self.fields.jump(array, indices, Extent::EVERYWHERE)
     }
 
     fn steps<'s>(&mut self, steps: impl IntoIterator<Item = &'s Step>) -> Outcome {
@@ -176,189 +171,6 @@ impl Executor<'_> {
             self.fields.name(value, name, assign.span, false);
             self.fields.name(new, name, assign.span, true);
         }
-    }
-
-    fn while_(&mut self, repeat: &While) -> Outcome {
-        let flat = self.flat;
-        let mut state = IndexMap::new();
-        for assign in assignments(&repeat.body)
-            .into_iter()
-            .filter(|one| flat[one.target.variable].depth <= repeat.depth)
-        {
-            state.entry(assign.target.variable).or_insert(assign);
-        }
-        let nesting = self.loops.len() as u32 + u32::from(matches!(self.mode, Mode::Columns(_)));
-        let (id, outer_view) = (self.fields.open_loop(), self.before_loop.clone());
-        let first: Vec<FieldId> =
-            state.keys().map(|variable| self.values[variable.index()]).collect();
-        for (member, &variable) in state.keys().enumerate() {
-            self.before_loop.entry(variable).or_insert(first[member]);
-            // Its axes are not known yet, and taking them all keeps it from being shifted.
-            self.values[variable.index()] =
-                self.fields.state(id, nesting, member, (flat[variable].dtype, flat[variable].axes));
-        }
-        self.loops.push(repeat.depth);
-        let condition = self.evaluate(repeat.condition, &[]);
-        self.steps(&repeat.body)?;
-        self.loops.pop();
-        self.before_loop = outer_view;
-
-        let members = state.keys().zip(&first).map(|(variable, &first)| {
-            (first, std::mem::replace(&mut self.values[variable.index()], first))
-        });
-        let members = members.collect();
-        let limit = self.step_limit(repeat);
-        let kind = LoopKind::While { condition, limit };
-        let results =
-            self.fields.close_loop(id, Loop { kind, nesting, members, span: repeat.span });
-        let tests: Vec<Vec<Test>> = state
-            .values()
-            .map(|assign| {
-                let outer = &assign.guards
-                    [..assign.guards.partition_point(|guard| guard.depth < repeat.depth)];
-                self.tests(outer, assign.target.variable)
-            })
-            .collect();
-        for ((assign, tests), result) in state.into_values().zip(tests).zip(results) {
-            self.check_result(assign.target.variable, result, repeat.span)?;
-            self.set(assign, tests, result);
-        }
-        Ok(())
-    }
-
-    fn step_limit(&mut self, repeat: &While) -> FieldId {
-        self.fields.constant(i32::try_from(repeat.limit.unwrap_or(WHILE_LIMIT)).unwrap_or(i32::MAX))
-    }
-
-    fn check_result(&self, variable: VariableId, result: FieldId, span: Option<Span>) -> Outcome {
-        let (variable, facts) = (&self.flat[variable], self.fields.facts(result));
-        let name = variable.name.clone().unwrap_or_default();
-        let swept =
-            if matches!(self.mode, Mode::Parallel) { Axes::default() } else { Axis::K.into() };
-        let (code, message) = match facts.axes.without(variable.axes | swept).iter().next() {
-            _ if facts.is_unknowable() && !matches!(self.mode, Mode::Columns(_)) => {
-                ("E0610", "a value that changes in this loop is read at an offset".to_owned())
-            }
-            Some(axis) => (
-                "E0609",
-                format!("`{name}` has no axis {}, but this loop varies along it", axis.name()),
-            ),
-            None => return Ok(()),
-        };
-        Err(Diagnostic::new(code, message).with_label(span, "each point runs this loop by itself"))
-    }
-
-    /// The field of a formula, which need only be right where the tests pass.
-    fn evaluate(&mut self, formula: FormulaId, tests: &[Test]) -> FieldId {
-        let flat = self.flat;
-        let mut operand = |operand| deep(|| self.evaluate(operand, tests));
-        match flat[formula] {
-            Formula::Const(value) => self.fields.constant(value),
-            Formula::Read(ref read) => deep(|| self.read(read, tests)),
-            Formula::Position(axis) => self.fields.integer(Field::Position(axis)),
-            Formula::Inside(ref region) => self.fields.region(region),
-            Formula::Fault(builtin, variable) => self.fault(builtin, variable),
-            Formula::Unary(op, a) => {
-                let a = operand(a);
-                self.fields.unary(op, a)
-            }
-            Formula::Binary(op, a, b) => {
-                let (a, b) = (operand(a), operand(b));
-                self.fields.binary(op, a, b)
-            }
-            Formula::Cast(dtype, a) => {
-                let a = operand(a);
-                self.fields.cast(dtype, a)
-            }
-            Formula::Select(condition, a, b) => {
-                let (condition, a, b) = (operand(condition), operand(a), operand(b));
-                self.fields.select(condition, a, b)
-            }
-        }
-    }
-
-    fn read(&mut self, read: &Read, tests: &[Test]) -> FieldId {
-        let (variable, [i, j, k]) = (read.variable, read.offset);
-        let own = self.values[variable.index()];
-        let seen = self.before_loop.get(&variable).copied().unwrap_or(own);
-        if let Some(value) = self.read_in_column(read, own, seen, tests) {
-            return value;
-        }
-        let element = read.element.iter().enumerate();
-        let mut indices: Vec<_> = element
-            .map(|(dimension, &index)| (Dimension::Data(dimension), self.evaluate(index, tests)))
-            .collect();
-        let Some(slide) = read.slide else {
-            let value = if read.offset == [0; 3] {
-                self.fields.given(own, tests)
-            } else {
-                self.fields.shift(seen, read.offset)
-            };
-            return self.fields.jump(value, indices, Reach::EVERYWHERE);
-        };
-        let (wanted, here) = self.level(slide, k, tests);
-        let (level, levels) = match self.flat.conventions {
-            Conventions::Gtscript => self.nearest_level(variable, wanted),
-            Conventions::Itir => (wanted, Reach::EVERYWHERE),
-        };
-        indices.push((Dimension::K, level));
-        let beside = self.fields.shift(seen, [i, j, 0]);
-        let mut value = self.fields.jump(beside, indices, levels);
-        if own != seen && [i, j] == [0, 0] {
-            let stays = self.fields.binary(BinaryOp::Eq, level, here);
-            value = self.fields.select(stays, own, value);
-        }
-        self.unless_moved(variable, [wanted, level], value)
-    }
-
-    /// The level of a variable that is nearest to `level`, and a box that holds all its levels.
-    fn nearest_level(&mut self, variable: VariableId, mut level: FieldId) -> (FieldId, Reach) {
-        let levels =
-            if self.flat[variable].home.is_some() { Reach::EVERYWHERE } else { domain(Size::Any) };
-        let (_, start, stop) = self.ranges(variable, Axis::K.into(), levels)[0];
-        let last = self.fields.plus(stop, -1);
-        for (op, end) in [(BinaryOp::Minimum, last), (BinaryOp::Maximum, start)] {
-            let end = self.fields.cast(self.fields.facts(level).dtype, end);
-            level = self.fields.binary(op, level, end);
-        }
-        (level, levels)
-    }
-
-    /// In checked mode, a fault in place of `value` where the nearest level is not the wanted one.
-    fn unless_moved(
-        &mut self,
-        variable: VariableId,
-        [wanted, nearest]: [FieldId; 2],
-        value: FieldId,
-    ) -> FieldId {
-        if !self.flat.checked || wanted == nearest {
-            return value;
-        }
-        let is_inside = self.fields.binary(BinaryOp::Eq, wanted, nearest);
-        let fault = self.fault(Builtin::OutOfRange, variable);
-        self.fields.select(is_inside, value, fault)
-    }
-
-    fn fault(&mut self, builtin: Builtin, variable: VariableId) -> FieldId {
-        let (name, dtype) = (self.flat[variable].name.clone(), self.flat[variable].dtype);
-        let name = name.unwrap_or("temporary".into());
-        self.fields.leaf(Field::Fault(builtin, name, dtype), dtype, Axes::default())
-    }
-
-    /// The level that a run-time offset leads to, and in the same dtype the one that it starts from.
-    fn level(&mut self, slide: FormulaId, offset: i32, tests: &[Test]) -> (FieldId, FieldId) {
-        let position = self.fields.integer(Field::Position(Axis::K));
-        let (here, slide) = (self.fields.cast(Dtype::Int64, position), self.evaluate(slide, tests));
-        let mut level = match self.fields[slide] {
-            Field::Binary(BinaryOp::Minus, absolute, from) if from == here => absolute,
-            _ => self.fields.binary(BinaryOp::Plus, here, slide),
-        };
-        if offset != 0 {
-            let offset = self.fields.constant(i64::from(offset));
-            level = self.fields.binary(BinaryOp::Plus, level, offset);
-        }
-        let level = self.fields.narrow_level(level);
-        (level, self.fields.cast(self.fields.facts(level).dtype, position))
     }
 
     fn push(&mut self, stores: Vec<Store>) {

@@ -5,18 +5,26 @@
 //! yet, checking goes on with an [unknown](Value::Unknown) value that fits everywhere.
 
 mod annotation;
+mod arithmetic;
 mod assign;
 mod call;
+mod computation;
 mod control;
-mod definitions;
+mod elements;
 mod entry;
+mod expression;
 mod guesses;
 mod index;
 mod levels;
-mod operation;
+mod locals;
+mod order;
 mod outputs;
+mod results;
+mod select;
+mod trials;
 mod value;
 mod warnings;
+mod write;
 
 use std::rc::Rc;
 
@@ -24,8 +32,9 @@ use indexmap::{IndexMap, IndexSet};
 use itir::{Diagnostic, Dtype, Name, Span, limits};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(super) use self::definitions::definitions;
-use self::guesses::{Guesses, Open};
+pub(super) use self::guesses::Guesses;
+use self::guesses::Open;
+pub(super) use self::trials::{Expansion, Trials};
 use self::value::{Point, Value};
 use super::aliases::Aliases;
 use super::flat::{Flat, Formula, FormulaId, Read, Step, Variable, VariableId};
@@ -33,8 +42,6 @@ use super::{Access, Axes, Conventions, Kind, Library, Range, Routine, Specialisa
 
 /// The most guards and loops around a statement, those of its callers included.
 const NESTING: usize = 1000;
-/// The most loops around a statement.
-pub(super) const LOOPS: usize = 32;
 
 /// Flattens a routine that is to be run.
 pub(super) fn entry(

@@ -1,133 +1,174 @@
-//! Finds the columns where each assignment has to run, going backwards through the steps.
+//! Boxes of points, described without knowing the size of the domain.
 //!
-//! These extents only organise sweeps: they say which variables can share a scan, and how large a
-//! plane is. They are never too small, and take the domain to be large.
+//! A box always errs towards holding too much, for every domain that is not empty.
 
-use itir::Diagnostic;
+use super::{Axis, Bound, Range, Region};
 
-use super::flat::{
-    Assign, Flat, Formula, FormulaId, Guard, Read, Step, Sweep, assignments, formulas,
-};
-use super::reach::{Reach, Size, domain, join};
-use super::{Axis, Conventions};
+/// Stands for no limit. Offsets, however many add up, stay far below it.
+const OPEN: i64 = 1 << 60;
+/// The size of a domain so large that no index near its start is near its end.
+const LARGE: i64 = 1 << 50;
 
-pub(super) fn infer(flat: &mut Flat) -> Result<(), Diagnostic> {
-    let mut steps = std::mem::take(&mut flat.steps);
-    let unread = vec![None; flat.variables.len()];
-    let mut inference =
-        Inference { flat, read: unread.clone(), across_levels: unread, moves_all: false };
-    inference.steps(&mut steps, None)?;
-    flat.steps = steps;
-    Ok(())
+/// A box that is not known to be empty.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Extent([Limits; 3]);
+
+/// Four facts about an index. Each pair counts from the domain's start, then from its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Limits {
+    at_least: [i64; 2],
+    below: [i64; 2],
 }
 
-/// The columns of the domain.
-pub(super) fn columns() -> Reach {
-    domain(Size::Large).with(Axis::K, Reach::EVERYWHERE)
+/// What is assumed about the size of the domain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Size {
+    Any,
+    /// Halos are measured so: the last level less one is then no point before the domain.
+    Large,
 }
 
-struct Inference<'a> {
-    flat: &'a Flat,
-    /// For each variable, the columns where the steps seen so far read it.
-    read: Vec<Option<Reach>>,
-    /// The part of `read` that may see what the current sweep assigned at another level.
-    across_levels: Vec<Option<Reach>>,
-    /// Whether that may be any read of the sweep.
-    moves_all: bool,
+impl Limits {
+    const NONE: Limits = Limits { at_least: [-OPEN; 2], below: [OPEN; 2] };
 }
 
-impl Inference<'_> {
-    fn steps(&mut self, steps: &mut [Step], sweep: Option<usize>) -> Result<(), Diagnostic> {
-        for step in steps.iter_mut().rev() {
-            match step {
-                Step::Assign(assign) => {
-                    assign.extent = self.extent(assign, sweep);
-                    let inputs = assign.target.slide.into_iter().chain([assign.value]);
-                    self.reads(inputs, &assign.guards, assign.extent);
-                }
-                Step::While(repeat) => {
-                    // Any variable of the loop may feed any other at the same point.
-                    let body = assignments(&repeat.body);
-                    let extent = body.iter().map(|one| self.extent(one, sweep)).fold(None, join);
-                    body.iter().for_each(|one| self.widen(one.target.variable.index(), extent));
-                    self.reads([repeat.condition], &repeat.guards, extent);
-                    self.steps(&mut repeat.body, sweep)?;
-                }
-                Step::Sweep(sweep) => self.sweep(sweep)?,
-            }
-        }
-        Ok(())
+impl Extent {
+    pub(super) const EVERYWHERE: Extent = Extent([Limits::NONE; 3]);
+
+    /// The hull of the part of this box that lies in a region.
+    pub(super) fn within(self, region: &Region, size: Size) -> Option<Extent> {
+        self.parts(region, size).reduce(Extent::hull)
     }
 
-    /// A statement also feeds those above it, at the next level, so this looks for a fixed point.
-    fn sweep(&mut self, sweep: &mut Sweep) -> Result<(), Diagnostic> {
-        let (flat, body) = (self.flat, assignments(sweep.steps()));
-        // A callee's locals are whole fields, so they pass on what they read at any level.
-        let is_indirect = |read: &&Read| flat[read.variable].depth > sweep.depth;
-        self.moves_all = body.iter().any(|assign| assign.target.is_vertical())
-            || flat
-                .reads(formulas(sweep.steps()))
+    /// The part of this box that lies in each box of a region.
+    pub(super) fn parts(self, region: &Region, size: Size) -> impl Iterator<Item = Extent> {
+        region.0.iter().filter_map(move |ranges| {
+            let mut axes = Axis::ALL.into_iter().zip(ranges);
+            axes.try_fold(self, |extent, (axis, range)| extent.along(axis, *range, size))
+        })
+    }
+
+    /// Whether this part of the domain keeps its width along an axis as the domain grows.
+    pub(super) fn is_thin(self, axis: Axis) -> bool {
+        let Limits { at_least, below } = self.0[axis as usize];
+        below[0] != OPEN || at_least[1] != -OPEN
+    }
+
+    /// The part of this box that lies in a range.
+    pub(super) fn along(self, axis: Axis, range: Range, size: Size) -> Option<Extent> {
+        let cut = |extent: Extent, bound: Option<Bound>, below| {
+            bound.map_or(Some(extent), |bound| extent.cut(axis, bound, below, size))
+        };
+        cut(cut(self, range.start, false)?, range.stop, true)
+    }
+
+    /// The part of this box whose index is below a bound, or the rest.
+    pub(super) fn cut(
+        mut self,
+        axis: Axis,
+        bound: Bound,
+        below: bool,
+        size: Size,
+    ) -> Option<Extent> {
+        let (anchor, offset) = match (bound, size) {
+            (Bound::Start(offset), _) => (0, i64::from(offset)),
+            (Bound::End(offset), Size::Any) => (1, offset.into()),
+            (Bound::End(offset), Size::Large) => (0, LARGE + i64::from(offset)),
+        };
+        let limits = &mut self.0[axis as usize];
+        // The domain's end is at least one past its start, so each fact implies a second one.
+        if below {
+            limits.below[anchor] = limits.below[anchor].min(offset);
+            if anchor == 0 {
+                limits.below[1] = limits.below[1].min(offset - 1);
+            }
+        } else {
+            limits.at_least[anchor] = limits.at_least[anchor].max(offset);
+            if anchor == 1 {
+                limits.at_least[0] = limits.at_least[0].max(offset + 1);
+            }
+        }
+        (0..2).all(|anchor| limits.at_least[anchor] < limits.below[anchor]).then_some(self)
+    }
+
+    pub(super) fn hull(self, other: Extent) -> Extent {
+        Extent(std::array::from_fn(|axis| {
+            let (a, b) = (self.0[axis], other.0[axis]);
+            Limits {
+                at_least: [0, 1].map(|anchor| a.at_least[anchor].min(b.at_least[anchor])),
+                below: [0, 1].map(|anchor| a.below[anchor].max(b.below[anchor])),
+            }
+        }))
+    }
+
+    /// The hull of one box or more.
+    pub(super) fn around(boxes: &[Extent]) -> Extent {
+        boxes.iter().fold(boxes[0], |hull, &other| hull.hull(other))
+    }
+
+    pub(super) fn includes(self, other: Extent) -> bool {
+        self.hull(other) == self
+    }
+
+    pub(super) fn shifted(mut self, offset: [i32; 3]) -> Extent {
+        for (limits, by) in self.0.iter_mut().zip(offset) {
+            let facts = limits.at_least.iter_mut().chain(&mut limits.below);
+            facts.filter(|fact| fact.abs() != OPEN).for_each(|fact| *fact += i64::from(by));
+        }
+        self
+    }
+
+    /// This box with the limits that another has along an axis.
+    pub(super) fn with(mut self, axis: Axis, other: Extent) -> Extent {
+        self.0[axis as usize] = other.0[axis as usize];
+        self
+    }
+
+    /// The bounds that an index is at least, and those that it is below. None implies another.
+    pub(super) fn bounds(self, axis: Axis) -> (Vec<Bound>, Vec<Bound>) {
+        let Limits { at_least, below } = self.0[axis as usize];
+        let list = |facts: [i64; 2], implied: [bool; 2]| {
+            let stated = (0..2).filter(|&anchor| facts[anchor].abs() != OPEN && !implied[anchor]);
+            stated.map(|anchor| bound(facts[anchor] + LARGE * anchor as i64)).collect()
+        };
+        (
+            list(at_least, [at_least[0] == at_least[1] + 1, false]),
+            list(below, [false, below[1] == below[0] - 1]),
+        )
+    }
+
+    /// The same box under another assumption.
+    pub(super) fn assuming(self, size: Size) -> Option<Extent> {
+        Axis::ALL.into_iter().try_fold(Extent::EVERYWHERE, |extent, axis| {
+            let (lower, upper) = self.bounds(axis);
+            let extent = lower
                 .into_iter()
-                .filter(is_indirect)
-                .any(Read::is_vertical);
-        self.across_levels.fill(None);
-        let after = self.read.clone();
-        for _ in 0..body.len() + 2 {
-            let assumed = self.across_levels.clone();
-            self.read = after.iter().zip(&assumed).map(|(&a, &b)| join(a, b)).collect();
-            for (_, steps) in sweep.sections.iter_mut().rev() {
-                self.steps(steps, Some(sweep.depth))?;
-            }
-            if self.across_levels == assumed || flat.conventions == Conventions::Gtscript {
-                return Ok(());
-            }
-        }
-        Err(Diagnostic::new("E0610", "this recurrence needs a wider halo with every level")
-            .with_label(
-                sweep.span,
-                "a local here depends on its own neighbours at an earlier level",
-            )
-            .with_help(
-                "keep it in a field that is passed in, whose halo holds the boundary values",
-            ))
+                .try_fold(extent, |extent, bound| extent.cut(axis, bound, false, size));
+            upper.into_iter().try_fold(extent?, |extent, bound| extent.cut(axis, bound, true, size))
+        })
     }
 
-    fn extent(&self, assign: &Assign, sweep: Option<usize>) -> Option<Reach> {
-        let variable = &self.flat[assign.target.variable];
-        let read = self.read[assign.target.variable.index()];
-        match sweep {
-            _ if variable.home.is_some() => Some(columns()),
-            Some(depth) if variable.depth <= depth => join(read, Some(columns())),
-            _ => read,
-        }
+    /// How far a box on a [large](Size::Large) domain sticks out at either end, if it has ends.
+    pub(super) fn halo(self, axis: Axis) -> (u32, u32) {
+        let Limits { at_least: [start, _], below: [stop, _] } = self.0[axis as usize];
+        let width = |points: i64| u32::try_from(points).unwrap_or(0);
+        (width(-start), width(stop - LARGE))
     }
+}
 
-    fn reads(
-        &mut self,
-        formulas: impl IntoIterator<Item = FormulaId>,
-        guards: &[Guard],
-        extent: Option<Reach>,
-    ) {
-        let flat = self.flat;
-        let narrow = |extent: Reach, guard: &Guard| match &flat[guard.condition] {
-            Formula::Inside(region) if guard.holds => extent.within(region, Size::Large),
-            _ => Some(extent),
-        };
-        let Some(extent) = extent.and_then(|extent| guards.iter().try_fold(extent, narrow)) else {
-            return;
-        };
-        let conditions = guards.iter().map(|guard| guard.condition);
-        for read in flat.reads(formulas.into_iter().chain(conditions)) {
-            let reach = extent.shifted(read.offset).with(Axis::K, Reach::EVERYWHERE);
-            let (index, variable) = (read.variable.index(), &flat[read.variable]);
-            self.widen(index, Some(reach));
-            if self.moves_all || read.is_vertical() || !variable.axes.contains(Axis::K) {
-                self.across_levels[index] = join(self.across_levels[index], Some(reach));
-            }
-        }
-    }
+/// The bound that is at this index of a large domain.
+fn bound(index: i64) -> Bound {
+    let narrow = |offset: i64| offset.clamp(i32::MIN.into(), i32::MAX.into()) as i32;
+    if index < LARGE / 2 { Bound::Start(narrow(index)) } else { Bound::End(narrow(index - LARGE)) }
+}
 
-    fn widen(&mut self, variable: usize, by: Option<Reach>) {
-        self.read[variable] = join(self.read[variable], by);
-    }
+/// The least box that holds both.
+pub(super) fn join(a: Option<Extent>, b: Option<Extent>) -> Option<Extent> {
+    a.into_iter().chain(b).reduce(Extent::hull)
+}
+
+/// The domain along all axes.
+pub(super) fn domain(size: Size) -> Extent {
+    let whole = Extent::EVERYWHERE.within(&Region(vec![[Range::DOMAIN; 3]]), size);
+    whole.expect("a domain is taken to have points")
 }

@@ -12,7 +12,7 @@ use itir::limits::deep;
 use itir::{BinaryOp, Builtin, Dtype, Name, Scalar, Span, UnaryOp, index_type};
 use rustc_hash::FxBuildHasher;
 
-use super::reach::Reach;
+use super::extent::Extent;
 use super::{Axes, Axis, Bound};
 
 index_type! {
@@ -41,7 +41,7 @@ pub(super) enum Field {
     Select(FieldId, FieldId, FieldId),
     Shift(FieldId, [i32; 3]),
     /// A field at other indices. The box holds the level that is among them, if one is.
-    Jump(FieldId, Vec<(Dimension, FieldId)>, Box<Reach>),
+    Jump(FieldId, Vec<(Dimension, FieldId)>, Box<Extent>),
     /// A member of a loop's state before the current step.
     State(LoopId, usize),
     /// A member of a scan's state after the position's level, or of a `while`'s last state.
@@ -87,7 +87,7 @@ pub(super) struct Loop {
 }
 
 pub(super) enum LoopKind {
-    Scan { forward: bool, column: Reach, start: FieldId, stop: FieldId },
+    Scan { forward: bool, column: Extent, start: FieldId, stop: FieldId },
     While { condition: FieldId, limit: FieldId },
 }
 
@@ -109,7 +109,7 @@ pub(super) struct Facts {
 /// Regions are walked as trees, so larger logic is taken for an ordinary condition.
 const REGION_PARTS: u32 = 2000;
 const UNKNOWABLE: u64 = 1 << 63;
-const _: () = assert!(super::expand::LOOPS < 63);
+const _: () = assert!(crate::flat::LOOP_DEPTH < 63);
 
 impl Facts {
     /// The nesting of the innermost loop whose state it depends on.
@@ -297,7 +297,7 @@ impl Fields {
         &mut self,
         of: FieldId,
         mut indices: Vec<(Dimension, FieldId)>,
-        levels: Reach,
+        levels: Extent,
     ) -> FieldId {
         let Facts { dtype, axes, open, .. } = *self.facts(of);
         indices.retain(|(dimension, _)| *dimension != Dimension::K || axes.contains(Axis::K));

@@ -10,8 +10,11 @@ use itir::{BinaryOp, Builtin, Dtype, Name, Scalar, Span, UnaryOp, index_type};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::aliases::Aliases;
-use super::reach::Reach;
+use super::extent::Extent;
 use super::{Argument, Axes, Axis, Conventions, Range, Region};
+
+/// The most loops around a statement.
+pub(super) const LOOP_DEPTH: usize = 32;
 
 index_type! {
     pub(super) struct VariableId;
@@ -121,7 +124,7 @@ pub(super) struct Assign {
     pub(super) guards: Vec<Guard>,
     pub(super) value: FormulaId,
     /// The columns where it has to run; extent inference fills it in.
-    pub(super) extent: Option<Reach>,
+    pub(super) extent: Option<Extent>,
     pub(super) span: Option<Span>,
 }
 
@@ -206,6 +209,14 @@ impl Flat {
     /// Whether an assignment to one variable may change another.
     pub(super) fn overlap(&self, a: VariableId, b: VariableId) -> bool {
         self.argument(a).zip(self.argument(b)).is_some_and(|(a, b)| self.aliases.overlap(a, b))
+    }
+
+    /// The regions and intervals that these guards confine a statement to.
+    pub(super) fn regions<'a>(&'a self, guards: &'a [Guard]) -> impl Iterator<Item = &'a Region> {
+        guards.iter().filter_map(|guard| match &self[guard.condition] {
+            Formula::Inside(region) if guard.holds => Some(region),
+            _ => None,
+        })
     }
 
     /// The reads in these formulas.

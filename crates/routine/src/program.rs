@@ -6,8 +6,8 @@ use itir::{Dtype, Name, Span};
 use rustc_hash::FxHashMap;
 
 use super::Axis;
+use super::extent::Extent;
 use super::fields::{FieldId, Fields, Memory, Version};
-use super::reach::Reach;
 
 pub(super) struct Program {
     pub(super) fields: Fields,
@@ -69,6 +69,6 @@ pub(super) struct Store {
     pub(super) elements: Vec<Range<u32>>,
     pub(super) ranges: Ranges,
     /// It holds the ranges.
-    pub(super) reach: Reach,
+    pub(super) extent: Extent,
     pub(super) value: FieldId,
 }

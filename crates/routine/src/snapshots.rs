@@ -8,26 +8,29 @@ use indexmap::IndexMap;
 use itir::BinaryOp;
 
 use super::Argument;
-use super::demand::Demand;
+use super::demand::fields::Demand;
+use super::extent::Extent;
 use super::fields::{Field, Memory, Version};
 use super::program::{Buffer, Program, Statement, Store};
-use super::reach::Reach;
 
 pub(super) fn insert(program: &mut Program, arguments: &[Argument]) {
-    let mut read_later = IndexMap::<Version, Reach>::new();
+    let mut read_later = IndexMap::<Version, Extent>::new();
     let mut reversed = Vec::new();
     while let Some(statement) = program.body.pop() {
         let mut copies = Vec::new();
         if let Statement::Overwrite(_, versions) = &statement {
             for &version in versions {
-                let reach = read_later.get(&version);
-                copies.extend(reach.map(|&reach| copy(program, arguments, version, reach)));
+                let extent = read_later.get(&version);
+                copies.extend(extent.map(|&extent| copy(program, arguments, version, extent)));
             }
         }
         // Nothing was overwritten before the first statement.
         for stores in statement.assignments().into_iter().filter(|_| !program.body.is_empty()) {
-            for &(version, reach) in Demand::of(&program.fields, stores).accesses() {
-                read_later.entry(version).and_modify(|old| *old = old.hull(reach)).or_insert(reach);
+            for &(version, extent) in Demand::of(&program.fields, stores).accesses() {
+                read_later
+                    .entry(version)
+                    .and_modify(|old| *old = old.hull(extent))
+                    .or_insert(extent);
             }
         }
         reversed.push(statement);
@@ -37,13 +40,13 @@ pub(super) fn insert(program: &mut Program, arguments: &[Argument]) {
 }
 
 /// Fills a new buffer with the part of an argument's array that lies in a box.
-fn copy(program: &mut Program, arguments: &[Argument], version: Version, reach: Reach) -> Store {
+fn copy(program: &mut Program, arguments: &[Argument], version: Version, extent: Extent) -> Store {
     let (Argument { name, dtype, axes, shape, .. }, fields) =
         (&arguments[version.argument], &mut program.fields);
     let axes = axes.expect("only an array is overwritten");
     let range = |axis| {
         let (start, stop) = fields.array_range(version.argument, axis);
-        let (first, end) = fields.range(reach, axis).unwrap_or((start, stop));
+        let (first, end) = fields.range(extent, axis).unwrap_or((start, stop));
         let start = fields.binary(BinaryOp::Maximum, start, first);
         (axis, start, fields.binary(BinaryOp::Minimum, stop, end))
     };
@@ -58,5 +61,5 @@ fn copy(program: &mut Program, arguments: &[Argument], version: Version, reach: 
         ranges: ranges.clone(),
         elements: elements.clone(),
     });
-    Store { target: Memory::Buffer(buffer), elements, ranges, reach, value }
+    Store { target: Memory::Buffer(buffer), elements, ranges, extent, value }
 }

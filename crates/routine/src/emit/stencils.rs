@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Emitter, Names, anchored, data_dimension, offset_from, packed};
 use crate::Axis;
-use crate::demand::Demand;
+use crate::demand::fields::Demand;
 use crate::fields::{Dimension, Field, FieldId, Fields, LoopId, LoopKind};
 use crate::program::Store;
 

@@ -12,10 +12,10 @@ use indexmap::IndexSet;
 use super::boxes::{Written, note_written};
 use super::patches::Patches;
 use super::{Executor, Outcome};
+use crate::extent::{Extent, Size, domain};
 use crate::fields::{FieldId, Memory, Version};
 use crate::flat::{Flat, Step, Sweep, VariableId, assignments, formulas};
 use crate::program::{Ranges, Statement, Store};
-use crate::reach::{Reach, Size, domain};
 
 /// Indices of arguments.
 pub(super) type ArgumentSet = IndexSet<usize>;
@@ -86,7 +86,7 @@ impl Executor<'_> {
             };
             let (ranges, value) =
                 (self.hull(variable, flat[variable].axes, &boxes), self.values[variable.index()]);
-            stores.push(self.store_to_argument(variable, ranges, Reach::around(&boxes), value));
+            stores.push(self.store_to_argument(variable, ranges, Extent::around(&boxes), value));
             changed.insert(argument);
         }
         self.overwrite(stores, &changed);
@@ -113,13 +113,13 @@ impl Executor<'_> {
         &self,
         variable: VariableId,
         ranges: Ranges,
-        reach: Reach,
+        extent: Extent,
         value: FieldId,
     ) -> Store {
         let home = self.flat[variable].home.as_ref().expect("an argument holds it");
         let target = Memory::Argument(self.arguments.version(home.argument));
         let elements = home.element.iter().map(|&index| index..index + 1).collect();
-        Store { target, elements, ranges, reach, value }
+        Store { target, elements, ranges, extent, value }
     }
 
     /// The arguments that a sweep must store after each assignment.

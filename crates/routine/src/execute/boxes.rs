@@ -6,18 +6,18 @@ use indexmap::{IndexMap, IndexSet};
 use itir::BinaryOp;
 
 use super::Executor;
-use crate::flat::{Assign, Flat, Formula, Step, VariableId};
+use crate::extent::{Extent, Size, domain};
+use crate::flat::{Assign, Flat, Step, VariableId};
 use crate::program::Ranges;
-use crate::reach::{Reach, Size, domain};
-use crate::{Axes, Axis, Range, Region};
+use crate::{Axes, Axis, Range};
 
 /// For each variable, boxes around the points that may be assigned. None includes another.
-pub(super) type Written = IndexMap<VariableId, Vec<Reach>>;
+pub(super) type Written = IndexMap<VariableId, Vec<Extent>>;
 
 /// Adds what some steps may assign, each at its levels.
 pub(super) fn note_written<'s>(
     flat: &Flat,
-    sections: impl IntoIterator<Item = (Reach, &'s [Step])>,
+    sections: impl IntoIterator<Item = (Extent, &'s [Step])>,
     written: &mut Written,
 ) {
     let mut pending = VecDeque::from_iter(sections);
@@ -25,7 +25,7 @@ pub(super) fn note_written<'s>(
         for step in steps {
             match step {
                 Step::Assign(assign) => {
-                    let Some(new) = reach(flat, assign, levels) else { continue };
+                    let Some(new) = extent(flat, assign, levels) else { continue };
                     let boxes = written.entry(assign.target.variable).or_default();
                     if !boxes.iter().any(|old| old.includes(new)) {
                         boxes.retain(|&old| !new.includes(old));
@@ -40,44 +40,37 @@ pub(super) fn note_written<'s>(
 }
 
 /// The sections of a sweep that have levels in the domain, each with those.
-pub(super) fn with_levels(sections: &[(Range, Vec<Step>)]) -> Vec<(Reach, &[Step])> {
+pub(super) fn with_levels(sections: &[(Range, Vec<Step>)]) -> Vec<(Extent, &[Step])> {
     sections.iter().filter_map(|(interval, steps)| Some((levels(*interval)?, &steps[..]))).collect()
 }
 
 /// It has no vertical ends for a run-time offset into an argument, whose array bounds it.
-fn reach(flat: &Flat, assign: &Assign, levels: Reach) -> Option<Reach> {
+fn extent(flat: &Flat, assign: &Assign, levels: Extent) -> Option<Extent> {
     let columns = columns_of(assign).with(Axis::K, levels);
-    let reach =
-        regions(flat, assign).try_fold(columns, |reach, region| reach.within(region, Size::Any))?;
+    let extent = flat
+        .regions(&assign.guards)
+        .try_fold(columns, |extent, region| extent.within(region, Size::Any))?;
     Some(match (assign.target.slide, &flat[assign.target.variable].home) {
-        (None, _) => reach.shifted(assign.target.offset),
-        (Some(_), None) => reach.with(Axis::K, domain(Size::Any)),
-        (Some(_), Some(_)) => reach.with(Axis::K, Reach::EVERYWHERE),
-    })
-}
-
-/// The regions and intervals that enclose an assignment.
-pub(super) fn regions<'a>(flat: &'a Flat, assign: &'a Assign) -> impl Iterator<Item = &'a Region> {
-    assign.guards.iter().filter_map(|guard| match &flat[guard.condition] {
-        Formula::Inside(region) if guard.holds => Some(region),
-        _ => None,
+        (None, _) => extent.shifted(assign.target.offset),
+        (Some(_), None) => extent.with(Axis::K, domain(Size::Any)),
+        (Some(_), Some(_)) => extent.with(Axis::K, Extent::EVERYWHERE),
     })
 }
 
 /// The part of the domain that lies in an interval.
-pub(super) fn levels(interval: Range) -> Option<Reach> {
+pub(super) fn levels(interval: Range) -> Option<Extent> {
     domain(Size::Any).along(Axis::K, interval, Size::Any)
 }
 
 /// The columns where an assignment runs, before its guards.
-pub(super) fn columns_of(assign: &Assign) -> Reach {
+pub(super) fn columns_of(assign: &Assign) -> Extent {
     assign.extent.and_then(|extent| extent.assuming(Size::Any)).unwrap_or(domain(Size::Any))
 }
 
 impl Executor<'_> {
     /// Ranges that hold some boxes. Only a call knows which of their levels are the outermost.
-    pub(super) fn hull(&mut self, variable: VariableId, axes: Axes, boxes: &[Reach]) -> Ranges {
-        let mut ranges = self.ranges(variable, axes, Reach::around(boxes));
+    pub(super) fn hull(&mut self, variable: VariableId, axes: Axes, boxes: &[Extent]) -> Ranges {
+        let mut ranges = self.ranges(variable, axes, Extent::around(boxes));
         if let Some((Axis::K, start, stop)) = ranges.last_mut() {
             let levels = boxes.iter().map(|&part| self.ranges(variable, Axis::K.into(), part)[0]);
             let (starts, stops): (IndexSet<_>, IndexSet<_>) =
@@ -94,10 +87,10 @@ impl Executor<'_> {
     }
 
     /// The ranges of a box, or where it has no ends those of the variable's array.
-    pub(super) fn ranges(&mut self, variable: VariableId, axes: Axes, reach: Reach) -> Ranges {
+    pub(super) fn ranges(&mut self, variable: VariableId, axes: Axes, extent: Extent) -> Ranges {
         let argument = self.flat.argument(variable);
         let range = |axis| {
-            let (start, stop) = self.fields.range(reach, axis).unwrap_or_else(|| {
+            let (start, stop) = self.fields.range(extent, axis).unwrap_or_else(|| {
                 let argument = argument.expect("only a box in an argument lacks ends");
                 self.fields.array_range(argument, axis)
             });

@@ -9,9 +9,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::boxes::levels;
 use super::{Executor, Mode, lockstep};
+use crate::extent::{Extent, Size, domain};
 use crate::fields::{Dimension, FieldId, Limit, Loop, LoopId, LoopKind, Test};
 use crate::flat::{Read, Step, Sweep, VariableId, assignments};
-use crate::reach::{Reach, Size, domain};
 use crate::{Axes, Axis, Bound, Region};
 
 /// The most earlier levels of one variable that a scan's state holds.
@@ -34,7 +34,7 @@ struct Track {
     /// The vertical offset of all its assignments.
     offset: i32,
     /// The extent of the last.
-    extent: Reach,
+    extent: Extent,
     /// What it held before the sweep.
     old: FieldId,
     /// The region of the levels at which it is assigned.
@@ -55,13 +55,13 @@ enum History {
 
 impl Executor<'_> {
     /// Runs a sweep, unless it needs more than columns; that leaves the variables in disorder.
-    pub(super) fn by_columns(&mut self, sweep: &Sweep, column: Reach) -> Result<bool, Diagnostic> {
+    pub(super) fn by_columns(&mut self, sweep: &Sweep, column: Extent) -> Result<bool, Diagnostic> {
         let Some(mut tracks) =
             self.tracks(sweep).filter(|tracks| self.stays_in_columns(sweep, tracks))
         else {
             return Ok(false);
         };
-        let mut groups: IndexMap<(Reach, Axes), Vec<VariableId>> = IndexMap::new();
+        let mut groups: IndexMap<(Extent, Axes), Vec<VariableId>> = IndexMap::new();
         for (&variable, track) in &tracks {
             let axes = self.flat[variable].axes.without(Axis::K.into());
             groups.entry((track.extent, axes)).or_default().push(variable);
@@ -135,7 +135,7 @@ impl Executor<'_> {
         let (flat, direction) = (self.flat, if sweep.forward { 1 } else { -1 });
         // A callee's locals are whole fields, made from the sweep's variables as they are just then.
         let mut derived = FxHashSet::default();
-        let mut fits = |reads: Vec<&Read>, extent: Option<Reach>, target: Option<VariableId>| {
+        let mut fits = |reads: Vec<&Read>, extent: Option<Extent>, target: Option<VariableId>| {
             let is_changing = |read: &&Read| {
                 tracks.contains_key(&read.variable) || derived.contains(&read.variable)
             };
@@ -146,7 +146,7 @@ impl Executor<'_> {
                 let age = (track.offset - read.offset[2]) * direction;
                 let is_carried = age > 0 || !flat[read.variable].axes.contains(Axis::K);
                 let is_computed =
-                    |extent: Reach| track.extent.includes(extent.shifted(read.offset));
+                    |extent: Extent| track.extent.includes(extent.shifted(read.offset));
                 read.slide.is_none()
                     && age <= HISTORY
                     && (!is_carried || extent.is_none_or(is_computed))
@@ -181,7 +181,7 @@ impl Executor<'_> {
     fn scan(
         &mut self,
         sweep: &Sweep,
-        column: Reach,
+        column: Extent,
         tracks: IndexMap<VariableId, Track>,
         group: &[VariableId],
     ) -> Result<Option<IndexMap<VariableId, Track>>, Diagnostic> {
@@ -313,7 +313,7 @@ impl Executor<'_> {
         variable: VariableId,
         track: Track,
         forward: bool,
-        column: Reach,
+        column: Extent,
     ) -> FieldId {
         let History::Known(history) = track.history else {
             unreachable!("every group has been scanned")

@@ -10,10 +10,10 @@ use super::arguments::conflicts;
 use super::boxes::columns_of;
 use super::planes::Planes;
 use super::{Executor, Mode, Outcome};
+use crate::extent::{Extent, Size, domain};
 use crate::fields::{Dimension, Field, Memory, Test};
 use crate::flat::{Flat, FormulaId, Step, VariableId, While, assignments, formulas};
 use crate::program::{Statement, Store};
-use crate::reach::{Reach, Size, domain};
 use crate::{Axes, Axis, Conventions};
 
 pub(super) fn is_needed(flat: &Flat, repeat: &While) -> bool {
@@ -49,9 +49,9 @@ impl Executor<'_> {
         let Planes { column, level, .. } = *self.planes();
         let body = assignments(&repeat.body);
         let columns = Vec::from_iter(body.iter().map(|assign| columns_of(assign)));
-        let reach = Reach::around(&columns).with(Axis::K, column);
+        let extent = Extent::around(&columns).with(Axis::K, column);
         let axes = if level.is_some() { Axes::IJ } else { Axes::IJK };
-        let ranges = self.ranges(body[0].target.variable, axes, reach);
+        let ranges = self.ranges(body[0].target.variable, axes, extent);
         let (buffer, running) = self.buffer(Name::new_static("running"), Dtype::Bool, &ranges);
         let test_again = |this: &mut Self, tests: &[Test]| {
             let (condition, no) =
@@ -62,7 +62,7 @@ impl Executor<'_> {
                 value = this.fields.jump(value, vec![(Dimension::K, plane)], column);
             }
             let (target, elements, ranges) = (Memory::Buffer(buffer), Vec::new(), ranges.clone());
-            this.store(vec![Store { target, elements, ranges, reach, value }]);
+            this.store(vec![Store { target, elements, ranges, extent, value }]);
         };
         let mut tests = self.planes().tests(0);
         tests.extend(

@@ -12,9 +12,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Executor;
-use super::boxes::regions;
+use crate::extent::{Extent, Size, domain};
 use crate::flat::{Assign, Flat, Formula, Guard, Step, VariableId, assignments};
-use crate::reach::{Reach, Size, domain};
 use crate::{Axes, Axis};
 
 /// The longest chain of patches, each reading the one before at an offset, that stays pending.
@@ -79,16 +78,16 @@ impl Patches {
 }
 
 /// Exactly the points in the regions of a patch; `None` for any other assignment.
-fn boxes(flat: &Flat, assign: &Assign) -> Option<Vec<Reach>> {
+fn boxes(flat: &Flat, assign: &Assign) -> Option<Vec<Extent>> {
     flat.argument(assign.target.variable)?;
     let mut boxes = vec![domain(Size::Any)];
-    for region in regions(flat, assign) {
-        boxes = boxes.into_iter().flat_map(|reach| reach.parts(region, Size::Any)).collect();
+    for region in flat.regions(&assign.guards) {
+        boxes = boxes.into_iter().flat_map(|extent| extent.parts(region, Size::Any)).collect();
         if boxes.len() > BOXES {
             return None;
         }
     }
-    let is_thin = |reach: &Reach| Axes::IJ.iter().any(|axis: Axis| reach.is_thin(axis));
+    let is_thin = |extent: &Extent| Axes::IJ.iter().any(|axis: Axis| extent.is_thin(axis));
     boxes.iter().all(is_thin).then_some(boxes)
 }
 
@@ -124,9 +123,9 @@ impl Executor<'_> {
             self.fields.name(value, name, assign.span, true);
         }
         let mut stores = Vec::new();
-        for reach in boxes {
-            let ranges = self.ranges(variable, flat[variable].axes, reach);
-            stores.push(self.store_to_argument(variable, ranges, reach, value));
+        for extent in boxes {
+            let ranges = self.ranges(variable, flat[variable].axes, extent);
+            stores.push(self.store_to_argument(variable, ranges, extent, value));
         }
         self.overwrite(stores, &[argument].into());
         true

@@ -13,15 +13,15 @@ use itir::{BinaryOp, Diagnostic, Dtype, Name, Scalar};
 use super::arguments::ArgumentSet;
 use super::boxes::{Written, columns_of, note_written, with_levels};
 use super::{Executor, Mode, Outcome, lockstep};
+use crate::extent::Extent;
 use crate::fields::{Dimension, Field, FieldId, Limit, Memory, Test};
 use crate::flat::{Assign, Step, Sweep, VariableId, assignments};
 use crate::program::{Buffer, Ranges, Statement, Store};
-use crate::reach::Reach;
 use crate::{Axes, Axis};
 
 /// A loop whose variables are in memory.
 pub(super) struct Planes {
-    pub(super) column: Reach,
+    pub(super) column: Extent,
     /// The region of the current level; `None` for a `while` that runs at all levels at once.
     pub(super) level: Option<FieldId>,
     buffers: IndexMap<VariableId, Buffered>,
@@ -55,7 +55,7 @@ impl Executor<'_> {
     pub(super) fn by_planes(
         &mut self,
         sweep: &Sweep,
-        column: Reach,
+        column: Extent,
         in_place: ArgumentSet,
     ) -> Outcome {
         let level = self.fields.between(Axis::K, [Limit::Plane(0)], [Limit::Plane(1)]);
@@ -75,9 +75,9 @@ impl Executor<'_> {
     /// Starts a loop at this depth over some sections, each of which has its levels.
     pub(super) fn move_to_memory(
         &mut self,
-        sections: &[(Reach, &[Step])],
+        sections: &[(Extent, &[Step])],
         depth: usize,
-        (column, level): (Reach, Option<FieldId>),
+        (column, level): (Extent, Option<FieldId>),
         arguments: ArgumentSet,
     ) -> Outcome {
         let (flat, mut written) = (self.flat, Written::new());
@@ -100,7 +100,7 @@ impl Executor<'_> {
 
         let mut fills = Vec::new();
         for (id, boxes) in written {
-            let (variable, reach) = (&flat[id], Reach::around(&boxes));
+            let (variable, extent) = (&flat[id], Extent::around(&boxes));
             let is_swept = variable.depth <= depth;
             if is_in_place(&id) || !is_swept && !lasting.contains(&id) {
                 continue;
@@ -115,7 +115,7 @@ impl Executor<'_> {
             });
             let stored = self.fields.select(inside, content, old);
             let (target, elements) = (Memory::Buffer(buffer), Vec::new());
-            let fill = Store { target, elements, ranges, reach, value: old };
+            let fill = Store { target, elements, ranges, extent, value: old };
             let store = self.windowed(fill.clone(), &offsets[&id]);
             if self.fields[old] != Field::Const(Scalar::zero(variable.dtype)) {
                 fills.push(fill);
@@ -144,7 +144,7 @@ impl Executor<'_> {
     fn windowed(&mut self, mut store: Store, offsets: &[Option<i32>]) -> Store {
         let Planes { column, level, .. } = *self.planes();
         let Some((Axis::K, start, stop)) = store.ranges.last_mut() else {
-            return Store { reach: store.reach.with(Axis::K, column), ..store };
+            return Store { extent: store.extent.with(Axis::K, column), ..store };
         };
         // A run-time offset sorts first.
         if let (Some(_), Some(&Some(least)), Some(&Some(most))) =
@@ -191,7 +191,7 @@ impl Executor<'_> {
             let value = std::mem::replace(&mut self.values[variable.index()], stored);
             if let Some(boxes) = written.get(&variable).filter(|_| value != stored) {
                 let ranges = self.hull(variable, self.flat[variable].axes, boxes);
-                let store = self.store_to_argument(variable, ranges, Reach::around(boxes), value);
+                let store = self.store_to_argument(variable, ranges, Extent::around(boxes), value);
                 stores.push(self.windowed(store, &offsets[&variable]));
             }
         }

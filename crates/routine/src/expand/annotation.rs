@@ -2,9 +2,9 @@
 
 use itir::{Dtype, Name, Span};
 
-use super::guesses::Demand;
+use super::arithmetic::narrowed;
+use super::guesses::Constraint;
 use super::index::component;
-use super::operation::narrowed;
 use super::value::{Array, Point, Value};
 use super::{Checked, Expander, Role, error};
 use crate::flat::{Read, VariableId};
@@ -53,7 +53,7 @@ impl Expander<'_> {
         match (annotation, &value) {
             (_, Value::Unknown) | (Type::Offset, Value::Offset(_)) => Ok(value),
             (Type::Field(axes, _), Value::Point(point)) if !axes.includes(point.axes) => {
-                Err(self.demanding([&value], Demand::Within(*axes), mismatch()))
+                Err(self.constraining([&value], Constraint::Within(*axes), mismatch()))
             }
             (Type::Scalar(element) | Type::Field(_, element), &Value::Point(point)) => {
                 let Some(dtype) = self.element(element, span)? else { return Ok(value) };
@@ -78,9 +78,9 @@ impl Expander<'_> {
                 value.map(&mut |leaf| self.conform(leaf, &member, subject, span))
             }
             (Type::Array(..) | Type::Vector(..), _) => {
-                Err(self.demanding([&value], Demand::Shaped, mismatch()))
+                Err(self.constraining([&value], Constraint::Shaped, mismatch()))
             }
-            _ => Err(self.demanding([&value], Demand::Passed, mismatch())),
+            _ => Err(self.constraining([&value], Constraint::Passed, mismatch())),
         }
     }
 
@@ -103,7 +103,7 @@ impl Expander<'_> {
             Some(_) => "an integer".to_owned(),
             None => point.dtype.to_string(),
         };
-        self.demand(point, Demand::AtMost(dtype));
+        self.constrain(point, Constraint::AtMost(dtype));
         Err(error("E0604", span, format!("{subject} is declared as {dtype}, but gets {found}"))
             .with_help(format!("convert it with `{dtype}(…)`")))
     }
@@ -127,11 +127,12 @@ impl Expander<'_> {
                         format!("{subject} is declared as {annotation}, but is {earlier}");
                     let (earlier, error) = (earlier.clone(), error("E0604", span, message));
                     let Value::Point(point) = declared else {
-                        return Err(self.demanding([&earlier], Demand::Shaped, error));
+                        return Err(self.constraining([&earlier], Constraint::Shaped, error));
                     };
-                    let error = self.demanding([&earlier], Demand::Within(point.axes), error);
-                    let demand = Demand::AtMost(point.dtype);
-                    return Err(self.demanding([&earlier], demand, error));
+                    let error =
+                        self.constraining([&earlier], Constraint::Within(point.axes), error);
+                    let constraint = Constraint::AtMost(point.dtype);
+                    return Err(self.constraining([&earlier], constraint, error));
                 }
             }
         }

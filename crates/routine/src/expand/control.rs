@@ -4,10 +4,10 @@ use itir::limits::deep;
 use itir::{BinaryOp, Dtype, Name, Span, UnaryOp};
 
 use super::value::{Point, Value};
-use super::{Checked, Context, Expander, LOOPS, NESTING, Role, error, levels};
-use crate::flat::{Formula, Guard, Read, Step, Sweep, VariableId, While};
+use super::{Checked, Context, Expander, NESTING, Role, error};
+use crate::flat::{Formula, Guard, LOOP_DEPTH, Read, Step, VariableId, While};
 use crate::stmt::Action;
-use crate::{Axes, Bound, Expr, Order, Range, Region, Section, Stmt};
+use crate::{Axes, Expr, Range, Region, Stmt};
 
 impl Expander<'_> {
     /// Expands statements, and says whether every path through them returns.
@@ -93,7 +93,9 @@ impl Expander<'_> {
             () if self.context.len() >= NESTING => {
                 format!("blocks nest over {NESTING} levels deep")
             }
-            () if loops.count() >= LOOPS => format!("loops nest over {LOOPS} levels deep"),
+            () if loops.count() >= LOOP_DEPTH => {
+                format!("loops nest over {LOOP_DEPTH} levels deep")
+            }
             () => return Ok(()),
         };
         Err(error("E0110", span, message))
@@ -142,7 +144,7 @@ impl Expander<'_> {
         (result, assigned)
     }
 
-    fn within(
+    pub(super) fn within(
         &mut self,
         region: Region,
         span: Option<Span>,
@@ -230,52 +232,6 @@ impl Expander<'_> {
         self.flat.steps.push(Step::While(While { condition, guards, body, limit, depth, span }));
         Ok(())
     }
-
-    fn computation(
-        &mut self,
-        order: Order,
-        sections: &[Section],
-        span: Option<Span>,
-    ) -> Checked<bool> {
-        self.check_nesting(span)?;
-        if let Err(error) = check_intervals(order, sections) {
-            self.report(error);
-        }
-        let (depth, mut returns) = (self.context.len(), false);
-        if order == Order::Parallel {
-            for section in sections {
-                // A local goes on past the ends of the domain, for stencils that read it there.
-                let (start, stop) = section.interval.closed();
-                let open = |bound, end| Some(bound).filter(|&bound| bound != end);
-                let levels =
-                    Range { start: open(start, Bound::Start(0)), stop: open(stop, Bound::End(0)) };
-                returns |=
-                    self.within(Region::vertical(levels), span, |this| this.block(&section.body))?;
-            }
-            return Ok(returns);
-        }
-        if self.context.iter().any(|context| matches!(context, Context::While | Context::Sweep(_)))
-        {
-            let message = "a FORWARD or BACKWARD computation cannot run inside a loop";
-            let help = "run it before the loop, and keep its result in a local";
-            self.report(error("E0610", span, message).with_help(help));
-        }
-        let (mut bodies, forward) = (Vec::new(), order == Order::Forward);
-        self.sweep = Some(levels::Sweep { forward, gaps: Default::default() });
-        for section in sections {
-            let (start, stop) = section.interval.closed();
-            let interval = Range::between(start, stop);
-            let guard =
-                Region::vertical(if sections.len() > 1 { interval } else { Range::default() });
-            let body = |this: &mut Self| this.within(guard, span, |this| this.block(&section.body));
-            let (steps, outcome) = self.looped(Context::Sweep(interval), body);
-            returns |= outcome?;
-            bodies.push((interval, steps));
-        }
-        self.sweep = None;
-        self.flat.steps.push(Step::Sweep(Sweep { forward, sections: bodies, depth, span }));
-        Ok(returns)
-    }
 }
 
 fn check_region(region: &Region, span: Option<Span>) -> Checked<()> {
@@ -285,34 +241,4 @@ fn check_region(region: &Region, span: Option<Span>) -> Checked<()> {
         return Err(error("E0607", span, "this region ends before it starts"));
     }
     Ok(())
-}
-
-/// Intervals are compared on a domain that is deep enough to keep its two ends apart.
-fn check_intervals(order: Order, sections: &[Section]) -> Checked<()> {
-    let bounds = |section: &Section| section.interval.closed();
-    if let Some(empty) = sections.iter().find(|&section| bounds(section).0 >= bounds(section).1) {
-        return Err(error("E0607", empty.span, "this interval has no levels"));
-    }
-    let mut sorted = Vec::from_iter(sections);
-    sorted.sort_by_key(|&section| bounds(section));
-    if let Some(pair) = sorted.windows(2).find(|pair| bounds(pair[0]).1 > bounds(pair[1]).0) {
-        let (first, second) = (pair[0].span.min(pair[1].span), pair[0].span.max(pair[1].span));
-        return Err(error("E0607", second, "two intervals of one computation overlap")
-            .with_label(first, "it shares levels with this one"));
-    }
-    let (name, direction) = match order {
-        Order::Parallel => return Ok(()),
-        Order::Forward => ("FORWARD", "increasing"),
-        Order::Backward => ("BACKWARD", "decreasing"),
-    };
-    let forward = order == Order::Forward;
-    match sections.windows(2).find(|pair| (bounds(&pair[0]) < bounds(&pair[1])) != forward) {
-        None => Ok(()),
-        Some(pair) => {
-            let message =
-                format!("the intervals of a {name} computation must be in {direction} order");
-            Err(error("E0607", pair[1].span, message)
-                .with_label(pair[0].span, "it runs before this one"))
-        }
-    }
 }

@@ -1,7 +1,7 @@
 //! Looks for arguments that a routine without annotations accepts.
 //!
 //! Each open parameter starts as the widest argument, a `float64` field over all three axes. An
-//! error that a narrower value would avoid leaves a [`Demand`] on the parameters that the value gets
+//! error that a narrower value would avoid leaves a [`Constraint`] on the parameters that the value gets
 //! its type from, and the routine is expanded again with those narrowed. Promotion is monotone, so
 //! the guesses stay the widest that can work, and an error that outlasts them holds for all
 //! arguments. In `if n: x = a[K + n]`, the condition makes `n` a `bool`, which is no offset.
@@ -41,7 +41,7 @@ impl BitOr for Open {
 
 /// What would avoid an error.
 #[derive(Clone, Copy)]
-pub(super) enum Demand {
+pub(super) enum Constraint {
     /// A dtype that is no wider than this.
     AtMost(Dtype),
     /// No axes but these.
@@ -56,11 +56,11 @@ pub(super) enum Demand {
 
 /// The argument that is assumed for each parameter; `None` where it may be anything.
 #[derive(Default)]
-pub(super) struct Guesses {
+pub(crate) struct Guesses {
     types: Vec<Option<(Dtype, Axes)>>,
     /// Whether the routine is written to be called, and not to be run.
     is_function: bool,
-    demands: Vec<(Open, Demand)>,
+    constraints: Vec<(Open, Constraint)>,
     /// The components that are asked of parameters, which makes those vectors.
     components: IndexSet<(Open, Name)>,
     /// How many of them the current expansion began with.
@@ -68,7 +68,7 @@ pub(super) struct Guesses {
 }
 
 impl Guesses {
-    pub(super) fn widest(routine: &Routine) -> Guesses {
+    pub(crate) fn widest(routine: &Routine) -> Guesses {
         let types = vec![Some((Dtype::Float64, Axes::IJK)); routine.parameters.len().min(64)];
         Guesses { types, is_function: routine.kind == Kind::Function, ..Guesses::default() }
     }
@@ -90,26 +90,26 @@ impl Guesses {
 
     /// A point to [rewind](Guesses::rewind) to, after an expansion whose errors are dropped.
     pub(super) fn mark(&self) -> usize {
-        self.demands.len()
+        self.constraints.len()
     }
 
     pub(super) fn rewind(&mut self, mark: usize) {
-        self.demands.truncate(mark);
+        self.constraints.truncate(mark);
     }
 
-    /// Meets the demands of one expansion, and says whether that has changed a guess.
-    pub(super) fn narrow(&mut self) -> bool {
+    /// Meets the constraints of one expansion, and says whether that has changed a guess.
+    pub(crate) fn narrow(&mut self) -> bool {
         let before = self.types.clone();
-        for (open, demand) in std::mem::take(&mut self.demands) {
+        for (open, constraint) in std::mem::take(&mut self.constraints) {
             for (_, guess) in self.types.iter_mut().enumerate().filter(|one| open.contains(one.0)) {
-                *guess = guess.and_then(|(dtype, axes)| match demand {
-                    Demand::AtMost(most) if promote(dtype, most) == dtype => Some((most, axes)),
-                    Demand::Shaped => None,
-                    Demand::Passed | Demand::Rank(_) if self.is_function => None,
-                    Demand::Within(allowed) | Demand::Rank(allowed) => {
+                *guess = guess.and_then(|(dtype, axes)| match constraint {
+                    Constraint::AtMost(most) if promote(dtype, most) == dtype => Some((most, axes)),
+                    Constraint::Shaped => None,
+                    Constraint::Passed | Constraint::Rank(_) if self.is_function => None,
+                    Constraint::Within(allowed) | Constraint::Rank(allowed) => {
                         Some((dtype, axes.without(axes.without(allowed))))
                     }
-                    Demand::AtMost(_) | Demand::Passed => Some((dtype, axes)),
+                    Constraint::AtMost(_) | Constraint::Passed => Some((dtype, axes)),
                 });
             }
         }
@@ -120,38 +120,46 @@ impl Guesses {
 
 impl Expander<'_> {
     /// Notes what the parameters behind a value would have to be for an error not to arise.
-    pub(super) fn demand(&mut self, point: Point, demand: Demand) {
-        let open = match demand {
-            Demand::Within(_) | Demand::Rank(_) => self.open_axes([point.formula]),
+    pub(super) fn constrain(&mut self, point: Point, constraint: Constraint) {
+        let open = match constraint {
+            Constraint::Within(_) | Constraint::Rank(_) => self.open_axes([point.formula]),
             _ => point.open,
         };
-        self.guesses.demands.push((open, demand));
+        self.guesses.constraints.push((open, constraint));
     }
 
     /// The same for each point in some values. It passes their error on.
-    pub(super) fn demanding<'v>(
+    pub(super) fn constraining<'v>(
         &mut self,
         values: impl IntoIterator<Item = &'v Value>,
-        demand: Demand,
+        constraint: Constraint,
         error: Diagnostic,
     ) -> Diagnostic {
         for leaf in values.into_iter().flat_map(Value::leaves) {
             if let &Value::Point(point) = leaf {
-                self.demand(point, demand);
+                self.constrain(point, constraint);
             }
         }
         error
     }
 
     /// The same for two values that differ in structure, of which a point could match the other.
-    pub(super) fn demanding_alike(&mut self, pair: [&Value; 2], error: Diagnostic) -> Diagnostic {
+    pub(super) fn constraining_alike(
+        &mut self,
+        pair: [&Value; 2],
+        error: Diagnostic,
+    ) -> Diagnostic {
         let is_vector = pair.iter().any(|value| matches!(value, Value::Vector(_)));
         let points = pair.into_iter().filter(|value| matches!(value, Value::Point(_)));
-        self.demanding(points, if is_vector { Demand::Shaped } else { Demand::Passed }, error)
+        self.constraining(
+            points,
+            if is_vector { Constraint::Shaped } else { Constraint::Passed },
+            error,
+        )
     }
 
     /// Notes that a value lacks this component.
-    pub(super) fn demand_component(&mut self, value: &Value, name: &Name) {
+    pub(super) fn constrain_component(&mut self, value: &Value, name: &Name) {
         let Some(&&Value::Point(point)) = value.leaves().first() else { return };
         let is_parameter = self.as_read(&Value::Point(point)).is_some_and(|read| {
             matches!(self.states[read.variable.index()].role, Role::Argument | Role::Input)
@@ -162,19 +170,19 @@ impl Expander<'_> {
             // A local may be a copy of a parameter.
             let is_copy = |open| self.guesses.components.iter().any(|one| one.0 == open);
             if matches!(value, Value::Point(_)) || is_copy(point.open) {
-                self.demand(point, Demand::Shaped);
+                self.constrain(point, Constraint::Shaped);
             }
         }
     }
 
-    /// Demands that some formulas vary along no other axes.
-    pub(super) fn demand_axes(
+    /// Requires that some formulas vary along no other axes.
+    pub(super) fn constrain_axes(
         &mut self,
         formulas: impl IntoIterator<Item = FormulaId>,
         axes: Axes,
     ) {
         let open = self.open_axes(formulas);
-        self.guesses.demands.push((open, Demand::Within(axes)));
+        self.guesses.constraints.push((open, Constraint::Within(axes)));
     }
 
     /// The parameters whose axes are among those of some formulas.

@@ -1,11 +1,11 @@
 //! Offsets, and what can be indexed: fields, data dimensions, tuples and vectors.
 
-use itir::{BinaryOp, Builtin, Dtype, Name, Scalar, Span, UnaryOp};
+use itir::{BinaryOp, Dtype, Name, Span, UnaryOp};
 
-use super::guesses::Demand;
+use super::guesses::Constraint;
 use super::value::{Array, Offset, Point, Value};
 use super::{Checked, Expander, Role, error};
-use crate::flat::{Formula, Read, VariableId};
+use crate::flat::{Formula, Read};
 use crate::types::listed;
 use crate::{Axes, Axis, Expr};
 
@@ -32,7 +32,7 @@ impl Expander<'_> {
                 match self.integer(index).filter(|index| (-count..count).contains(index)) {
                     Some(index) => Ok(members[index.rem_euclid(count) as usize].clone()),
                     None => {
-                        self.demand(index, Demand::Passed);
+                        self.constrain(index, Constraint::Passed);
                         Err(error("E0606", span, format!("this is no member of {field}")))
                     }
                 }
@@ -80,10 +80,12 @@ impl Expander<'_> {
                 format!("{field} needs an offset for each axis, but got {}", indices.len());
             let error =
                 error("E0606", span, message).with_help("or name the axes, as in `f[K + 1]`");
-            let error = self.demanding(indices.iter().map(|index| &index.0), Demand::Passed, error);
+            let error =
+                self.constraining(indices.iter().map(|index| &index.0), Constraint::Passed, error);
             let axes = if indices.len() == 1 { Axis::K.into() } else { Axes::IJ };
-            let demand = if declared.is_some() { Demand::Rank(axes) } else { Demand::Passed };
-            return Err(self.demanding((indices.len() < 3).then_some(field), demand, error));
+            let constraint =
+                if declared.is_some() { Constraint::Rank(axes) } else { Constraint::Passed };
+            return Err(self.constraining((indices.len() < 3).then_some(field), constraint, error));
         }
         let (mut offsets, mut counted) = (Vec::<Offset>::new(), counted.iter());
         for (index, span) in indices {
@@ -97,9 +99,9 @@ impl Expander<'_> {
                 }
                 _ => {
                     let message = format!("expected an offset such as `K + 1`, but found {index}");
-                    return Err(self.demanding(
+                    return Err(self.constraining(
                         [index],
-                        Demand::Passed,
+                        Constraint::Passed,
                         error("E0606", *span, message),
                     ));
                 }
@@ -110,7 +112,7 @@ impl Expander<'_> {
             }
             if moves && !own.contains(offset.axis) && own != Axes::default() {
                 let error = error("E0606", *span, format!("{field} has no axis {axis}"));
-                return Err(self.demanding([field], Demand::Within(Axes::default()), error));
+                return Err(self.constraining([field], Constraint::Within(Axes::default()), error));
             }
             offsets.push(offset);
         }
@@ -167,7 +169,7 @@ impl Expander<'_> {
             return Ok(Offset { by: bounded(i128::from(offset.by) + by, span)?, ..offset });
         }
         if offset.axis != Axis::K {
-            self.demand(by, Demand::Passed);
+            self.constrain(by, Constraint::Passed);
             let message = format!("an offset along {} must be a constant", offset.axis.name());
             return Err(error("E0606", span, message).with_help("only K may vary at run time"));
         }
@@ -185,121 +187,14 @@ impl Expander<'_> {
         Ok(Value::Offset(Offset { by: -offset.by, slide, ..offset }))
     }
 
-    fn distance(&mut self, by: Point, span: Option<Span>) -> Checked<Point> {
+    pub(super) fn distance(&mut self, by: Point, span: Option<Span>) -> Checked<Point> {
         if !by.dtype.is_integer() {
-            self.demand(by, Demand::AtMost(Dtype::Int64));
+            self.constrain(by, Constraint::AtMost(Dtype::Int64));
             let message =
                 format!("an offset or index must be an integer, but this is {}", by.dtype);
             return Err(error("E0606", span, message).with_help("convert it with `int32(…)`"));
         }
         Ok(self.convert(by, Dtype::Int64))
-    }
-
-    pub(super) fn element_of(
-        &mut self,
-        base: &Expr,
-        indices: &[Expr],
-        span: Option<Span>,
-    ) -> Checked<Value> {
-        let Some((array, indices)) = self.array(base, indices, span)? else {
-            return Ok(Value::Unknown);
-        };
-        if !array.split {
-            let element = indices.iter().map(|index| index.formula).collect();
-            let read = self.read(Read { element, ..array.read });
-            let axes = indices.iter().fold(read.axes, |axes, index| axes | index.axes);
-            return Ok(Value::Point(Point { axes, ..read }));
-        }
-        let mut value = self.outside(&array);
-        for (read, condition) in self.candidates(&array, &indices, span)? {
-            let read = self.read(read);
-            value = condition.map_or(Ok(read), |condition| self.select(condition, read, value))?;
-        }
-        Ok(Value::Point(value))
-    }
-
-    /// What a data index outside its dimension reads.
-    pub(super) fn outside(&mut self, array: &Array) -> Point {
-        let (variable, dtype) = (array.read.variable, self.flat[array.read.variable].dtype);
-        let formula = match self.flat.checked {
-            true => Formula::Fault(Builtin::OutOfRange, variable),
-            false => Formula::Const(Scalar::zero(dtype)),
-        };
-        Point::new(self.formula(formula), dtype, Axes::default())
-    }
-
-    /// A field with data dimensions, and an `int64` index for each; `None` if any is unknown. A
-    /// negative index counts from the end.
-    pub(super) fn array(
-        &mut self,
-        base: &Expr,
-        indices: &[Expr],
-        span: Option<Span>,
-    ) -> Checked<Option<(Array, Vec<Point>)>> {
-        let array = match self.place(base)? {
-            Value::Array(array) if array.shape.len() == indices.len() => array,
-            Value::Unknown => return Ok(None),
-            other => {
-                let message = format!("{other} cannot take {} data indices", indices.len());
-                return Err(self.demanding(
-                    [&other],
-                    Demand::Shaped,
-                    error("E0606", span, message),
-                ));
-            }
-        };
-        let mut points = Vec::new();
-        for (index, &length) in indices.iter().zip(&array.shape) {
-            let Some(point) = self.point(index)? else { return Ok(None) };
-            points.push(match self.integer(point) {
-                Some(at) if (-i128::from(length)..length.into()).contains(&at) => {
-                    self.constant((at as i64).rem_euclid(length.into()).into())
-                }
-                Some(at) => {
-                    let message =
-                        format!("{at} is no index of a data dimension of length {length}");
-                    return Err(error("E0606", index.span, message));
-                }
-                None => {
-                    let at = self.distance(point, index.span)?;
-                    let [zero, length] = [0, length].map(|n| self.constant(i64::from(n).into()));
-                    let is_negative = self.binary(BinaryOp::Less, at, zero, span)?;
-                    let from_end = self.binary(BinaryOp::Plus, at, length, span)?;
-                    self.select(is_negative, from_end, at)?
-                }
-            });
-        }
-        Ok(Some((array, points)))
-    }
-
-    /// The elements of a split array that indices may mean, each with the condition that they do.
-    pub(super) fn candidates(
-        &mut self,
-        array: &Array,
-        indices: &[Point],
-        span: Option<Span>,
-    ) -> Checked<Vec<(Read, Option<Point>)>> {
-        let mut candidates: Vec<(usize, Option<Point>)> = vec![(0, None)];
-        for (&index, &length) in indices.iter().zip(&array.shape) {
-            let known = self.integer(index).map(|at| at as u32);
-            for (outer, condition) in std::mem::take(&mut candidates) {
-                for at in known.map_or(0..length, |at| at..at + 1) {
-                    self.spend(1, span)?;
-                    let mut condition = condition;
-                    if known.is_none() {
-                        let at = self.constant(i64::from(at).into());
-                        let hit = self.binary(BinaryOp::Eq, index, at, span)?;
-                        let both =
-                            condition.map(|outer| self.binary(BinaryOp::And, outer, hit, span));
-                        condition = Some(both.unwrap_or(Ok(hit))?);
-                    }
-                    candidates.push((outer * length as usize + at as usize, condition));
-                }
-            }
-        }
-        let variable = |element| VariableId::new(array.read.variable.index() + element);
-        let read = |element| Read { variable: variable(element), ..array.read.clone() };
-        Ok(candidates.into_iter().map(|(element, condition)| (read(element), condition)).collect())
     }
 
     pub(super) fn member(
@@ -322,7 +217,7 @@ impl Expander<'_> {
         if self.as_known(vector.clone()) == Value::Unknown {
             return Ok(Value::Unknown);
         }
-        component(vector, name, span).inspect_err(|_| self.demand_component(vector, name))
+        component(vector, name, span).inspect_err(|_| self.constrain_component(vector, name))
     }
 }
 

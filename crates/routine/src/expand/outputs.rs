@@ -5,8 +5,8 @@
 
 use itir::Dtype;
 
+use super::arithmetic::narrowed;
 use super::call::Arguments;
-use super::operation::narrowed;
 use super::value::{Point, Value};
 use super::{Expander, Role};
 use crate::flat::Read;
@@ -43,7 +43,7 @@ impl Expander<'_> {
     ) -> Vec<Option<Dtype>> {
         let (states, watched) = (self.states.clone(), self.watched.len());
         let (steps, errors, trail) = (self.flat.steps.len(), self.errors.len(), self.trail.len());
-        let (demands, warnings) = (self.guesses.mark(), self.warnings.len());
+        let (constraints, warnings) = (self.guesses.mark(), self.warnings.len());
         let (results, types) = (std::mem::take(&mut self.results), self.types.take());
         for (&index, dtype) in outputs {
             let parameter = &routine.parameters[index];
@@ -58,7 +58,7 @@ impl Expander<'_> {
         self.flat.steps.truncate(steps);
         self.errors.truncate(errors);
         self.warnings.truncate(warnings);
-        self.guesses.rewind(demands);
+        self.guesses.rewind(constraints);
         self.trail.truncate(trail);
         (self.results, self.types) = (results, types);
         self.watched.drain(watched..).map(|(_, values)| widest(&values)).collect()

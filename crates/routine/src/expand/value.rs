@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use itir::{Dtype, Name, Scalar};
+use itir::{Dtype, Name, Scalar, Span};
 
 use super::guesses::Open;
+use super::{Checked, error};
 use crate::flat::{FormulaId, Read};
 use crate::types::listed;
 use crate::{Axes, Axis, Type};
@@ -131,5 +132,16 @@ impl fmt::Display for Value {
                 write!(f, "Vector[{}]", listed(members))
             }
         }
+    }
+}
+
+/// A value that must be a number or a truth value; `None` if it is unknown.
+pub(super) fn as_point(value: &Value, span: Option<Span>) -> Checked<Option<Point>> {
+    let error = || error("E0605", span, format!("expected a number or a bool, but found {value}"));
+    match value {
+        Value::Point(point) => Ok(Some(*point)),
+        Value::Unknown => Ok(None),
+        Value::Offset(_) => Err(error().with_help("`index(K)` is the number of the level")),
+        _ => Err(error()),
     }
 }

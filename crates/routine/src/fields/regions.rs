@@ -3,7 +3,7 @@
 use itir::{BinaryOp, Dtype, Scalar, UnaryOp};
 
 use super::{Field, FieldId, Fields, Limit, Test};
-use crate::reach::Reach;
+use crate::extent::Extent;
 use crate::{Axes, Axis, Bound, Region};
 
 impl Fields {
@@ -54,9 +54,9 @@ impl Fields {
     }
 
     /// The region of a box, along these axes.
-    pub(crate) fn inside(&mut self, reach: Reach, axes: Axes) -> FieldId {
+    pub(crate) fn inside(&mut self, extent: Extent, axes: Axes) -> FieldId {
         let side = |axis| {
-            let (lower, upper) = reach.bounds(axis);
+            let (lower, upper) = extent.bounds(axis);
             (
                 self.between(
                     axis,
@@ -90,8 +90,8 @@ impl Fields {
     }
 
     /// The first index of a box along an axis, and the one after its last; `None` if it has no ends.
-    pub(crate) fn range(&mut self, reach: Reach, axis: Axis) -> Option<(FieldId, FieldId)> {
-        let (lower, upper) = reach.bounds(axis);
+    pub(crate) fn range(&mut self, extent: Extent, axis: Axis) -> Option<(FieldId, FieldId)> {
+        let (lower, upper) = extent.bounds(axis);
         let mut tightest = |bounds: Vec<Bound>, op| {
             let bounds: Vec<FieldId> = bounds
                 .into_iter()

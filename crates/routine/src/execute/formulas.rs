@@ -1,0 +1,134 @@
+//! Evaluates a formula to a pure field, given what the variables hold now.
+
+use itir::limits::deep;
+use itir::{BinaryOp, Builtin, Dtype};
+
+use super::Executor;
+use crate::extent::{Extent, Size, domain};
+use crate::fields::{Dimension, Field, FieldId, Test};
+use crate::flat::{Formula, FormulaId, Read, VariableId};
+use crate::{Axes, Axis, Conventions};
+
+impl Executor<'_> {
+    /// The field of a formula, which need only be right where the tests pass.
+    pub(super) fn evaluate(&mut self, formula: FormulaId, tests: &[Test]) -> FieldId {
+        let flat = self.flat;
+        let mut operand = |operand| deep(|| self.evaluate(operand, tests));
+        match flat[formula] {
+            Formula::Const(value) => self.fields.constant(value),
+            Formula::Read(ref read) => deep(|| self.read(read, tests)),
+            Formula::Position(axis) => self.fields.integer(Field::Position(axis)),
+            Formula::Inside(ref region) => self.fields.region(region),
+            Formula::Fault(builtin, variable) => self.fault(builtin, variable),
+            Formula::Unary(op, a) => {
+                let a = operand(a);
+                self.fields.unary(op, a)
+            }
+            Formula::Binary(op, a, b) => {
+                let (a, b) = (operand(a), operand(b));
+                self.fields.binary(op, a, b)
+            }
+            Formula::Cast(dtype, a) => {
+                let a = operand(a);
+                self.fields.cast(dtype, a)
+            }
+            Formula::Select(condition, a, b) => {
+                let (condition, a, b) = (operand(condition), operand(a), operand(b));
+                self.fields.select(condition, a, b)
+            }
+        }
+    }
+
+    fn read(&mut self, read: &Read, tests: &[Test]) -> FieldId {
+        let (variable, [i, j, k]) = (read.variable, read.offset);
+        let own = self.values[variable.index()];
+        let seen = self.before_loop.get(&variable).copied().unwrap_or(own);
+        if let Some(value) = self.read_in_column(read, own, seen, tests) {
+            return value;
+        }
+        let element = read.element.iter().enumerate();
+        let mut indices: Vec<_> = element
+            .map(|(dimension, &index)| (Dimension::Data(dimension), self.evaluate(index, tests)))
+            .collect();
+        let Some(slide) = read.slide else {
+            let value = if read.offset == [0; 3] {
+                self.fields.given(own, tests)
+            } else {
+                self.fields.shift(seen, read.offset)
+            };
+            return self.fields.jump(value, indices, Extent::EVERYWHERE);
+        };
+        let (wanted, here) = self.level(slide, k, tests);
+        let (level, levels) = match self.flat.conventions {
+            Conventions::Gtscript => self.nearest_level(variable, wanted),
+            Conventions::Itir => (wanted, Extent::EVERYWHERE),
+        };
+        indices.push((Dimension::K, level));
+        let beside = self.fields.shift(seen, [i, j, 0]);
+        let mut value = self.fields.jump(beside, indices, levels);
+        if own != seen && [i, j] == [0, 0] {
+            let stays = self.fields.binary(BinaryOp::Eq, level, here);
+            value = self.fields.select(stays, own, value);
+        }
+        self.unless_moved(variable, [wanted, level], value)
+    }
+
+    /// The level of a variable that is nearest to `level`, and a box that holds all its levels.
+    pub(super) fn nearest_level(
+        &mut self,
+        variable: VariableId,
+        mut level: FieldId,
+    ) -> (FieldId, Extent) {
+        let levels =
+            if self.flat[variable].home.is_some() { Extent::EVERYWHERE } else { domain(Size::Any) };
+        let (_, start, stop) = self.ranges(variable, Axis::K.into(), levels)[0];
+        let last = self.fields.plus(stop, -1);
+        for (op, end) in [(BinaryOp::Minimum, last), (BinaryOp::Maximum, start)] {
+            let end = self.fields.cast(self.fields.facts(level).dtype, end);
+            level = self.fields.binary(op, level, end);
+        }
+        (level, levels)
+    }
+
+    /// In checked mode, a fault in place of `value` where the nearest level is not the wanted one.
+    pub(super) fn unless_moved(
+        &mut self,
+        variable: VariableId,
+        [wanted, nearest]: [FieldId; 2],
+        value: FieldId,
+    ) -> FieldId {
+        if !self.flat.checked || wanted == nearest {
+            return value;
+        }
+        let is_inside = self.fields.binary(BinaryOp::Eq, wanted, nearest);
+        let fault = self.fault(Builtin::OutOfRange, variable);
+        self.fields.select(is_inside, value, fault)
+    }
+
+    fn fault(&mut self, builtin: Builtin, variable: VariableId) -> FieldId {
+        let (name, dtype) = (self.flat[variable].name.clone(), self.flat[variable].dtype);
+        let name = name.unwrap_or("temporary".into());
+        self.fields.leaf(Field::Fault(builtin, name, dtype), dtype, Axes::default())
+    }
+
+    /// The level that a run-time offset leads to, and in the same dtype the one that it starts from.
+    pub(super) fn level(
+        &mut self,
+        slide: FormulaId,
+        offset: i32,
+        tests: &[Test],
+    ) -> (FieldId, FieldId) {
+        let position = self.fields.integer(Field::Position(Axis::K));
+        let (here, slide) = (self.fields.cast(Dtype::Int64, position), self.evaluate(slide, tests));
+        let mut level = match self.fields[slide] {
+            Field::Binary(BinaryOp::Minus, absolute, from) if from == here => absolute,
+            _ => self.fields.binary(BinaryOp::Plus, here, slide),
+        };
+        if offset != 0 {
+            let offset = self.fields.constant(i64::from(offset));
+            level = self.fields.binary(BinaryOp::Plus, level, offset);
+        }
+        let level = self.fields.narrow_level(level);
+        (level, self.fields.cast(self.fields.facts(level).dtype, position))
+    }
+}
