@@ -2,63 +2,21 @@
 
 mod demand;
 mod halo;
+mod inputs;
 mod region;
 
-use std::ops;
-
-use indexmap::IndexMap;
-use itir::{DimensionKind, Name};
+use itir::DimensionKind;
 
 pub(crate) use demand::{Demands, PartialScans};
 pub use halo::Halo;
+pub use inputs::{Extents, InputExtent, extents};
 pub(crate) use region::{Demand, hull};
 pub use region::{Extent, Hop, Region, Route};
 
 use crate::graph::{DimId, DimSet, End, FieldId, LoopKind, Node, NodeId, TableId, distances};
 use crate::live::Live;
-use crate::loops::ArrayId;
 use crate::program::{Field, Home, Inlined, Range, Statement, Store};
 use crate::rewrite::Rewrite;
-
-/// Finds how much of each argument a program reads.
-pub fn extents(program: &Inlined) -> Extents {
-    let mut scratch = program.clone();
-    let mut read = IndexMap::<FieldId, Demand>::new();
-    for stores in program.assignments() {
-        let live = Live::of(&program.graph, stores);
-        for ((array, access), demand) in Demands::of(&mut scratch, stores, &live).arrays {
-            if let (ArrayId::Field(field), Access::Read) = (array, access) {
-                let all = read.entry(field).or_default();
-                demand
-                    .regions()
-                    .iter()
-                    .for_each(|region| all.add(region.clone(), &mut scratch.graph));
-            }
-        }
-    }
-    read.sort_keys();
-    let halos = halo::halos(program);
-    let graph = &mut scratch.graph;
-    let mut inputs = Vec::new();
-    for (field, demand) in
-        read.iter().filter(|(field, _)| matches!(program[**field].home, Home::Argument(_)))
-    {
-        let Some(region) = hull(demand.regions(), graph) else { continue };
-        for Extent { range, route } in region.extents {
-            let constant = |bound| graph.as_const(bound)?.as_integer().map(|value| value as i64);
-            let indices = constant(range.start).zip(constant(range.stop));
-            inputs.push(InputExtent {
-                argument: program[*field].name.clone(),
-                dimension: program[range.dim].name.clone(),
-                indices: indices
-                    .filter(|_| route == Route::Direct)
-                    .map(|(start, stop)| start..stop),
-                halo: halos.get(&(*field, range.dim)).cloned().unwrap_or_default(),
-            });
-        }
-    }
-    Extents { inputs }
-}
 
 /// The same program with the column of each scan stated, so that it no longer depends on who
 /// reads the scan.
@@ -82,38 +40,6 @@ pub fn fix_columns(program: &Inlined) -> Inlined {
     let mut body = std::mem::take(&mut fixed.body);
     fix(&mut fixed, &mut body);
     Inlined { body, ..fixed }
-}
-
-/// How much of each argument a program reads; it may read less, but never more.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Extents {
-    inputs: Vec<InputExtent>,
-}
-
-/// How much of one argument is read along one dimension.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct InputExtent {
-    /// The argument's name.
-    pub argument: Name,
-    /// The dimension's name.
-    pub dimension: Name,
-    /// The indices read, if the program's text fixes them.
-    pub indices: Option<ops::Range<i64>>,
-    /// How far the reads are from the points written.
-    pub halo: Halo,
-}
-
-impl Extents {
-    /// Each dimension of each field that is read, in the order of the parameters.
-    pub fn inputs(&self) -> &[InputExtent] {
-        &self.inputs
-    }
-
-    /// The extent of one argument along one dimension; `None` if it is never read.
-    pub fn get(&self, argument: &str, dimension: &str) -> Option<&InputExtent> {
-        self.inputs.iter().find(|input| input.argument == argument && input.dimension == dimension)
-    }
 }
 
 /// What is done to an array.

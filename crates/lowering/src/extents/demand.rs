@@ -12,9 +12,10 @@ use itir::{BinaryOp, UnaryOp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Access;
+use super::halo::Halos;
 use super::region::{Demand, Extent, Hop, Region, Route};
 use crate::graph::{
-    DimId, Distance, End, Graph, LoopId, LoopKind, Node, NodeId, Step, TableId, distances,
+    DimId, Distance, End, FieldId, Graph, LoopId, LoopKind, Node, NodeId, Step, TableId, distances,
 };
 use crate::live::{Live, roots};
 use crate::loops::ArrayId;
@@ -26,21 +27,34 @@ pub(crate) type PartialScans = FxHashMap<LoopId, Vec<Range>>;
 /// Where the nodes of one statement are read.
 #[derive(Default)]
 pub(crate) struct Demands {
-    nodes: FxHashMap<NodeId, Demand>,
+    nodes: FxHashMap<NodeId, Need>,
     /// Where each scan steps: its column, wherever it is read horizontally.
     pub(crate) scans: FxHashMap<LoopId, Demand>,
     pub(crate) columns: FxHashMap<LoopId, Range>,
     pub(crate) partial: PartialScans,
     pub(crate) arrays: IndexMap<(ArrayId, Access), Demand>,
+    /// The halos of each field that is read. Only [`Demands::with_halos`] fills them in.
+    pub(super) halos: FxHashMap<FieldId, Halos>,
 }
 
 impl Demands {
     pub(crate) fn of(program: &mut Inlined, stores: &[Store], live: &Live) -> Demands {
+        Demands::with_halos(program, stores, live, |_| None)
+    }
+
+    /// Also measures halos, starting from those with which each store's own field is read.
+    pub(super) fn with_halos(
+        program: &mut Inlined,
+        stores: &[Store],
+        live: &Live,
+        halos: impl Fn(&Store) -> Option<Halos>,
+    ) -> Demands {
         let (found, splits, unpadded) = Default::default();
         let mut pass = Pass { program, stores, live, found, splits, unpadded };
         for store in stores {
-            let region = Region::of(pass.graph(), &store.domain, store.condition);
-            roots(store).for_each(|root| pass.read(root, region.clone()));
+            let (region, halos) =
+                (Region::of(pass.graph(), &store.domain, store.condition), halos(store));
+            roots(store).for_each(|root| pass.read(root, [region.clone()], &halos));
             pass.access(ArrayId::Field(store.field), Access::Write, region);
         }
         for group in live.groups(&pass.program.graph) {
@@ -50,7 +64,29 @@ impl Demands {
     }
 
     pub(crate) fn regions(&self, node: NodeId) -> &[Region] {
-        self.nodes.get(&node).map_or(&[], Demand::regions)
+        self.nodes.get(&node).map_or(&[], |need| need.demand.regions())
+    }
+}
+
+/// Where one node is read: at which points, and how far from the points that are written.
+#[derive(Default)]
+struct Need {
+    demand: Demand,
+    /// It is `None` unless halos are being measured.
+    halos: Option<Halos>,
+}
+
+impl Need {
+    fn add(
+        &mut self,
+        regions: impl IntoIterator<Item = Region>,
+        halos: &Option<Halos>,
+        graph: &mut Graph,
+    ) {
+        regions.into_iter().for_each(|region| self.demand.add(region, graph));
+        if let Some(halos) = halos {
+            self.halos.get_or_insert_default().widen(halos);
+        }
     }
 }
 
@@ -65,63 +101,79 @@ struct Pass<'a> {
 }
 
 impl Pass<'_> {
+    /// Passes on what is needed of a node, or of all results of one loop, to its operands.
     fn visit(&mut self, group: &[NodeId]) {
-        let mut demand = Demand::default();
-        for region in group.iter().flat_map(|&node| self.found.regions(node)) {
-            demand.add(region.clone(), &mut self.program.graph);
+        let mut need = Need::default();
+        for member in group.iter().filter_map(|node| self.found.nodes.get(node)) {
+            need.add(
+                member.demand.regions().iter().cloned(),
+                &member.halos,
+                &mut self.program.graph,
+            );
         }
-        let regions = demand.regions().iter().cloned();
+        let Need { demand, mut halos } = need;
+        let regions = || demand.regions().iter().cloned();
         match self.graph()[group[0]].clone() {
             Node::Read(field, _) => {
-                regions.for_each(|region| self.access(ArrayId::Field(field), Access::Read, region));
-            }
-            Node::HasNeighbor(table, _) => regions.for_each(|region| self.look_up(table, region)),
-            Node::Select(condition, a, b) => {
-                let is_presence = self.live.is_presence(condition);
-                for region in regions {
-                    self.read(condition, region.clone());
-                    self.read(
-                        a,
-                        if is_presence { region.clone() } else { region.clone().uncertain() },
-                    );
-                    self.read(b, region.uncertain());
+                regions()
+                    .for_each(|region| self.access(ArrayId::Field(field), Access::Read, region));
+                if let Some(halos) = &halos {
+                    self.found.halos.entry(field).or_default().widen(halos);
                 }
             }
+            Node::HasNeighbor(table, _) => regions().for_each(|region| self.look_up(table, region)),
+            Node::Select(condition, a, b) => {
+                self.read(condition, regions(), &halos);
+                if self.live.is_presence(condition) {
+                    self.read(a, regions(), &halos);
+                } else {
+                    self.read(a, regions().map(Region::uncertain), &halos);
+                }
+                self.read(b, regions().map(Region::uncertain), &halos);
+            }
             Node::Concat(condition, a, b) => {
-                regions.for_each(|region| self.read(condition, region));
+                self.read(condition, regions(), &halos);
                 let is_padded = self.graph().padded_scan(group[0]).is_some();
                 let read = if is_padded { Self::read_inside } else { Self::read };
                 for (branch, holds) in [(a, true), (b, false)] {
                     let selected = self.split(&demand, condition, holds);
-                    selected.regions().iter().for_each(|region| read(self, branch, region.clone()));
+                    read(self, branch, selected.regions().to_vec(), &halos);
                 }
             }
             Node::At(of, path) => {
-                for region in regions {
-                    distances(&path).for_each(|distance| self.read(distance, region.clone()));
-                    let moved = path.iter().fold(region, |region, &step| self.step(region, step));
-                    self.read(of, moved);
+                distances(&path).for_each(|distance| self.read(distance, regions(), &halos));
+                if let Some(halos) = &mut halos {
+                    path.iter().for_each(|&step| halos.step(step, &self.program.graph));
                 }
+                let moved =
+                    |region| path.iter().fold(region, |region, &step| self.step(region, step));
+                let moved = Vec::from_iter(regions().map(moved));
+                self.read(of, moved, &halos);
             }
-            Node::Result(id, _) => self.recurrence(id, &demand),
+            Node::Result(id, _) => self.recurrence(id, &demand, halos),
             _ => {
                 for operand in self.graph().operands(group[0]) {
-                    regions.clone().for_each(|region| self.read(operand, region));
+                    self.read(operand, regions(), &halos);
                 }
             }
         }
     }
 
-    fn recurrence(&mut self, id: LoopId, demand: &Demand) {
+    fn recurrence(&mut self, id: LoopId, demand: &Demand, mut halos: Option<Halos>) {
         let body = self.graph()[id].clone();
+        if let (Some(halos), &LoopKind::Scan { axis, column: Some(_), .. }) =
+            (&mut halos, &body.kind)
+        {
+            halos.set_dynamic(axis);
+        }
         let (first, steps) = match body.kind {
             LoopKind::While { condition } => {
                 let steps: Vec<Region> =
                     demand.regions().iter().cloned().map(Region::uncertain).collect();
-                steps.iter().for_each(|region| self.read(condition, region.clone()));
+                self.read(condition, steps.iter().cloned(), &halos);
                 (demand.regions().to_vec(), steps)
             }
-            LoopKind::Scan { .. } if demand.regions().is_empty() => return,
+            LoopKind::Scan { .. } if demand.regions().is_empty() => (Vec::new(), Vec::new()),
             LoopKind::Scan { axis, forward, column } => {
                 let [first, steps] = self.scan(id, axis, forward, column, demand);
                 self.found.scans.insert(id, steps.clone());
@@ -129,8 +181,8 @@ impl Pass<'_> {
             }
         };
         for (&init, &next) in body.init.iter().zip(&body.next) {
-            first.iter().for_each(|region| self.read(init, region.clone()));
-            steps.iter().for_each(|region| self.read(next, region.clone()));
+            self.read(init, first.iter().cloned(), &halos);
+            self.read(next, steps.iter().cloned(), &halos);
         }
     }
 
@@ -221,19 +273,31 @@ impl Pass<'_> {
         part
     }
 
-    fn read(&mut self, node: NodeId, region: Region) {
-        if let Node::Result(id, _) = self.graph()[node] {
+    fn read(
+        &mut self,
+        node: NodeId,
+        regions: impl IntoIterator<Item = Region>,
+        halos: &Option<Halos>,
+    ) {
+        let mut regions = regions.into_iter().peekable();
+        if let (&Node::Result(id, _), Some(_)) = (&self.program.graph[node], regions.peek()) {
             self.unpadded.insert(id);
         }
-        self.read_inside(node, region);
+        self.read_inside(node, regions, halos);
     }
 
-    /// A read that is inside the column, if it is of a scan.
-    fn read_inside(&mut self, node: NodeId, region: Region) {
+    /// As [`Pass::read`], for a read that stays inside the column if the node is a scan.
+    fn read_inside(
+        &mut self,
+        node: NodeId,
+        regions: impl IntoIterator<Item = Region>,
+        halos: &Option<Halos>,
+    ) {
         let graph = &mut self.program.graph;
         if !graph.facts(node).scalar {
-            let region = region.projected(graph.facts(node).dims);
-            self.found.nodes.entry(node).or_default().add(region, graph);
+            let dims = graph.facts(node).dims;
+            let regions = regions.into_iter().map(|region| region.projected(dims));
+            self.found.nodes.entry(node).or_default().add(regions, halos, graph);
         }
     }
 

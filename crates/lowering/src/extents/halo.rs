@@ -1,12 +1,12 @@
-//! Halos: how far from a written point a program reads. Every branch counts. Offsets add up
-//! through temporaries, but a statement that writes an argument is measured from its own points.
+//! Halos: how far from a written point a value is read.
+//!
+//! [`Demands`](super::Demands) carries halos along with its regions. They cannot be read off the
+//! regions afterwards, because a region is absolute and a `concat_where` cuts it. A halo must hold
+//! for any part of the domain that one process may own, so every branch counts in full.
 
 use indexmap::IndexMap;
-use rustc_hash::FxHashMap;
 
-use crate::graph::{DimId, Distance, FieldId, Graph, LoopKind, Node, NodeId, Step, distances};
-use crate::live::{Live, roots};
-use crate::program::{Home, Inlined};
+use crate::graph::{DimId, Distance, Graph, Step};
 
 /// How far from the points that a statement writes an input is read, along one dimension.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -23,70 +23,46 @@ pub struct Halo {
     pub dynamic: bool,
 }
 
-type Halos = IndexMap<DimId, Halo>;
+/// The halos of one value, by dimension.
+#[derive(Clone, Default)]
+pub(super) struct Halos(IndexMap<DimId, Halo>);
 
-pub(super) fn halos(program: &Inlined) -> FxHashMap<(FieldId, DimId), Halo> {
-    let graph = &program.graph;
-    let mut fields = FxHashMap::<(FieldId, DimId), Halo>::default();
-    for stores in program.assignments().into_iter().rev() {
-        let mut nodes = FxHashMap::<NodeId, Halos>::default();
-        for store in stores {
-            let is_temporary = matches!(program[store.field].home, Home::Declared(_));
-            let read = |dim| fields.get(&(store.field, dim)).filter(|_| is_temporary).cloned();
-            let dims = store.domain.iter().map(|range| range.dim);
-            let here: Halos = dims.map(|dim| (dim, read(dim).unwrap_or_default())).collect();
-            roots(store).for_each(|root| widen(nodes.entry(root).or_default(), &here));
-        }
-        for node in Live::of(graph, stores).order {
-            let Some(mut halos) = nodes.remove(&node) else { continue };
-            if let Node::Result(id, _) = graph[node]
-                && let LoopKind::Scan { axis, column: Some(_), .. } = graph[id].kind
-            {
-                halos.entry(axis).or_default().dynamic = true;
-            }
-            let mut pass_on =
-                |operand, halos: &Halos| widen(nodes.entry(operand).or_default(), halos);
-            match &graph[node] {
-                Node::Read(field, _) => {
-                    for (&dim, halo) in &halos {
-                        fields
-                            .entry((*field, dim))
-                            .and_modify(|all| all.widen(halo))
-                            .or_insert(halo.clone());
-                    }
-                }
-                Node::At(of, path) => {
-                    distances(path).for_each(|distance| pass_on(distance, &halos));
-                    pass_on(
-                        *of,
-                        &path.iter().fold(halos, |halos, step| stepped(halos, step, graph)),
-                    );
-                }
-                _ => graph.operands(node).into_iter().for_each(|operand| pass_on(operand, &halos)),
-            }
+impl Halos {
+    /// The halo along a dimension, which is zero if no read has been counted.
+    pub(super) fn along(&self, dim: DimId) -> Halo {
+        self.0.get(&dim).cloned().unwrap_or_default()
+    }
+
+    /// The halos along exactly these dimensions.
+    pub(super) fn projected(&self, dims: impl Iterator<Item = DimId>) -> Halos {
+        Halos(dims.map(|dim| (dim, self.along(dim))).collect())
+    }
+
+    /// Counts the reads of `other` too.
+    pub(super) fn widen(&mut self, other: &Halos) {
+        for (&dim, halo) in &other.0 {
+            self.0.entry(dim).and_modify(|known| known.widen(halo)).or_insert(halo.clone());
         }
     }
-    fields
-}
 
-fn stepped(mut halos: Halos, step: &Step, graph: &Graph) -> Halos {
-    let (from, to) = graph.ends(*step);
-    let mut halo = from.and_then(|from| halos.get(&from)).cloned().unwrap_or_default();
-    match *step {
-        Step::Move { by: Distance::Static(by), .. } => {
-            halo.low += i64::from(by);
-            halo.high += i64::from(by);
+    /// Moves the reads by one step of a shift.
+    pub(super) fn step(&mut self, step: Step, graph: &Graph) {
+        let (from, to) = graph.ends(step);
+        let mut halo = from.map(|from| self.along(from)).unwrap_or_default();
+        match step {
+            Step::Move { by: Distance::Static(by), .. } => {
+                halo.low += i64::from(by);
+                halo.high += i64::from(by);
+            }
+            Step::Move { by: Distance::Dynamic(_), .. } | Step::Jump { .. } => halo.dynamic = true,
+            Step::Neighbor { .. } => halo.hops += 1,
         }
-        Step::Move { by: Distance::Dynamic(_), .. } | Step::Jump { .. } => halo.dynamic = true,
-        Step::Neighbor { .. } => halo.hops += 1,
+        self.0.insert(to, halo);
     }
-    halos.insert(to, halo);
-    halos
-}
 
-fn widen(halos: &mut Halos, by: &Halos) {
-    for (&dim, halo) in by {
-        halos.entry(dim).and_modify(|known| known.widen(halo)).or_insert(halo.clone());
+    /// Notes that the reads along a dimension have no fixed offset.
+    pub(super) fn set_dynamic(&mut self, dim: DimId) {
+        self.0.entry(dim).or_default().dynamic = true;
     }
 }
 
