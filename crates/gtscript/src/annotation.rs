@@ -85,7 +85,7 @@ impl Reader<'_> {
             .map(Type::Tuple)
     }
 
-    /// A dtype, or a name that `dtypes` gives one.
+    /// Reads a dtype, or a name that the `dtypes` option maps to one.
     pub(crate) fn element(&self, expr: &ast::Expr) -> Read<Element> {
         let name = match (expr, self.global(expr)) {
             (_, Some(Global::Type(Type::Scalar(element)))) => return Ok(element.clone()),
@@ -176,7 +176,7 @@ pub(crate) fn is_type_word(word: &str) -> bool {
         || matches!(word, "Axis" | "Vector" | "tuple" | "Tuple")
 }
 
-/// The dtypes of the language. Python's own two are left to `dtypes`.
+/// The dtypes of the language. `int` and `float` stay names, which the `dtypes` option may define.
 pub(crate) fn scalar(word: &str) -> Option<Element> {
     match word {
         "int" | "float" => Some(Element::Named(word.into())),
@@ -206,7 +206,7 @@ pub(crate) fn axes(word: &str) -> Option<Axes> {
     (!word.is_empty() && axes.to_string() == word).then_some(axes)
 }
 
-/// What a copy of a type costs.
+/// The number of nodes in a type, which each use of an alias of it counts towards the file's limit.
 fn parts(annotation: &Type) -> usize {
     match annotation {
         Type::Tuple(members) => members.iter().map(parts).sum(),

@@ -17,8 +17,9 @@ struct Items<'a> {
 }
 
 impl Reader<'_> {
-    /// The body of a routine whose intervals have this order. If it is sequential and names no
-    /// interval, all between its declarations and its `return` runs through the whole column.
+    /// Reads the body of a routine whose intervals run in this order. If the order is sequential
+    /// and the body has no interval, the statements between its declarations and its `return`
+    /// become one interval over the whole column.
     pub(crate) fn routine_body(&mut self, body: &[ast::Stmt], order: Order) -> Vec<Stmt> {
         self.order = Some(order);
         if order == Order::Parallel || body.iter().any(ast::Stmt::is_with_stmt) {
@@ -36,7 +37,8 @@ impl Reader<'_> {
         read
     }
 
-    /// Statements. Outside a computation, each run of intervals among them is one.
+    /// Reads statements. Outside a computation, consecutive intervals among them form one
+    /// computation.
     pub(crate) fn block(&mut self, body: &[ast::Stmt]) -> Vec<Stmt> {
         let (mut read, mut rest) = (Vec::new(), body);
         while let Some(first) = rest.first() {
@@ -124,7 +126,7 @@ impl Reader<'_> {
         })
     }
 
-    /// The word that an item of a `with` calls.
+    /// The name of the language that an item of a `with` calls, such as `interval`.
     fn callee<'a>(&'a self, item: &'a ast::WithItem) -> Option<&'a str> {
         self.word(&item.context_expr.as_call_expr()?.func)
     }
@@ -138,8 +140,8 @@ impl Reader<'_> {
         has("interval") && !has("computation")
     }
 
-    /// Whether a statement is done once, before a computation goes through its levels: it declares
-    /// a name, and gives no value unless to a field without levels.
+    /// Whether a statement runs once, before a computation goes through its levels. That is so for
+    /// a declaration without a value, and for the declaration of a field without levels.
     fn precedes_levels(&self, stmt: &ast::Stmt) -> bool {
         let is_flat = |declaration: &ast::StmtAnnAssign| {
             matches!(

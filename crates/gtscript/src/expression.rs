@@ -116,7 +116,8 @@ impl Reader<'_> {
         Ok(first.compare(rest))
     }
 
-    /// Routines have no constants, so a misspelt one must be found here.
+    /// Reads a name as a local. A routine does not know the file's constants, so a misspelt one must
+    /// be reported here.
     fn local(&self, name: &ast::ExprName) -> Read<Expr> {
         let id = name.id.as_str();
         if !self.locals.contains(id) && !self.globals.contains_key(id) {

@@ -14,7 +14,7 @@ use crate::lines::Lines;
 use crate::statement::is_blank;
 use crate::{expression, refusal};
 
-/// The packages that a file may import, whose names need no import either.
+/// The packages that a file may import. Their names can also be used without an import.
 pub(crate) const PACKAGES: &[&str] = &[
     "gt4py",
     "gtscript",
@@ -43,17 +43,17 @@ pub(crate) struct Reader<'a> {
     pub(crate) order: Option<Order>,
     /// How many expressions enclose the one being read.
     pub(crate) depth: Cell<usize>,
-    /// How many more parts may be copied from aliases to their uses.
+    /// How many more nodes may be copied from aliases of types and dtype tables to their uses.
     fuel: Cell<usize>,
     pub(crate) errors: Vec<Diagnostic>,
 }
 
 /// What a name means at the top level.
 pub(crate) enum Global {
-    /// Something imported, by its own name.
+    /// Something imported, with its name before any `as`.
     Import(Name),
     Routine,
-    /// With its value, if it is an integer that can bound an interval.
+    /// A constant, with its value if it is an integer that can bound an interval.
     Constant(Expr, Option<i32>),
     Type(Type),
     Dtypes(IndexMap<Name, Dtype>),

@@ -16,7 +16,7 @@ const DECORATORS: &[&str] =
 
 /// Whether a Python file looks as if it held stencils, of the stencil language or of GT4Py.
 ///
-/// It goes by the starts of lines, so that a file with a syntax error counts too.
+/// It looks only at the starts of lines, so that a file with a syntax error counts too.
 pub fn has_stencils(text: &str) -> bool {
     text.lines().any(|line| {
         let line = line.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
@@ -56,7 +56,8 @@ fn imports(stmt: &Stmt) -> Vec<(String, TextRange)> {
         }
         _ => return Vec::new(),
     };
-    // The start of a path tells enough, and a long one is not copied for each name.
+    // The start of a path is enough to recognise a package. Cutting it keeps a long path from being
+    // copied for each imported name.
     let package = &package[..package.floor_char_boundary(100)];
     names.iter().map(|alias| (format!("{package}{}", alias.name), alias.range())).collect()
 }

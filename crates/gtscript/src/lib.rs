@@ -38,7 +38,8 @@ pub use crate::names::Names;
 /// The most bytes in a file.
 const SOURCE_BYTES: usize = 16 << 20;
 
-/// Reads the file `name`. Its source is the first of the library's, also for the errors.
+/// Reads the file `name`. It becomes the first source of the library, and the spans of errors refer
+/// to it as such.
 ///
 /// # Errors
 ///
@@ -72,6 +73,7 @@ fn with_room<R>(
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let lines = Lines::new(source, text);
     let (text, depth) = size::measure(text, &lines)?;
-    // Python's tree is dropped by recursion. The first term is for nested blocks.
+    // Python's tree is dropped by recursion, so the stack grows with its depth. The fixed 8 MiB are
+    // for nested blocks.
     Ok(stacker::grow((8 << 20) + 1024 * depth, || read(text, &lines)))
 }

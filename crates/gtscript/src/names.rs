@@ -20,7 +20,7 @@ pub struct Names {
 }
 
 impl Names {
-    /// Those of a file, or none if it has a syntax error or is past a limit.
+    /// Finds the names in a file. There are none if it has a syntax error or exceeds a limit.
     pub fn of(text: &str) -> Names {
         let source = Module::default().add_source(Source::new("", None));
         let names = crate::with_room("", text, source, |text, lines| {
@@ -66,7 +66,7 @@ struct Scope<'a> {
     used: Vec<(&'a str, TextRange)>,
     /// The parameters of the routines that it defines, by routine and name.
     parameters: HashMap<(&'a str, &'a str), TextRange>,
-    /// The names of keyword arguments, each after that of the routine called.
+    /// Each keyword argument, as the name of the routine that is called and the keyword.
     keywords: Vec<(&'a str, &'a ast::Identifier)>,
 }
 

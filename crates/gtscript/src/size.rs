@@ -13,7 +13,8 @@ use crate::lines::Lines;
 
 /// The most tokens in a file, apart from comments and blank lines.
 const TOKENS: usize = NODES;
-/// Parentheses count as levels here and not in an expression, whose exact limit the reader applies.
+/// The deepest nesting of tokens. It exceeds the limit on expressions, which the reader applies
+/// later, because parentheses count only here.
 const LEVELS: usize = 2 * DEPTH + 2;
 
 /// The part of a file that is to be parsed, and about how deeply its expressions nest.
@@ -29,7 +30,8 @@ pub(crate) fn measure<'a>(text: &'a str, lines: &Lines) -> Result<(&'a str, usiz
         Ok(depth) => return Ok((text, depth)),
         Err(stop) => stop,
     };
-    // The lexer tells no places, so this seeks the shortest start of the text that stops the scan.
+    // The lexer reports no positions, so this bisects for the shortest prefix of the text at which
+    // the scan stops.
     let (mut passed, mut stopped) = (0, text.len());
     while passed + 1 < stopped {
         let middle = passed.midpoint(stopped);
@@ -50,7 +52,7 @@ pub(crate) fn measure<'a>(text: &'a str, lines: &Lines) -> Result<(&'a str, usiz
 
 #[derive(Debug)]
 enum Stop {
-    /// With the greatest depth before it.
+    /// A closing bracket closes nothing. The number is the greatest depth before it.
     StrayBracket(usize),
     TooLong,
     TooDeep,
@@ -75,14 +77,16 @@ fn scan(text: &str) -> Result<usize, Stop> {
 /// Parses by operator precedence, and keeps only the height of each tree.
 #[derive(Default)]
 struct Nesting {
-    /// What still lacks its last operand, each with the height of its operands so far.
+    /// The operators and brackets that still lack their last operand, each with the height of its
+    /// operands so far.
     open: Vec<(Level, usize)>,
     /// How many of them are brackets.
     brackets: usize,
     /// The height of the operand that was read last.
     height: usize,
     after_operand: bool,
-    /// The levels around each `lambda` so far. A malformed one can take in the statements after it.
+    /// The sum of the depths of all `lambda`s so far. After a malformed one, the parser can nest
+    /// the following statements inside it.
     carried: usize,
 }
 
@@ -109,7 +113,7 @@ enum Level {
 }
 
 impl Nesting {
-    /// `None` for a bracket that closes nothing.
+    /// Takes the next token. Returns `None` for a bracket that closes nothing.
     fn take(&mut self, token: TokenKind) -> Option<()> {
         use TokenKind::*;
         let after_operand = std::mem::take(&mut self.after_operand);

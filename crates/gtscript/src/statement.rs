@@ -8,7 +8,7 @@ use crate::file::{Read, Reader};
 use crate::refusal;
 
 impl Reader<'_> {
-    /// Adds what a statement comes to, or else its error.
+    /// Reads a statement and adds it to `into`, or else records its error.
     pub(crate) fn statement(&mut self, stmt: &ast::Stmt, into: &mut Vec<Stmt>) {
         match deep(|| self.unplaced_statement(stmt)) {
             Ok(read) => into.extend(read.into_iter().map(|read| read.at(self.span(head(stmt))))),
@@ -111,7 +111,7 @@ pub(crate) fn is_blank(stmt: &ast::Stmt) -> bool {
     }
 }
 
-/// The part of a statement that errors point at, which for a block is not all its lines.
+/// The part of a statement that errors point at. For a block, that is only its head.
 fn head(stmt: &ast::Stmt) -> ruff_text_size::TextRange {
     use ruff_text_size::Ranged;
     match stmt {

@@ -1,8 +1,9 @@
 //! Arithmetic on index bounds, which are `int64` scalars of the graph.
 //!
-//! A bound is kept as a base plus a constant, so that ranges that differ by a shift compare at
-//! compile time. That takes sums not to wrap, which holds for every range that is used: a
-//! statement whose domain leaves the `int32` indices of its arrays is refused before it runs.
+//! A bound is kept as a base plus a constant, so that ranges that differ by a shift can be compared
+//! at compile time. This assumes that the sums do not wrap. That holds for every range that is
+//! used, because a statement whose domain leaves the `int32` indices of its arrays is refused
+//! before it runs.
 
 use itir::{BinaryOp, Dtype, Scalar, UnaryOp};
 use rustc_hash::FxHashSet;
@@ -47,8 +48,8 @@ impl Graph {
         comparable.map(|(start, stop)| stop.1.saturating_sub(start.1)).min()
     }
 
-    /// The first few bounds of which this is the minimum or maximum, each as a base and a constant.
-    /// It also looks into the `int32` arithmetic of the program.
+    /// The first few terms of a bound that is a minimum or a maximum, as `op` says, each as a base
+    /// and a constant. It also looks into the `int32` arithmetic of the program.
     fn terms(&self, bound: NodeId, op: BinaryOp) -> Vec<(Option<NodeId>, i64)> {
         let constant = |node| i64::try_from(self.as_const(node)?.as_integer()?).ok();
         let (mut pending, mut terms) = (vec![(bound, 0_i64)], Vec::new());
@@ -134,8 +135,8 @@ impl Graph {
         self.is(a, false) || self.is(b, true) || self.conjuncts(a).any(|conjunct| conjunct == b)
     }
 
-    /// Whether each factor of `goal` is among those of the `given` conditions. It sees more than
-    /// [`Graph::implies`], at a cost that grows with the conditions.
+    /// Whether each conjunct of `goal` is a conjunct of one of the `given` conditions. It proves
+    /// more than [`Graph::implies`], at a cost that grows with the conditions.
     pub(crate) fn entail(&self, given: impl Into<Vec<NodeId>>, goal: NodeId) -> bool {
         let factors = |mut pending: Vec<NodeId>| {
             let (mut seen, mut factors) = (FxHashSet::default(), FxHashSet::default());
@@ -156,7 +157,7 @@ impl Graph {
         self.as_const(condition) == Some(Scalar::Bool(value))
     }
 
-    /// A bound as an `int32` that every index compares with in the same way.
+    /// Saturates a bound to an `int32`, which compares with every index as the bound does.
     pub(crate) fn narrowed(&mut self, bound: NodeId) -> NodeId {
         if let Node::Cast(_, narrow) = self[bound]
             && self.dtype(narrow) == Dtype::Int32

@@ -70,7 +70,8 @@ impl Inlined {
         found
     }
 
-    /// Those of all statements. Only a stated column or a run-time offset can make a scan partial.
+    /// The [`PartialScans`] of all statements. Only a stated column or a run-time offset can make a
+    /// scan partial, so a statement with neither is skipped.
     pub(crate) fn partial_scans(&mut self) -> PartialScans {
         let mut partial = PartialScans::default();
         if self.graph.scan_axes().is_empty() {
@@ -111,8 +112,11 @@ impl Inlined {
         Region::of(&mut self.graph, &ranges, always)
     }
 
-    /// The range along `dim` beyond which no array has an element and no `concat_where` of a
-    /// statement changes branch, widened by the statement's shifts and one more point at each end.
+    /// A finite range that stands in for a read anywhere along `dim`.
+    ///
+    /// It covers every array and every bound of a `concat_where` in the statement, widened by the
+    /// statement's shifts and by one more point at each end. With an array on `[0, 10)` and a shift
+    /// by 2, it is `[-3, 13)`. Further out, no array has an element and no branch changes.
     pub(crate) fn window(&mut self, dim: DimId, live: &Live) -> Range {
         let ends = [End::Start, End::Stop];
         let mut bounds = Vec::new();

@@ -1,9 +1,11 @@
 //! Inlining by partial evaluation.
 //!
 //! The program is evaluated once, on symbolic values. Functions, tuples, lists, iterators and
-//! domains exist only during that evaluation; what is done to scalars and fields is left as nodes
-//! of a [`Graph`]. Every node is a function of one ambient position, so a field and the value of a
-//! stencil are the same thing, and `as_fieldop` is a plain call.
+//! domains exist only during that evaluation, and operations on scalars and fields remain as nodes
+//! of a [`Graph`].
+//!
+//! Every node is a function of one implicit position, the *ambient position*. A field and the value
+//! of a stencil are therefore the same thing, and `as_fieldop` is a plain call.
 
 mod builtins;
 mod domains;
@@ -70,7 +72,7 @@ fn run(typed: &Typed, program: &Program, checked: bool) -> Outcome<Inlined> {
 /// The error is boxed to keep the frames of deep recursions small.
 type Outcome<T = Value> = Result<T, Box<Diagnostic>>;
 
-/// An allowance that grows with the module, so that only blow-up exceeds it.
+/// A limit on the work of inlining. It grows with the module, so that only blow-up exceeds it.
 struct Limit {
     base: usize,
     per_expression: usize,
@@ -96,15 +98,15 @@ struct Inliner<'a> {
     /// The faults that the program itself states.
     faults: Vec<FaultSite>,
 
-    /// Every value that is no node, and whether it depends on the position.
+    /// The interned values other than nodes, each with whether it depends on the position.
     forms: IndexMap<Form, bool, FxBuildHasher>,
     trails: Trails,
     generics: IndexSet<Generics, FxBuildHasher>,
-    /// By function, arguments and [`Inliner::lifting`].
+    /// The results of calls so far, by function, arguments and [`Inliner::lifting`].
     applications: FxHashMap<(Value, Values, bool), Value>,
     /// Whether a lifted stencil is under evaluation.
     lifting: bool,
-    /// Of choices between iterators.
+    /// The cached [validity](Inliner::validity) of each choice between iterators.
     validities: FxHashMap<Value, Option<NodeId>>,
     definitions: FxHashMap<SymbolId, Value>,
     /// Whether the value of a definition holds an application of a scan.

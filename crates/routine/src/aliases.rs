@@ -5,9 +5,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Default)]
 pub(super) struct Aliases {
-    /// For an argument that is the same array as an earlier one, one such.
+    /// For an argument that is the same array as some earlier ones, one of those.
     same: FxHashMap<usize, usize>,
-    /// The [first](Aliases::first) arguments of arrays that overlap, in both orders.
+    /// The pairs of arrays that overlap, in both orders. Each array is named by its
+    /// [first](Aliases::first) argument.
     overlapping: FxHashSet<(usize, usize)>,
 }
 
@@ -37,7 +38,7 @@ impl Aliases {
         argument
     }
 
-    /// Whether these are two arguments, and a store to one may change the other.
+    /// Whether these are different arguments, and a store to one may change the other.
     pub(super) fn overlap(&self, a: usize, b: usize) -> bool {
         a != b && self.overlapping.contains(&(self.first(a), self.first(b)))
     }

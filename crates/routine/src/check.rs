@@ -40,7 +40,8 @@ pub(crate) fn library(library: &Library) -> Result<Vec<Report>, Vec<Diagnostic>>
     if errors.is_empty() { Ok(reports) } else { Err(errors) }
 }
 
-/// Tries arguments on a routine whose annotations have shown no error.
+/// Checks a routine whose annotations have shown no error on concrete arguments: first on the
+/// default ones, and if those fail, on ever narrower [`Guesses`].
 fn with_arguments(
     trials: &mut Trials<'_>,
     routine: &Routine,
@@ -62,10 +63,10 @@ fn with_arguments(
         let mut found = trials.expand(routine, None, guesses);
         if trials.has_fuel() && !found.guesses.narrow() {
             generic.warnings = found.report.warnings;
-            let is_whole = found.errors.is_empty() && routine.kind != Kind::Function;
+            let is_runnable = found.errors.is_empty() && routine.kind != Kind::Function;
             return (
                 generic,
-                if is_whole { loop_errors(routine, found.flat) } else { found.errors },
+                if is_runnable { loop_errors(routine, found.flat) } else { found.errors },
             );
         }
         guesses = found.guesses;
@@ -73,8 +74,8 @@ fn with_arguments(
     (generic, Vec::new())
 }
 
-/// What is wrong with a loop shows only when it is lowered. Errors that other arguments may mend are
-/// left out.
+/// The errors in a routine's loops, which only the passes after expansion find. An error that other
+/// arguments might avoid is left out.
 fn loop_errors(routine: &Routine, mut flat: Flat) -> Vec<Diagnostic> {
     if !routine.has_loops() {
         return Vec::new();

@@ -173,7 +173,7 @@ impl Emitter<'_> {
     }
 }
 
-/// A limit as the scalar that it counts from, if any, and a distance.
+/// Splits a limit into the scalar that it counts from, if any, and an offset.
 fn anchored(axis: Axis, limit: Limit) -> (Option<Field>, i32) {
     match limit {
         Limit::Domain(Bound::Start(index)) => (None, index),
@@ -182,7 +182,7 @@ fn anchored(axis: Axis, limit: Limit) -> (Option<Field>, i32) {
     }
 }
 
-/// `anchor + offset`, without what is not there.
+/// `anchor + offset`, without a missing anchor or a zero offset.
 fn offset_from(anchor: Option<Term>, offset: i32) -> Term {
     match (anchor, offset) {
         (None, _) => offset.into(),

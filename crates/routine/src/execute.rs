@@ -1,9 +1,9 @@
-//! Runs a flat routine on pure fields in place of arrays.
+//! Executes a flat routine symbolically, on pure fields in place of arrays.
 //!
-//! An assignment only changes which field its variable stands for, so the [`arguments`] mostly stay
-//! as they are until one last statement stores them all. A sweep becomes scans over [`columns`]
-//! where it can, and otherwise a loop over [`planes`]. A `while` is a pure loop at each point where
-//! it can, and otherwise runs in [`lockstep`].
+//! An assignment only changes which field its variable stands for, so most [`arguments`] are stored
+//! only by one last statement. A sweep becomes scans over [`columns`] if it can, and otherwise a
+//! loop over [`planes`]. A `while` becomes a [`pointwise`] pure loop if it can, and otherwise runs
+//! in [`lockstep`].
 
 mod arguments;
 mod boxes;
@@ -54,7 +54,8 @@ struct Executor<'a> {
     /// What each variable holds.
     values: Vec<FieldId>,
     arguments: Arguments,
-    /// For the state of the open `while` loops, what other points see of it.
+    /// The value that each variable of the open `while` loops had before them. A read at an offset
+    /// sees this value.
     before_loop: FxHashMap<VariableId, FieldId>,
     /// The depths of the open `while` loops.
     loops: Vec<usize>,
@@ -142,7 +143,7 @@ impl Executor<'_> {
         tests
     }
 
-    /// The test for the current level, if that alone is assigned to a variable.
+    /// The test for the current level, if the target is assigned one plane at a time.
     fn level_test(&self, target: VariableId) -> Vec<Test> {
         match &self.mode {
             Mode::Planes(planes) if self.loops.is_empty() && planes.holds(target) => {

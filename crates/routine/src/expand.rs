@@ -64,11 +64,12 @@ fn error(code: &'static str, span: Option<Span>, message: impl Into<String>) -> 
 
 struct Expander<'a> {
     library: &'a Library,
-    /// Its steps are those of the innermost block.
+    /// The routine so far. Its steps are those of the innermost open block.
     flat: Flat,
     /// By [`VariableId::index`].
     states: Vec<State>,
-    /// The variables that became assigned, in order, so that leaving a branch can undo it.
+    /// The variables in the order of their first assignments, so that leaving a branch can mark
+    /// them unassigned again.
     trail: Vec<VariableId>,
     context: Vec<Context>,
     frame: Frame,
@@ -78,11 +79,12 @@ struct Expander<'a> {
     targets: FxHashMap<Name, Rc<FxHashMap<Name, usize>>>,
     /// The results of calls that changed none of their arguments.
     results: FxHashMap<call::Key, Value>,
-    /// The variables that arguments hold.
-    housed: Vec<VariableId>,
-    /// How often a routine has assigned a variable of its callers.
+    /// The variables that are stored in arguments.
+    argument_variables: Vec<VariableId>,
+    /// How many assignments any routine has made to variables of its callers.
     effects: usize,
-    /// What has been assigned to the [outputs](Expander::output_dtypes) whose dtypes are sought.
+    /// The values assigned so far to each [output](Expander::output_dtypes) whose dtype is being
+    /// inferred.
     watched: IndexMap<VariableId, Vec<Point>>,
     /// How many more expressions and guards may be expanded.
     fuel: usize,
@@ -102,22 +104,23 @@ struct State {
     role: Role,
     /// Whether it is assigned on every path to here.
     assigned: bool,
-    /// The levels that no assignment so far can have reached.
+    /// The levels at which it is certain to be still unassigned.
     gaps: Vec<levels::Levels>,
-    /// The assignments to it so far.
+    /// The number of assignments to it so far.
     writes: usize,
     /// Whether it holds an [unknown](Value::Unknown) value.
     unknown: bool,
     /// The variable that it replaced when it got a wider type, or else itself.
     original: VariableId,
-    /// The parameters whose [`guesses`] its dtype follows, and those that its axes follow.
+    /// The [guessed](guesses) parameters that its dtype depends on, and those that its axes depend
+    /// on.
     open: Open,
     open_axes: Open,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
-    /// It converts what it is assigned.
+    /// An argument, which converts the values that it is assigned to its own dtype.
     Argument,
     /// An argument that may not be assigned.
     Input,
@@ -125,7 +128,8 @@ enum Role {
     Declared,
     /// A local that takes the widest type of its values.
     Inferred,
-    /// Like an inferred local, but a `return` before it keeps it from being assigned.
+    /// The result of a routine. It is like an inferred local, but is not assigned at points that
+    /// have returned.
     Result,
     /// Whether a point has returned.
     Returned,
@@ -140,8 +144,9 @@ enum Context {
         condition: Point,
         holds: bool,
     },
-    /// The rest of a routine after a `return` that some points took. Locals from this variable on
-    /// are still computed there, for their neighbours.
+    /// The rest of a routine after a `return` that only some points took. The routine's locals,
+    /// which start at `first_local`, are still computed at those points, because their neighbours
+    /// may read them.
     Running {
         returned: Point,
         first_local: usize,
@@ -196,7 +201,7 @@ impl<'a> Expander<'a> {
             callers: IndexMap::new(),
             targets: FxHashMap::default(),
             results: FxHashMap::default(),
-            housed: Vec::new(),
+            argument_variables: Vec::new(),
             effects: 0,
             watched: IndexMap::new(),
             fuel: limits::NODES,
@@ -262,7 +267,8 @@ impl<'a> Expander<'a> {
         self.as_known(value.clone()).to_string()
     }
 
-    /// A value in which the variables that hold something unknown are unknown themselves.
+    /// Replaces each variable in a value with [`Value::Unknown`] if it was assigned an unknown
+    /// value.
     fn as_known(&self, value: Value) -> Value {
         let is_unknown =
             |point| self.as_variable(point).is_some_and(|one| self.states[one.index()].unknown);
@@ -298,7 +304,7 @@ impl<'a> Expander<'a> {
         original
     }
 
-    /// A variable of the current scope, or for a result of the current routine.
+    /// Adds a local to the current scope. A result belongs to the whole routine instead.
     fn local(
         &mut self,
         name: &Name,
@@ -318,7 +324,7 @@ impl<'a> Expander<'a> {
         Point { open, ..Point::new(self.formula(Formula::Read(read)), dtype, axes) }
     }
 
-    /// The variable that a value is, if it is one and at no offset.
+    /// The variable that a value reads, if the value is just that read and has no offset.
     fn as_variable(&self, point: Point) -> Option<VariableId> {
         match &self.flat[point.formula] {
             Formula::Read(read) if *read == Read::centre(read.variable) => Some(read.variable),
@@ -344,7 +350,8 @@ impl<'a> Expander<'a> {
 
     /// Runs `body` as that of a loop, and returns its steps.
     fn looped<T>(&mut self, kind: Context, body: impl FnOnce(&mut Self) -> T) -> (Vec<Step>, T) {
-        // A loop changes variables between the uses of one piece of text.
+        // A call in a loop sees new values in each iteration, so no result is reused across the
+        // loop's boundary.
         self.results.clear();
         let outer = std::mem::take(&mut self.flat.steps);
         let result = self.inside(kind, body);

@@ -1,10 +1,10 @@
-//! Boxes of points, described without knowing the size of the domain.
+//! Extents: boxes of points, described without knowing the size of the domain.
 //!
 //! A box always errs towards holding too much, for every domain that is not empty.
 
 use super::{Axis, Bound, Range, Region};
 
-/// Stands for no limit. Offsets, however many add up, stay far below it.
+/// Stands for an unbounded side. No sum of offsets comes near it.
 const OPEN: i64 = 1 << 60;
 /// The size of a domain so large that no index near its start is near its end.
 const LARGE: i64 = 1 << 50;
@@ -13,7 +13,8 @@ const LARGE: i64 = 1 << 50;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Extent([Limits; 3]);
 
-/// Four facts about an index. Each pair counts from the domain's start, then from its end.
+/// The bounds of an index along one axis. Each pair has one bound relative to the start of the
+/// domain and one relative to its end, and both hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Limits {
     at_least: [i64; 2],
@@ -24,7 +25,8 @@ struct Limits {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Size {
     Any,
-    /// Halos are measured so: the last level less one is then no point before the domain.
+    /// The two ends are far apart. Halos assume this, so that a read of the second last level does
+    /// not count as a read before the domain.
     Large,
 }
 
@@ -76,7 +78,8 @@ impl Extent {
             (Bound::End(offset), Size::Large) => (0, LARGE + i64::from(offset)),
         };
         let limits = &mut self.0[axis as usize];
-        // The domain's end is at least one past its start, so each fact implies a second one.
+        // The domain has at least one point, so an upper bound relative to its start implies one
+        // relative to its end, and the reverse for a lower bound.
         if below {
             limits.below[anchor] = limits.below[anchor].min(offset);
             if anchor == 0 {
@@ -124,7 +127,8 @@ impl Extent {
         self
     }
 
-    /// The bounds that an index is at least, and those that it is below. None implies another.
+    /// The inclusive lower bounds and the exclusive upper bounds along an axis, without redundant
+    /// ones.
     pub(super) fn bounds(self, axis: Axis) -> (Vec<Bound>, Vec<Bound>) {
         let Limits { at_least, below } = self.0[axis as usize];
         let list = |facts: [i64; 2], implied: [bool; 2]| {
@@ -137,7 +141,7 @@ impl Extent {
         )
     }
 
-    /// The same box under another assumption.
+    /// The same box under another assumption about the domain's size; `None` if it is then empty.
     pub(super) fn assuming(self, size: Size) -> Option<Extent> {
         Axis::ALL.into_iter().try_fold(Extent::EVERYWHERE, |extent, axis| {
             let (lower, upper) = self.bounds(axis);
@@ -148,7 +152,8 @@ impl Extent {
         })
     }
 
-    /// How far a box on a [large](Size::Large) domain sticks out at either end, if it has ends.
+    /// How far a box extends beyond each end of a [large](Size::Large) domain. An unbounded side
+    /// counts as 0.
     pub(super) fn halo(self, axis: Axis) -> (u32, u32) {
         let Limits { at_least: [start, _], below: [stop, _] } = self.0[axis as usize];
         let width = |points: i64| u32::try_from(points).unwrap_or(0);

@@ -1,6 +1,6 @@
 //! Pure fields: what the variables of a routine hold, in terms of its arguments.
 //!
-//! Equal nodes are one node, and operands have lower ids than their users.
+//! The nodes are hash-consed, and operands have lower ids than their users.
 
 mod integers;
 mod regions;
@@ -24,30 +24,34 @@ index_type! {
 pub(super) enum Field {
     Const(Scalar),
     Memory(Memory),
-    /// An `int32`, like the next three.
+    /// The size of the domain along an axis. This and the next three are `int32`s.
     Size(Axis),
     Position(Axis),
     /// The level that a loop over planes is at.
     Plane,
     /// The first index of an argument's array, or if `true` the one after its last.
     ArrayEnd(usize, Axis, bool),
-    /// What this builtin gives for a variable of this name: a zero that checked mode reports.
+    /// A call of `unassigned` or `out_of_range` for a variable of this name. Its value is zero, and
+    /// checked mode reports it.
     Fault(Builtin, Name, Dtype),
-    /// Whether the index is less than a limit. These, joined by logic, are the *regions*.
+    /// Whether the index along an axis is less than a limit. A *region* is such a test, or a
+    /// logical combination of them.
     Below(Axis, Limit),
     Unary(UnaryOp, FieldId),
     Binary(BinaryOp, FieldId, FieldId),
     Cast(Dtype, FieldId),
     Select(FieldId, FieldId, FieldId),
     Shift(FieldId, [i32; 3]),
-    /// A field at other indices. The box holds the level that is among them, if one is.
+    /// A field read at absolute indices along `K` or data dimensions. If there is an index along
+    /// `K`, the extent bounds it.
     Jump(FieldId, Vec<(Dimension, FieldId)>, Box<Extent>),
     /// A member of a loop's state before the current step.
     State(LoopId, usize),
     /// A member of a scan's state after the position's level, or of a `while`'s last state.
     Result(LoopId, usize),
-    /// Something that a loop cannot know, such as its state at another point.
-    Unknowable(Dtype),
+    /// A value that a pure loop cannot compute, such as its own state at another point. A sweep
+    /// that needs one falls back to a loop over planes.
+    Unavailable(Dtype),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -60,7 +64,7 @@ pub(super) enum Memory {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Version {
     pub(super) argument: usize,
-    /// How many such stores came before.
+    /// The number of such stores before it.
     pub(super) number: u32,
 }
 
@@ -95,10 +99,11 @@ pub(super) enum LoopKind {
 pub(super) struct Facts {
     pub(super) dtype: Dtype,
     pub(super) axes: Axes,
-    /// A bit for the nesting of each loop whose state it depends on, and one for the unknowable.
+    /// A bit for each loop whose state it depends on, at the loop's nesting depth. The highest bit
+    /// says that it depends on an [unavailable](Field::Unavailable) value.
     open: u64,
     pub(super) is_region: bool,
-    /// The parts that it would have if it were written out as a tree.
+    /// The number of its nodes if it were written out as a tree.
     pub(super) parts: u32,
     /// What to call it, and where it was written.
     pub(super) origin: Option<(Name, Option<Span>)>,
@@ -106,9 +111,10 @@ pub(super) struct Facts {
     pub(super) is_variable: bool,
 }
 
-/// Regions are walked as trees, so larger logic is taken for an ordinary condition.
+/// The largest region, in nodes. Regions are walked as trees, so a larger one is treated as an
+/// ordinary condition.
 const REGION_PARTS: u32 = 2000;
-const UNKNOWABLE: u64 = 1 << 63;
+const UNAVAILABLE: u64 = 1 << 63;
 const _: () = assert!(crate::flat::LOOP_DEPTH < 63);
 
 impl Facts {
@@ -117,8 +123,8 @@ impl Facts {
         self.open.checked_ilog2()
     }
 
-    pub(super) fn is_unknowable(&self) -> bool {
-        self.open & UNKNOWABLE != 0
+    pub(super) fn is_unavailable(&self) -> bool {
+        self.open & UNAVAILABLE != 0
     }
 }
 
@@ -150,7 +156,7 @@ impl Fields {
 
     pub(super) fn leaf(&mut self, field: Field, dtype: Dtype, axes: Axes) -> FieldId {
         let is_region = matches!(field, Field::Below(..));
-        let open = if matches!(field, Field::Unknowable(_)) { UNKNOWABLE } else { 0 };
+        let open = if matches!(field, Field::Unavailable(_)) { UNAVAILABLE } else { 0 };
         self.insert(field, Facts { axes, open, is_region, ..self.joined(dtype, []) })
     }
 
@@ -169,8 +175,8 @@ impl Fields {
         [false, true].map(|end| self.integer(Field::ArrayEnd(argument, axis, end))).into()
     }
 
-    pub(super) fn unknowable(&mut self, dtype: Dtype) -> FieldId {
-        self.leaf(Field::Unknowable(dtype), dtype, Axes::IJK)
+    pub(super) fn unavailable(&mut self, dtype: Dtype) -> FieldId {
+        self.leaf(Field::Unavailable(dtype), dtype, Axes::IJK)
     }
 
     fn truth(&self, id: FieldId) -> Option<bool> {
@@ -225,7 +231,8 @@ impl Fields {
         }
     }
 
-    /// `old`, but `new` where all tests pass. Assignments under opposite tests become one selection.
+    /// The field that is `new` where all tests pass and `old` elsewhere. The assignments in the two
+    /// branches of an `if` become one selection.
     pub(super) fn update(&mut self, old: FieldId, tests: &[Test], new: FieldId) -> FieldId {
         let Some((&test, rest)) = tests.split_first() else { return new };
         let (condition, holds) = self.positive(test);
@@ -266,7 +273,7 @@ impl Fields {
         }
         match self[of] {
             _ if offset == [0; 3] => of,
-            _ if facts.open != 0 => self.unknowable(facts.dtype),
+            _ if facts.open != 0 => self.unavailable(facts.dtype),
             Field::Below(axis, limit) => {
                 let by = -offset[axis as usize];
                 self.below(
@@ -292,7 +299,7 @@ impl Fields {
         }
     }
 
-    /// A field at other indices; `levels` holds the level among them.
+    /// A field read at absolute indices. `levels` bounds the index along `K`, if there is one.
     pub(super) fn jump(
         &mut self,
         of: FieldId,
@@ -304,7 +311,7 @@ impl Fields {
         if indices.is_empty() {
             return of;
         } else if open != 0 {
-            return self.unknowable(dtype);
+            return self.unavailable(dtype);
         }
         let fixed = if indices.iter().any(|index| index.0 == Dimension::K) {
             Axis::K.into()
@@ -353,7 +360,7 @@ impl Fields {
         results
     }
 
-    /// The fields that one is computed from, apart from the members of a loop.
+    /// The fields that `id` is computed from. The result of a loop has none: see [`Loop::members`].
     pub(super) fn operands(&self, id: FieldId) -> Vec<FieldId> {
         operands(&self[id])
     }

@@ -35,18 +35,18 @@ pub(super) struct Flat {
 }
 
 pub(super) struct Variable {
-    /// `None` for what the expansion made up.
+    /// It is `None` for a variable that the expansion has introduced.
     pub(super) name: Option<Name>,
     pub(super) dtype: Dtype,
     pub(super) axes: Axes,
     pub(super) home: Option<Home>,
-    /// How many guards and loops enclose the routine that it belongs to. Only those inside them
-    /// apply to it, so a callee's locals have a value everywhere.
+    /// How many guards and loops enclose the routine that it belongs to. Those do not restrict its
+    /// assignments, so a callee's locals have a value even where the call's condition fails.
     pub(super) depth: usize,
     pub(super) span: Option<Span>,
 }
 
-/// The argument that holds a variable, at these indices of its data dimensions.
+/// The argument in which a variable is stored, and the indices into its data dimensions.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Home {
     pub(super) argument: usize,
@@ -65,16 +65,17 @@ pub(super) enum Formula {
     Binary(BinaryOp, FormulaId, FormulaId),
     Cast(Dtype, FormulaId),
     Select(FormulaId, FormulaId, FormulaId),
-    /// What this builtin gives for a variable: a zero that checked mode reports.
+    /// A call of `unassigned` or `out_of_range` for a variable. Its value is zero, and checked mode
+    /// reports it.
     Fault(Builtin, VariableId),
 }
 
 impl Formula {
-    /// The same with other operands.
+    /// The same operation on new operands.
     pub(super) fn map(self, new: impl Fn(FormulaId) -> FormulaId) -> Formula {
         match self {
             Formula::Read(read) => Formula::Read(Read {
-                slide: read.slide.map(&new),
+                variable_k: read.variable_k.map(&new),
                 element: read.element.into_iter().map(new).collect(),
                 ..read
             }),
@@ -89,25 +90,25 @@ impl Formula {
     }
 }
 
-/// A variable at a distance, which is zero along the axes that the variable lacks.
+/// A read of a variable at an offset. The offset is zero along the axes that the variable lacks.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Read {
     pub(super) variable: VariableId,
     pub(super) offset: [i32; 3],
-    /// An `int64` that is added to the vertical offset.
-    pub(super) slide: Option<FormulaId>,
+    /// The variable K offset: an `int64` that is added to the constant one at run time.
+    pub(super) variable_k: Option<FormulaId>,
     /// Indices into the data dimensions of an argument that is never assigned.
     pub(super) element: Vec<FormulaId>,
 }
 
 impl Read {
     pub(super) fn centre(variable: VariableId) -> Read {
-        Read { variable, offset: [0; 3], slide: None, element: Vec::new() }
+        Read { variable, offset: [0; 3], variable_k: None, element: Vec::new() }
     }
 
-    /// Whether it goes to another level.
+    /// Whether it may read another level.
     pub(super) fn is_vertical(&self) -> bool {
-        self.offset[2] != 0 || self.slide.is_some()
+        self.offset[2] != 0 || self.variable_k.is_some()
     }
 }
 
@@ -123,16 +124,17 @@ pub(super) struct Assign {
     /// Outermost first.
     pub(super) guards: Vec<Guard>,
     pub(super) value: FormulaId,
-    /// The columns where it has to run; extent inference fills it in.
+    /// The columns where it has to run, or `None` if nothing reads it. Extent inference fills it
+    /// in.
     pub(super) extent: Option<Extent>,
     pub(super) span: Option<Span>,
 }
 
 impl Assign {
-    /// Its guards, its target's offset and its value.
+    /// The formulas that it evaluates: its guards, its target's offset and its value.
     pub(super) fn formulas(&self) -> impl Iterator<Item = FormulaId> {
         let guards = self.guards.iter().map(|guard| guard.condition);
-        guards.chain(self.target.slide).chain([self.value])
+        guards.chain(self.target.variable_k).chain([self.value])
     }
 }
 
@@ -145,22 +147,25 @@ pub(super) struct Guard {
     pub(super) depth: usize,
 }
 
-/// The state of this loop is the variables that it assigns and that are no deeper than itself.
+/// A `while` loop. Its state is the variables that it assigns, except for the locals of routines
+/// that its body calls.
 pub(super) struct While {
     pub(super) condition: FormulaId,
     /// The guards that enclose it.
     pub(super) guards: Vec<Guard>,
     pub(super) body: Vec<Step>,
-    /// The most steps, if a routine states them.
+    /// The limit on its iterations, if a routine states one.
     pub(super) limit: Option<u32>,
     pub(super) depth: usize,
     pub(super) span: Option<Span>,
 }
 
-/// A sequential computation. Variables no deeper than itself are assigned level by level.
+/// A FORWARD or BACKWARD computation. It assigns variables level by level, except for the locals of
+/// routines that its body calls, which are whole fields.
 pub(super) struct Sweep {
     pub(super) forward: bool,
-    /// If there are several, each one's interval is among the guards of its steps.
+    /// The steps of each interval. If there are several intervals, each is also a guard of its
+    /// steps.
     pub(super) sections: Vec<(Range, Vec<Step>)>,
     pub(super) depth: usize,
     pub(super) span: Option<Span>,
@@ -186,7 +191,7 @@ pub(super) fn assignments<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Vec<
     steps.into_iter().flat_map(inner).collect()
 }
 
-/// All that these steps and their loops evaluate.
+/// The formulas that these steps and their loops evaluate.
 pub(super) fn formulas<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Vec<FormulaId> {
     let inner = |step: &'a Step| match step {
         Step::Assign(assign) => assign.formulas().collect(),
@@ -241,7 +246,7 @@ impl Flat {
             }
             Formula::Read(ref read) => {
                 reads.push(read);
-                read.element.iter().copied().chain(read.slide).collect()
+                read.element.iter().copied().chain(read.variable_k).collect()
             }
             Formula::Unary(_, a) | Formula::Cast(_, a) => vec![a],
             Formula::Binary(_, a, b) => vec![a, b],

@@ -1,7 +1,8 @@
 //! Fencil fusion: the parts of a fencil become one stencil over a field that says where each runs.
 //!
-//! Parts do not compose one by one: next to a boundary, a second application reads the results of
-//! other parts than its own. The fused stencil is right at every point, so it composes like any.
+//! Applying a fencil twice is not the same as applying each part twice: next to a boundary, the
+//! second application reads the results of other parts. The fused stencil is right at every point,
+//! so it composes like any other stencil.
 
 use itir::{BinaryOp, Diagnostic, Dtype, Scalar};
 

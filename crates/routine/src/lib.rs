@@ -21,6 +21,19 @@
 //! assert_eq!(pure.module.programs[0].definitions.len(), 2);
 //! assert_eq!(pure.arguments[0].halo, [(1, 1), (0, 0), (0, 0)]);
 //! ```
+//!
+//! # Passes
+//!
+//! [`purify_for`] runs these in order:
+//!
+//! 1. `expand` checks types, inlines calls and turns branches into guards, which gives a flat list
+//!    of assignments and loops.
+//! 2. `unassigned` adds checked mode's tests for reads of unassigned temporaries.
+//! 3. `demand::steps` finds the columns where each assignment has to run.
+//! 4. `execute` runs the assignments symbolically, which gives pure fields and their stores.
+//! 5. `demand::fields` measures the halos of the arguments.
+//! 6. `snapshots` copies the arguments whose old values are read after a store.
+//! 7. `emit` writes the stores as an ITIR program.
 
 #![forbid(unsafe_code)]
 
@@ -79,7 +92,8 @@ pub fn purify(
     purify_for(library, entry, &Specialisation::new(given))
 }
 
-/// As [`purify`], for more than the types of the arguments. The program has the same parameters.
+/// As [`purify`], but also for checked mode and for aliased arguments. The program has the same
+/// parameters in every case.
 ///
 /// # Errors
 ///

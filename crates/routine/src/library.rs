@@ -94,7 +94,7 @@ pub struct Routine {
     pub dtypes: IndexMap<Name, Dtype>,
     /// The most steps of a `while`, here and in what it calls; by default 100,000.
     pub while_limit: Option<u32>,
-    /// Those of the entry hold for the whole program.
+    /// The semantics that it follows. Those of the entry hold for the whole program.
     pub conventions: Conventions,
     /// Where its name is written.
     pub span: Option<Span>,

@@ -118,7 +118,8 @@ impl Pure {
 }
 
 impl Side<'_> {
-    /// Where a domain of this size starts. A halo that is read only under a condition gives way.
+    /// The index in the array at which a domain of this size starts. If the array is short, the
+    /// part of the halo that is read only under a condition is given up.
     fn origin_for(&self, size: i64, axis: Axis) -> Result<i64, Diagnostic> {
         let (before, after) = halo(self.argument.certain_halo, axis);
         let origin = self.origin.unwrap_or(self.halo.0.min(self.length - size - after).max(before));

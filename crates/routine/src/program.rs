@@ -1,4 +1,5 @@
-//! What a routine comes to: statements that store pure fields in arguments and buffers.
+//! The result of executing a routine symbolically: statements that store pure fields in arguments
+//! and buffers.
 
 use std::ops::Range;
 
@@ -31,8 +32,8 @@ pub(super) type Ranges = Vec<(Axis, FieldId, FieldId)>;
 
 pub(super) enum Statement {
     Assign(Vec<Store>),
-    /// An assignment after which these versions are no longer in their arguments. Before a loop
-    /// that stores in place it may have no stores. It is never inside a loop.
+    /// An assignment that overwrites these versions of arguments. It has no stores if it only
+    /// announces the stores of the loop that follows. It is never inside a loop.
     Overwrite(Vec<Store>, Vec<Version>),
     /// A loop over levels, whose counter is [`Field::Plane`](super::fields::Field::Plane).
     For {
@@ -68,7 +69,7 @@ pub(super) struct Store {
     /// Indices of the target's data dimensions.
     pub(super) elements: Vec<Range<u32>>,
     pub(super) ranges: Ranges,
-    /// It holds the ranges.
+    /// A box that contains the ranges.
     pub(super) extent: Extent,
     pub(super) value: FieldId,
 }

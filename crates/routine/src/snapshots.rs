@@ -1,4 +1,4 @@
-//! Keeps what an argument held before a store, where later statements still read that.
+//! Copies an argument before a store overwrites it, if later statements still read its old values.
 //!
 //! A local is a pure function of the arguments as they were when it was assigned. In
 //! `t = a[I + 1]; b = 0; out = t + a`, with `a` and `b` overlapping, `b` is stored before `out` is

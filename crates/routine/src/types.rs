@@ -90,7 +90,7 @@ pub(super) fn kind(dtype: Dtype) -> u8 {
     u8::from(dtype != Dtype::Bool) + u8::from(dtype.is_float())
 }
 
-/// The type that two operands meet in: that of the higher kind, and within a kind the wider.
+/// The promoted type of two operands: that of the higher kind, and within a kind the wider.
 pub(super) fn promote(a: Dtype, b: Dtype) -> Dtype {
     std::cmp::max_by_key(a, b, |&dtype| (kind(dtype), dtype.bytes(), dtype))
 }

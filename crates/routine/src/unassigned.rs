@@ -38,13 +38,13 @@ struct Tracker<'a> {
 }
 
 impl Tracker<'_> {
-    /// Its operands come before it, and are done.
+    /// The formula with its reads checked. Its operands have lower ids, so they have been handled.
     fn formula(&mut self, id: FormulaId) -> FormulaId {
         let formula = self.flat[id].clone().map(|operand| self.checked[operand.index()]);
         let value = self.flat.formula(formula.clone());
         let Formula::Read(read) = formula else { return value };
         let Some(&flag) = self.flags.get(&read.variable) else { return value };
-        let (temporary, by, is_fixed) = (read.variable, read.offset[2], read.slide.is_none());
+        let (temporary, by, is_fixed) = (read.variable, read.offset[2], read.variable_k.is_none());
         let mut is_assigned = self.flat.formula(Formula::Read(Read { variable: flag, ..read }));
         if by != 0 && is_fixed {
             // A temporary has the levels of the domain, and no others.
@@ -63,7 +63,8 @@ impl Tracker<'_> {
                 Step::Assign(assign) => {
                     assign.value = self.checked[assign.value.index()];
                     flag = self.flag(assign);
-                    assign.target.slide = assign.target.slide.map(|by| self.checked[by.index()]);
+                    assign.target.variable_k =
+                        assign.target.variable_k.map(|by| self.checked[by.index()]);
                 }
                 Step::While(repeat) => {
                     repeat.condition = self.checked[repeat.condition.index()];

@@ -1,8 +1,11 @@
 //! The backward pass that finds where each node of one statement is read.
 //!
-//! It errs on the large side only where a [`Demand`] coarsens and behind tables. Scheduling
-//! drops the bounds test of a load because this pass counted the load as certain, so a rule
-//! that takes certainty away here must take trust away in `schedule::guards` too.
+//! Its regions are exact, except where a [`Demand`] has been coarsened and after a step through a
+//! table.
+//!
+//! A call checks the [certain](Region::certain) regions against its arrays before it runs, and the
+//! loads in them then need no bounds check. So a read that counts as uncertain here must not count
+//! as proven in bounds in `schedule::guards`.
 
 mod scans;
 
@@ -21,14 +24,15 @@ use crate::live::{Live, roots};
 use crate::loops::ArrayId;
 use crate::program::{Inlined, Range, Store};
 
-/// The scans that may be read where they do not step, each with the ranges that a read may leave.
+/// The scans that may be read at points where they have not run, each with the ranges that a read
+/// must be checked against.
 pub(crate) type PartialScans = FxHashMap<LoopId, Vec<Range>>;
 
 /// Where the nodes of one statement are read.
 #[derive(Default)]
 pub(crate) struct Demands {
     nodes: FxHashMap<NodeId, Need>,
-    /// Where each scan steps: its column, wherever it is read horizontally.
+    /// Where each scan runs: along its whole column, at each horizontal point where it is read.
     pub(crate) scans: FxHashMap<LoopId, Demand>,
     pub(crate) columns: FxHashMap<LoopId, Range>,
     pub(crate) partial: PartialScans,
@@ -186,7 +190,7 @@ impl Pass<'_> {
         }
     }
 
-    /// Where a step leads from a region.
+    /// The region that one step of a shift leads to.
     fn step(&mut self, mut region: Region, step: Step) -> Region {
         let (from, to) = self.graph().ends(step);
         let source = region.extent(from.unwrap_or(to)).cloned();
@@ -316,8 +320,8 @@ impl Pass<'_> {
     }
 }
 
-/// The range of some rows' neighbours, widened to -1 if a row lies outside the table and so reads
-/// as that.
+/// Widens the range of some rows' neighbours to include -1 if a row lies outside the table, because
+/// a load from there gives -1.
 fn with_absent_rows(
     [start, stop]: [NodeId; 2],
     table: TableId,

@@ -10,9 +10,10 @@ use crate::program::Range;
 /// A box of points. Its bounds mean nothing unless it is `live`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Region {
-    /// A scalar condition, which implies that each direct extent has a point.
+    /// The scalar condition under which it is read at all. It implies that no direct extent is
+    /// empty.
     pub live: NodeId,
-    /// Whether it is read whatever the fields hold.
+    /// Whether it is read whatever values the fields hold.
     pub certain: bool,
     /// Whether it comes from a hull that replaced too many regions.
     pub(crate) coarse: bool,
@@ -33,9 +34,9 @@ pub struct Extent {
 pub enum Route {
     /// All of them, or at least both ends.
     Direct,
-    /// Those that a table lists.
+    /// Those that some rows of a neighbour table list.
     Via(Arc<Hop>),
-    /// Some of them.
+    /// Some of them, and it is not known which.
     Unknown,
     /// Any point, in the range or not: a run-time offset leads there.
     Anywhere,
@@ -46,7 +47,8 @@ pub enum Route {
 #[doc(hidden)]
 pub struct Hop {
     pub table: TableId,
-    /// A bit for each column; the last bit stands for all later ones too.
+    /// A bit for each column of the table that is read. The last bit stands for all later columns
+    /// too.
     pub slots: u64,
     pub rows: Extent,
 }
@@ -92,15 +94,15 @@ impl Region {
 
     /// The dimensions whose extents are direct.
     pub(crate) fn direct(&self) -> DimSet {
-        self.reached(&Route::Direct)
+        self.dims_with(&Route::Direct)
     }
 
     /// The dimensions along which a run-time offset leads anywhere.
     pub(crate) fn unbounded(&self) -> DimSet {
-        self.reached(&Route::Anywhere)
+        self.dims_with(&Route::Anywhere)
     }
 
-    fn reached(&self, route: &Route) -> DimSet {
+    fn dims_with(&self, route: &Route) -> DimSet {
         self.extents.iter().filter(|e| e.route == *route).map(|e| e.range.dim).collect()
     }
 
@@ -206,12 +208,12 @@ impl Extent {
         let (a, b) = (self.range, other.range);
         match (&self.route, &other.route) {
             (Route::Direct, Route::Direct) => {
-                // Both ranges have a point, so `b` reaches at least to just after its start.
-                let reaches = |a: Range, b: Range| {
+                // Neither range is empty, so `b` extends at least to just after its start.
+                let touches = |a: Range, b: Range| {
                     graph.at_most(a.start, b.stop)
                         || graph.difference(a.start, b.start).is_some_and(|gap| gap <= 1)
                 };
-                (reaches(a, b) && reaches(b, a)).then(|| {
+                (touches(a, b) && touches(b, a)).then(|| {
                     let (start, stop) =
                         (graph.least(a.start, b.start), graph.greatest(a.stop, b.stop));
                     Extent { range: Range { start, stop, ..a }, route: Route::Direct }
@@ -265,14 +267,16 @@ impl Demand {
         }
     }
 
-    /// Joins the pieces of a hull again: cutting it up cannot bring back what it has lost.
+    /// Merges the regions again if one of them came from coarsening. Splitting a hull would add
+    /// regions without restoring the precision that was lost.
     pub(crate) fn keep_coarse(&mut self, graph: &mut Graph) {
         if self.0.iter().any(|region| region.coarse) {
             self.coarsen(graph);
         }
     }
 
-    /// Joins regions that are checked alike, so that every direct check stays implied.
+    /// Replaces regions with their hull if they agree in certainty and in which extents are direct
+    /// or unbounded. The bounds check of the hull then implies those of its parts.
     fn coarsen(&mut self, graph: &mut Graph) {
         for region in std::mem::take(&mut self.0) {
             let kind = |region: &Region| (region.certain, region.direct(), region.unbounded());

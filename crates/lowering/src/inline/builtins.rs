@@ -110,7 +110,8 @@ impl Inliner<'_> {
         }
     }
 
-    /// The zero that a builtin gives in place of `like`, which is the value of `variable`.
+    /// Evaluates a builtin that states a fault about `variable`. The result is a zero of the type
+    /// of `like`, which checked mode reports.
     pub(super) fn stated_fault(
         &mut self,
         builtin: Builtin,
@@ -163,8 +164,8 @@ impl Inliner<'_> {
     }
 }
 
-/// Whether a builtin must know which alternative each argument is. The others pass theirs on,
-/// and distributing those over a choice would copy loops.
+/// Whether a builtin must be applied to each alternative of a [choice](Form::Choice) among its
+/// arguments. The others only pass their arguments on, and applying them twice would copy loops.
 fn inspects_arguments(builtin: Builtin) -> bool {
     use Builtin::*;
     !matches!(

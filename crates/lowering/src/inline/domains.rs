@@ -107,7 +107,8 @@ impl Inliner<'_> {
         })
     }
 
-    /// `get_domain_range`. The members of a tuple answer by the first that has the axis.
+    /// Evaluates `get_domain_range`. For a tuple, it is the range of the first member that has the
+    /// axis.
     pub(super) fn domain_range(&mut self, field: Value, axis: Value) -> Outcome {
         let dim = self.axis(axis)?;
         let mut found = None;
@@ -241,7 +242,7 @@ impl Inliner<'_> {
         }
     }
 
-    /// The inner one of two bounds at the same end.
+    /// The tighter of two bounds: the greater of two starts, or the lesser of two stops.
     fn tighter(&mut self, end: End, a: NodeId, b: NodeId) -> NodeId {
         match end {
             _ if self.is_infinite(end, a) => b,

@@ -15,7 +15,7 @@ use super::{Inliner, Outcome};
 use crate::graph::End;
 
 itir::index_type! {
-    /// Interned [`Generics`]; the first are the empty ones.
+    /// An interned set of [`Generics`]. Id 0 is the empty set.
     pub(super) struct GenericsId;
 }
 
@@ -126,7 +126,8 @@ impl Inliner<'_> {
         Ok(None)
     }
 
-    /// Each application of a scan has a column of its own, so a call that made one is repeated.
+    /// Applies a function, and caches the result. A result that holds a new scan is not cached,
+    /// because each application of a scan has a column of its own.
     fn memoised(
         &mut self,
         function: Value,
@@ -219,7 +220,7 @@ impl Inliner<'_> {
         Ok(free.iter().map(|symbol| scope.values[symbol]).collect())
     }
 
-    /// The scope that [`Self::capture`] took these values from, as far as `expr` can tell.
+    /// Rebuilds a scope for `expr` from the values that [`Self::capture`] took of its free symbols.
     fn restore(
         &mut self,
         expr: ExprId,

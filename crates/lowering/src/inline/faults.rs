@@ -1,9 +1,11 @@
-//! Errors that only running can find, as data.
+//! Turns the errors that only running can find into values.
 //!
-//! An error counts only if the value that it spoils reaches an output, wherever and whenever that
-//! value is computed. So each node that an error can reach gets a shadow, which goes through the
-//! same selections, shifts and loops as the node and ends in the [`Fault`] of a store.
-//! A shadow reads nothing where its node does not, so it changes no column and no certainty.
+//! An error counts only if the value that it affects reaches an output, wherever and whenever that
+//! value is computed. So each node that an error can reach gets an [`ErrorValue`], which goes
+//! through the same selections, shifts and loops as the node and ends in the [`Fault`] of a store.
+//!
+//! An error value reads memory only where its node does. It therefore changes neither the column of
+//! a scan nor which reads are certain.
 
 mod loops;
 mod sites;
@@ -48,11 +50,13 @@ pub(super) fn track(
     program.body = body;
 }
 
-/// A node's shadow, if an error can reach it.
-type Shadow = Option<Fault>;
+/// The nodes that compute which error has affected a value, or zero for none, and the indices for
+/// its message. It is `None` if no error can reach the value.
+type ErrorValue = Option<Fault>;
 
-/// A node after the loops under it have gained their shadows, with its own.
-type Tracked = (NodeId, Shadow);
+/// A node and its error value. The node is a new one if a loop that it reads was rebuilt to carry
+/// error values.
+type Tracked = (NodeId, ErrorValue);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Exposure {
@@ -72,13 +76,13 @@ struct Tracker<'a> {
     details: usize,
     zero: NodeId,
     tracked: FxHashMap<NodeId, Tracked>,
-    /// The new state of each loop whose state has gained shadows.
+    /// For each loop that is being rebuilt, the new members of its state with their error values.
     states: FxHashMap<LoopId, Vec<Tracked>>,
     results: FxHashMap<LoopId, Vec<Tracked>>,
     sites: FxHashMap<Cause, NodeId>,
 }
 
-/// By node, and apart from what comes in through a loop's state.
+/// Whether an error can reach each node, other than through the state of a loop.
 fn exposure(graph: &Graph, partial: &PartialScans, checked: bool) -> Vec<Exposure> {
     let mut all = Vec::with_capacity(graph.size());
     for node in (0..graph.size()).map(NodeId::new) {
@@ -87,7 +91,7 @@ fn exposure(graph: &Graph, partial: &PartialScans, checked: bool) -> Vec<Exposur
             Node::Result(id, _) if graph.is_while(node) || partial.contains_key(&id) => {
                 Exposure::Exposed
             }
-            // A loop's members are made together.
+            // The results of a loop have consecutive ids and share their operands.
             Node::Result(_, 1..) => all[node.index() - 1],
             _ if graph.operands(node).into_iter().any(|a| of(a) == Exposure::Exposed) => {
                 Exposure::Exposed
@@ -162,41 +166,42 @@ impl Tracker<'_> {
 
     fn operation(&mut self, node: NodeId) -> Tracked {
         let operands = self.program.graph.operands(node);
-        let (values, shadows): (Vec<_>, Vec<_>) = operands.iter().map(|&a| self.visit(a)).unzip();
-        let mut shadows = shadows.into_iter();
-        let first = shadows.next().flatten();
-        let shadow = match self.program.graph[node].clone() {
+        let (values, errors): (Vec<_>, Vec<_>) = operands.iter().map(|&a| self.visit(a)).unzip();
+        let mut errors = errors.into_iter();
+        let first = errors.next().flatten();
+        let error = match self.program.graph[node].clone() {
             Node::Select(..) => {
-                let (a, b) = (shadows.next().flatten(), shadows.next().flatten());
+                let (a, b) = (errors.next().flatten(), errors.next().flatten());
                 let chosen = self.choose(values[0], a, b);
-                self.earlier(first, chosen)
+                self.first_error(first, chosen)
             }
             Node::Concat(..) => {
-                let (a, b) = (shadows.next().flatten(), shadows.next().flatten());
+                let (a, b) = (errors.next().flatten(), errors.next().flatten());
                 self.merge(a, b, |graph, a, b| graph.concat(values[0], a, b))
             }
             Node::At(of, path) => {
                 let path = with_distances(&path, &values[1..]);
-                let mut shadow = shadows.fold(None, |all, distance| self.earlier(all, distance));
+                let mut error = errors.fold(None, |all, distance| self.first_error(all, distance));
                 if self.checked && self.exposure[of.index()] != Exposure::Presence {
                     for (index, &step) in path.iter().enumerate() {
                         let gap = self.gap(step, of);
                         let gap = self.moved(gap, &path[..index]);
-                        shadow = self.earlier(shadow, gap);
+                        error = self.first_error(error, gap);
                     }
                 }
                 let there = self.moved(first, &path);
-                self.earlier(shadow, there)
+                self.first_error(error, there)
             }
-            _ => shadows.fold(first, |all, operand| self.earlier(all, operand)),
+            _ => errors.fold(first, |all, operand| self.first_error(all, operand)),
         };
-        (self.program.graph.with_operands(node, &values), shadow)
+        (self.program.graph.with_operands(node, &values), error)
     }
 
-    /// The first shadow where it has a fault, and otherwise the second.
-    fn earlier(&mut self, a: Shadow, b: Shadow) -> Shadow {
+    /// The first error value where it holds an error, and the second elsewhere.
+    fn first_error(&mut self, a: ErrorValue, b: ErrorValue) -> ErrorValue {
         match (&a, &b) {
-            // Either may be named, and this is the cheaper.
+            // Outside checked mode either error may be reported, and a maximum is cheaper than a
+            // selection.
             (Some(_), Some(_)) if !self.checked => {
                 self.merge(a, b, |graph, a, b| graph.binary(BinaryOp::Maximum, a, b))
             }
@@ -208,21 +213,21 @@ impl Tracker<'_> {
         }
     }
 
-    fn choose(&mut self, condition: NodeId, a: Shadow, b: Shadow) -> Shadow {
+    fn choose(&mut self, condition: NodeId, a: ErrorValue, b: ErrorValue) -> ErrorValue {
         self.merge(a, b, |graph, a, b| if a == b { a } else { graph.select(condition, a, b) })
     }
 
-    fn moved(&mut self, shadow: Shadow, path: &[Step]) -> Shadow {
-        self.merge(shadow, None, |graph, node, _| graph.at(node, path))
+    fn moved(&mut self, error: ErrorValue, path: &[Step]) -> ErrorValue {
+        self.merge(error, None, |graph, node, _| graph.at(node, path))
     }
 
-    /// Combines two shadows node by node.
+    /// Combines two error values node by node.
     fn merge(
         &mut self,
-        a: Shadow,
-        b: Shadow,
+        a: ErrorValue,
+        b: ErrorValue,
         combine: impl Fn(&mut Graph, NodeId, NodeId) -> NodeId,
-    ) -> Shadow {
+    ) -> ErrorValue {
         let width = 1 + a.iter().chain(&b).map(|fault| fault.details.len()).max()?;
         let pairs = self.flat(a, width).zip(self.flat(b, width));
         let mut nodes = pairs.map(|(a, b)| combine(&mut self.program.graph, a, b));
@@ -231,9 +236,9 @@ impl Tracker<'_> {
     }
 
     /// The site and the details, padded with zeros.
-    fn flat(&self, shadow: Shadow, width: usize) -> impl Iterator<Item = NodeId> + use<> {
+    fn flat(&self, error: ErrorValue, width: usize) -> impl Iterator<Item = NodeId> + use<> {
         let nodes =
-            shadow.into_iter().flat_map(|fault| [fault.site].into_iter().chain(fault.details));
+            error.into_iter().flat_map(|fault| [fault.site].into_iter().chain(fault.details));
         nodes.chain(std::iter::repeat(self.zero)).take(width)
     }
 }

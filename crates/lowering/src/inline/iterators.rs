@@ -1,8 +1,9 @@
 //! Iterators: shifts, reads and `lift`.
 //!
-//! A lifted stencil is evaluated once, where its arguments' paths part, and its iterator then
-//! moves like any other. That is right for every step that commutes with the rest of those paths.
-//! Any other step is pushed into the arguments, and the stencil is evaluated again.
+//! A lifted stencil is evaluated once, at the end of the path that all its arguments share, and its
+//! iterator then moves like any other. That is right for every step that commutes with the
+//! remaining paths of the arguments, as a shift along `I` does with one along `J`. Any other step
+//! is applied to the arguments, and the stencil is evaluated again.
 
 use std::rc::Rc;
 
@@ -27,11 +28,11 @@ pub(super) struct Cursor {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Source {
-    /// Any step extends the trail.
+    /// It goes over a plain field, so any step just extends the trail.
     Field,
     /// The field is the stencil of these iterators, which start where the trail ends.
     Lifted { stencil: Value, arguments: Rc<[Value]>, paths: Footprint },
-    /// It has left its table's row, and no step brings it back.
+    /// It was shifted to a neighbour outside its table's row, and stays invalid.
     Lost,
 }
 
@@ -45,8 +46,9 @@ struct Footprint {
     anchored: bool,
 }
 
-/// The trail that iterators share, the iterators from there on, and what their own paths do.
-type Parted = (Trail, Rc<[Value]>, Footprint);
+/// The trail that some iterators share, the iterators relative to its end, and the footprint of
+/// their remaining paths.
+type CommonTrail = (Trail, Rc<[Value]>, Footprint);
 
 impl Footprint {
     const ANCHORED: Footprint =
@@ -102,8 +104,9 @@ impl Inliner<'_> {
         self.moved(field, trail)
     }
 
-    /// It is a per-point condition even where it always holds. A lifted stencil cannot know which
-    /// tables its iterator will go through, so there it never counts as a test for neighbours.
+    /// Evaluates `can_deref`. The result is a condition on each point, even if it always holds.
+    /// Inside a lifted stencil it never counts as a plain test for neighbours, because the stencil
+    /// cannot know which tables its iterator will go through.
     pub(super) fn can_deref(&mut self, iterator: Value) -> Outcome {
         Ok(Value::Node(match self.validity(iterator)? {
             Some(validity) if !self.graph.facts(validity).scalar && !self.lifting => validity,
@@ -133,7 +136,8 @@ impl Inliner<'_> {
         })
     }
 
-    /// `node` at the end of `path`. It depends on a run-time offset that does not move it, too.
+    /// The value of `node` at the end of `path`. The result depends on every run-time offset in the
+    /// path, even on one along a dimension that the node lacks.
     fn read_at(&mut self, node: NodeId, path: &[Step]) -> NodeId {
         let there = self.graph.at(node, path);
         let used = self.graph.operands(there);
@@ -181,7 +185,7 @@ impl Inliner<'_> {
     }
 
     pub(super) fn lift(&mut self, stencil: Value, iterators: &[Value]) -> Outcome {
-        let (trail, arguments, paths) = match self.part(stencil, iterators)? {
+        let (trail, arguments, paths) = match self.split_common_trail(stencil, iterators)? {
             Some(parted) => parted,
             None => (None, iterators.into(), Footprint::ANCHORED),
         };
@@ -201,7 +205,8 @@ impl Inliner<'_> {
         Ok(self.intern(Form::Cursor(Cursor { field, trail, guard, source })))
     }
 
-    /// Moves an iterator; without a step, out of its table's row.
+    /// Moves an iterator by one step. `None` stands for a neighbour outside the table's row, which
+    /// makes the iterator invalid.
     pub(super) fn step(&mut self, iterator: Value, step: Option<Step>) -> Outcome {
         let mut cursor = self.cursor(iterator)?;
         match (step, &cursor.source) {
@@ -225,9 +230,9 @@ impl Inliner<'_> {
         Ok(self.intern(Form::Cursor(cursor)))
     }
 
-    /// Whether a stencil holds on to something from the ambient position that varies along `dim`:
-    /// in what it has captured, or in the way that one of its iterators came about.
-    pub(super) fn holds_on(
+    /// Whether a stencil depends on the ambient position along `dim`, through a value that it has
+    /// captured or through the way that one of its iterators was made.
+    pub(super) fn captures_position(
         &mut self,
         dim: DimId,
         captured: &[Value],
@@ -284,7 +289,11 @@ impl Inliner<'_> {
 
     /// Splits the arguments of a lifted stencil into the trail that they share and iterators that
     /// start from there; `None` if the stencil or the rest of a path needs the ambient position.
-    fn part(&mut self, stencil: Value, iterators: &[Value]) -> Outcome<Option<Parted>> {
+    fn split_common_trail(
+        &mut self,
+        stencil: Value,
+        iterators: &[Value],
+    ) -> Outcome<Option<CommonTrail>> {
         let cursor = |&iterator| match self.form(iterator) {
             Form::Cursor(cursor) if !cursor.footprint().anchored => Some(cursor),
             _ => None,
@@ -362,7 +371,8 @@ impl Inliner<'_> {
         self.apply(shift, &[iterator])
     }
 
-    /// Whether an iterator has met no missing neighbour; `None` if no data has a say in that.
+    /// The condition that an iterator has met no missing neighbour; `None` if that does not depend
+    /// on any data.
     fn validity(&mut self, iterator: Value) -> Outcome<Option<NodeId>> {
         if let Form::Choice(condition, a, b) = self.form(iterator) {
             if let Some(&known) = self.validities.get(&iterator) {
@@ -381,7 +391,8 @@ impl Inliner<'_> {
             let valid = self.graph.at(guard, &path);
             return Ok(self.both(Some(valid), offsets));
         }
-        // `At` is false past an earlier gap, so the last table with gaps decides.
+        // `At` already gives false beyond a missing neighbour, so it is enough to test the last
+        // table that can have one.
         let last = path.iter().enumerate().rev().find_map(|(index, &step)| match step {
             Step::Neighbor { table, slot } if self.graph[table].skip => Some((index, table, slot)),
             _ => None,

@@ -16,11 +16,12 @@ struct Recurrence {
 }
 
 impl Inliner<'_> {
-    /// A scan that a stencil calls. Its operands stay at the stencil's level while its iterators
-    /// go along the column, so each level would need a sweep of its own if they varied.
+    /// Applies a scan inside a stencil. The scan's own operands stay at the stencil's level while
+    /// its iterators go along the column. They must not vary along it, or each level would need a
+    /// scan of its own.
     pub(super) fn scan_in_stencil(&mut self, scan: &[Value], iterators: &[Value]) -> Outcome {
         let axis = self.dim(&self.column_axis.clone())?;
-        if self.holds_on(axis, scan, iterators)? {
+        if self.captures_position(axis, scan, iterators)? {
             let message = "this scan captures a value that differs from level to level";
             let help = "pass that value's iterator to the scan, and read it in the pass";
             return Err(self.error("E0303", message).with_help(help).into());
@@ -66,8 +67,9 @@ impl Inliner<'_> {
         }
     }
 
-    /// The state gains a count of steps. The loop may take one step more than its limit, and
-    /// having taken it is the fault; see [`Graph::step_limit`](crate::graph::Graph::step_limit).
+    /// Evaluates `while_`, and adds a count of steps to its state. The loop may take one step more
+    /// than its limit, and having taken that step is the fault; see
+    /// [`Graph::step_limit`](crate::graph::Graph::step_limit).
     pub(super) fn while_loop(
         &mut self,
         limit: NodeId,
@@ -94,8 +96,9 @@ impl Inliner<'_> {
         self.with_members(state, &members)
     }
 
-    /// Opens a loop and takes one step. A step may give a constant list a length, or an element a
-    /// presence; then the first state gets those too, and the step is taken again.
+    /// Opens a loop and evaluates its body on a symbolic state. The body may give a constant list a
+    /// length, or make an element optional. The initial state then gets the same structure, and the
+    /// body is evaluated again.
     fn recurrence(&mut self, step: Value, mut first: Value, more: &[Value]) -> Outcome<Recurrence> {
         loop {
             let id = self.graph.open_loop();

@@ -289,7 +289,7 @@ impl Inliner<'_> {
         }
     }
 
-    /// A member of a tuple; anything else serves for all members.
+    /// A member of a tuple. Any other value is broadcast, and so is its own member.
     fn member(&self, value: Value, index: usize) -> Value {
         match self.form(value) {
             Form::Tuple(members) => members[index],

@@ -70,7 +70,7 @@ impl<'a> Symbols<'a> {
 
     /// The symbols that `root` takes from its scope, sorted.
     ///
-    /// Only what is captured has a set of its own, so nested lets cost linear time.
+    /// Sets are stored only for expressions that are captured, so nested lets take linear time.
     pub(super) fn free(&mut self, root: ExprId) -> Rc<[SymbolId]> {
         if let Some(free) = self.free.get(&root) {
             return free.clone();

@@ -54,9 +54,11 @@ pub(super) enum Form {
     Shift(Option<Step>),
     /// A lambda with the values of its free symbols.
     Closure(ExprId, Rc<[Value]>, GenericsId),
-    /// The same for a bound expression that each use evaluates with its own generics.
+    /// A let-bound generic expression with the values of its free symbols. Each use evaluates it
+    /// with its own dtypes.
     Generic(ExprId, Rc<[Value]>, GenericsId),
-    /// `if_` on values that have no leaves to select. Whatever uses it uses both, then selects.
+    /// `if_` on values that cannot be selected leaf by leaf, such as functions. Each use is applied
+    /// to both alternatives, and selects between the results.
     Choice(NodeId, Value, Value),
 }
 
@@ -87,7 +89,7 @@ impl Form {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Element {
     pub(super) value: Value,
-    /// Whether its neighbour exists, unless it always does.
+    /// The condition that its neighbour exists; `None` if it always does.
     pub(super) present: Option<NodeId>,
 }
 
@@ -215,8 +217,8 @@ impl<'a> Inliner<'a> {
         })
     }
 
-    /// Walks through the tuples and lists of two values of one type. A constant list takes the
-    /// length of its partner, and an element gains a presence if its partner has one.
+    /// Combines the corresponding leaves of two values of one type. A constant list takes the
+    /// length of the other list, and an element becomes optional if the other one is.
     pub(super) fn zip(&mut self, a: Value, b: Value, combine: &mut Combine<'_, 'a>) -> Outcome {
         self.spend(1)?;
         let form = match (self.form(a), self.form(b)) {

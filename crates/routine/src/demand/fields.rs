@@ -28,7 +28,7 @@ pub(crate) fn measure_halos(program: &Program, arguments: &mut [Argument]) {
     }
 }
 
-/// What one statement needs.
+/// The extents of the fields that one statement reads.
 pub(crate) struct Demand<'a> {
     fields: &'a Fields,
     size: Size,
@@ -36,7 +36,8 @@ pub(crate) struct Demand<'a> {
     extents: FxHashMap<FieldId, Extent>,
     /// The members of each loop that anything depends on, in order.
     members: FxHashMap<LoopId, Vec<usize>>,
-    /// Each access to an argument. They are kept apart, since one without ends would hide the rest.
+    /// Each access to an argument. They are not merged, because an unbounded access would hide the
+    /// halos of the others.
     accesses: Vec<(Version, Extent)>,
 }
 
@@ -130,13 +131,14 @@ impl<'a> Demand<'a> {
         })
     }
 
-    /// Whether a region holds wherever `user` is read, or nowhere; `None` if it depends.
+    /// `Some(true)` if a region holds wherever `user` is read, and `Some(false)` if it holds
+    /// nowhere there.
     pub(crate) fn decides(&self, user: FieldId, region: FieldId) -> Option<bool> {
         let extent = *self.extents.get(&user)?;
         [true, false].into_iter().find(|&holds| self.narrow(extent, region, !holds).is_none())
     }
 
-    /// The field that stands for another wherever that is read.
+    /// The field without the outer selections whose regions have one value wherever it is read.
     pub(crate) fn simplified(&self, mut field: FieldId) -> FieldId {
         while let Field::Select(condition, a, b) = self.fields[field]
             && self.fields.facts(condition).is_region

@@ -1,7 +1,8 @@
 //! Writes the values of one statement as stencil functions, applied to the fields that they read.
 //!
-//! A variable's value, and anything shared or shifted, is a field with a function of its own. What
-//! depends on the state of a loop is instead written inside that loop's lambda.
+//! A field gets a stencil function of its own if it is the value of a variable, is shared, or is
+//! read at an offset. A value that depends on the state of a loop is instead written inside that
+//! loop's lambda.
 
 use indexmap::IndexMap;
 use itir::build::{self, Term, Var};
@@ -15,7 +16,7 @@ use crate::demand::fields::Demand;
 use crate::fields::{Dimension, Field, FieldId, Fields, LoopId, LoopKind};
 use crate::program::Store;
 
-/// A value that the routine does not name is written out at each use, up to this size.
+/// A shared value without a name is repeated at each use if it has at most this many nodes.
 const REPEATED_PARTS: u32 = 5;
 
 pub(super) struct Stencils<'a, 'e> {
@@ -45,8 +46,9 @@ enum Subject {
 
 #[derive(Default)]
 struct Function {
-    /// Its iterators, with the fields that they go over. The type of an iterator says along which
-    /// dimensions it jumps, so a field has one for each way in which it is read.
+    /// Its iterators, with the fields that they go over. An iterator's type names the dimensions
+    /// along which it is shifted to absolute indices, so a field has one iterator for each such set
+    /// of dimensions.
     parameters: IndexMap<(Field, Vec<Dimension>), (Var, Term)>,
     names: Names,
     /// The lambdas of the open loops, each with the loop's nesting and its state.
@@ -117,7 +119,8 @@ impl<'e> Stencils<'_, 'e> {
         self.member(whole, id)
     }
 
-    /// The member of a loop's state or result that `id` is, or if it is none all of `whole`.
+    /// If `id` is a member of a loop's state or result, selects it from the tuple `whole`.
+    /// Otherwise returns `whole`.
     fn member(&self, whole: Term, id: FieldId) -> Term {
         let (Field::State(id, member) | Field::Result(id, member)) = self.fields[id] else {
             return whole;
@@ -150,7 +153,7 @@ impl<'e> Stencils<'_, 'e> {
         let (state, body) = match scan {
             Some((id, ..)) => {
                 let (state, body) = self.lambda(id, |this| this.state(id, |member| member.1));
-                // A scan needs an iterator to move.
+                // A scan needs at least one iterator to move along the column.
                 if self.function.parameters.is_empty() {
                     _ = self
                         .parameter((Field::Position(Axis::K), Vec::new()), "k", |_| index(Axis::K));
@@ -175,8 +178,9 @@ impl<'e> Stencils<'_, 'e> {
         let column = self.emitter.domain(&vec![(Axis::K, start, stop)], &[]);
         let scan = build::scan(stencil, forward, init);
         let result = build::call(Builtin::AsFieldop, [scan, column.clone()]).call(inputs);
-        // A later scan tests its intervals point by point, so lowering cannot see that its reads of
-        // this one stay in the column. The padding saves it from tracking them.
+        // A later scan tests its intervals point by point, so lowering cannot prove that its reads
+        // of this one stay inside the column. Padding with zeros makes every read valid, so that it
+        // needs no check at run time.
         let zero = |&member: &usize| Scalar::zero(fields.facts(fields[id].members[member].0).dtype);
         let zeros = packed(self.demand.members(id).iter().map(zero).map(Term::from));
         build::call(Builtin::ConcatWhere, [column, result, zeros])
@@ -204,7 +208,7 @@ impl<'e> Stencils<'_, 'e> {
         Term::from(&self.function.parameters[&key].0)
     }
 
-    /// An iterator over a field, which first takes these jumps.
+    /// An iterator over a field, shifted to these absolute indices and then by the field's offset.
     fn iterator(&mut self, id: FieldId, jumps: &[(Dimension, FieldId)]) -> Term {
         let (of, offset) = match self.fields[self.demand.simplified(id)] {
             Field::Shift(of, offset) => (self.demand.simplified(of), offset),
@@ -289,7 +293,8 @@ impl<'e> Stencils<'_, 'e> {
         self.function.scopes[scope].2.bind(subject, variable, value)
     }
 
-    /// A field's own operation on its operands. For a loop's result, that is the whole `while`.
+    /// The term that computes a field from its operands. For a loop's result, that is the whole
+    /// `while`.
     fn compute(&mut self, id: FieldId) -> Term {
         let fields = self.fields;
         let comparison = &mut |this: &mut Self, axis, anchor: Option<Field>| {
@@ -346,14 +351,15 @@ impl<'e> Stencils<'_, 'e> {
         (state, lets.around(body))
     }
 
-    /// The first or the next values of a loop's members.
+    /// The initial or the next values of a loop's members, as `which` selects.
     fn state(&mut self, id: LoopId, which: fn((FieldId, FieldId)) -> FieldId) -> Term {
         let members = self.demand.members(id).to_vec();
         packed(members.into_iter().map(|member| self.point(which(self.fields[id].members[member]))))
     }
 
-    /// A region or its complement, less the parts that decide nothing where `user` is read.
-    /// `sides` gives the index along an axis, and the scalar that a limit counts from.
+    /// The term for a region, or unless `inside` for its complement. Tests that have one value
+    /// wherever `user` is read are left out. `sides` gives the terms for the index along an axis
+    /// and for the scalar that a limit counts from.
     fn region(
         &mut self,
         user: FieldId,

@@ -1,9 +1,9 @@
-//! When the arguments are stored.
+//! Decides when the arguments are stored.
 //!
-//! The later, the more statements fuse, so an assignment to an argument stays *pending*. It is
-//! stored early only if a step accesses another argument that overlaps it, or to be
-//! [patched](super::patches). Each such store starts a new [`Version`] of the arrays that it may
-//! change. Two arguments that overlap are never both pending.
+//! The later an argument is stored, the more statements can be fused, so an assignment to one stays
+//! *pending*. It is stored early only if a step accesses another argument that overlaps it, or
+//! before a [patch](super::patches) of it. Each such store starts a new [`Version`] of the arrays
+//! that it may change. Two arguments that overlap are never both pending.
 
 use std::slice;
 
@@ -63,7 +63,7 @@ impl Executor<'_> {
             self.steps([step])?;
             let mut written = std::mem::take(&mut self.arguments.pending);
             note_written(flat, [(domain(Size::Any), slice::from_ref(step))], &mut written);
-            // A loop may have stored in place what it assigns.
+            // A loop may have stored a variable in place, which leaves nothing pending for it.
             written.retain(|&variable, _| {
                 flat[variable].home.is_some()
                     && self.stored(variable) != self.values[variable.index()]
@@ -74,8 +74,8 @@ impl Executor<'_> {
         Ok(())
     }
 
-    /// Stores what is pending for some arguments, in one statement. Its ranges are tight, since an
-    /// array may end where its intervals do.
+    /// Stores the pending values of the wanted arguments, in one statement. Each store covers only
+    /// the levels that were assigned, since the array need not have any others.
     pub(super) fn store_pending(&mut self, wanted: impl Fn(usize) -> bool) {
         let (flat, mut stores, mut changed) = (self.flat, Vec::new(), ArgumentSet::new());
         for (variable, boxes) in std::mem::take(&mut self.arguments.pending) {
@@ -92,7 +92,8 @@ impl Executor<'_> {
         self.overwrite(stores, &changed);
     }
 
-    /// Adds stores to some arguments, for which nothing is pending, and starts their next versions.
+    /// Adds a statement with these stores, and starts new versions of the `changed` arguments and
+    /// of those that overlap them. Nothing may be pending for any of these.
     pub(super) fn overwrite(&mut self, stores: Vec<Store>, changed: &ArgumentSet) {
         let (flat, mut old) = (self.flat, Vec::new());
         for argument in 0..flat.arguments.len() {

@@ -14,7 +14,8 @@ use crate::{Axes, Axis, Range};
 /// For each variable, boxes around the points that may be assigned. None includes another.
 pub(super) type Written = IndexMap<VariableId, Vec<Extent>>;
 
-/// Adds what some steps may assign, each at its levels.
+/// Adds the points that some steps may assign. Each section is a list of steps, with the levels at
+/// which they run.
 pub(super) fn note_written<'s>(
     flat: &Flat,
     sections: impl IntoIterator<Item = (Extent, &'s [Step])>,
@@ -39,18 +40,19 @@ pub(super) fn note_written<'s>(
     }
 }
 
-/// The sections of a sweep that have levels in the domain, each with those.
+/// The levels and the steps of each section of a sweep that has levels in the domain.
 pub(super) fn with_levels(sections: &[(Range, Vec<Step>)]) -> Vec<(Extent, &[Step])> {
     sections.iter().filter_map(|(interval, steps)| Some((levels(*interval)?, &steps[..]))).collect()
 }
 
-/// It has no vertical ends for a run-time offset into an argument, whose array bounds it.
+/// A box around the points that an assignment may change. A variable K offset into an argument
+/// leaves it unbounded along `K`, since only the array limits it.
 fn extent(flat: &Flat, assign: &Assign, levels: Extent) -> Option<Extent> {
     let columns = columns_of(assign).with(Axis::K, levels);
     let extent = flat
         .regions(&assign.guards)
         .try_fold(columns, |extent, region| extent.within(region, Size::Any))?;
-    Some(match (assign.target.slide, &flat[assign.target.variable].home) {
+    Some(match (assign.target.variable_k, &flat[assign.target.variable].home) {
         (None, _) => extent.shifted(assign.target.offset),
         (Some(_), None) => extent.with(Axis::K, domain(Size::Any)),
         (Some(_), Some(_)) => extent.with(Axis::K, Extent::EVERYWHERE),
@@ -62,13 +64,14 @@ pub(super) fn levels(interval: Range) -> Option<Extent> {
     domain(Size::Any).along(Axis::K, interval, Size::Any)
 }
 
-/// The columns where an assignment runs, before its guards.
+/// The columns where an assignment runs, if its guards are ignored.
 pub(super) fn columns_of(assign: &Assign) -> Extent {
     assign.extent.and_then(|extent| extent.assuming(Size::Any)).unwrap_or(domain(Size::Any))
 }
 
 impl Executor<'_> {
-    /// Ranges that hold some boxes. Only a call knows which of their levels are the outermost.
+    /// The least ranges that contain these boxes. Which box is outermost along `K` may depend on
+    /// the size of the domain, and is then decided at run time.
     pub(super) fn hull(&mut self, variable: VariableId, axes: Axes, boxes: &[Extent]) -> Ranges {
         let mut ranges = self.ranges(variable, axes, Extent::around(boxes));
         if let Some((Axis::K, start, stop)) = ranges.last_mut() {
@@ -86,7 +89,8 @@ impl Executor<'_> {
         ranges
     }
 
-    /// The ranges of a box, or where it has no ends those of the variable's array.
+    /// The ranges of a box. Along an axis on which it is unbounded, the range is that of the
+    /// variable's array.
     pub(super) fn ranges(&mut self, variable: VariableId, axes: Axes, extent: Extent) -> Ranges {
         let argument = self.flat.argument(variable);
         let range = |axis| {

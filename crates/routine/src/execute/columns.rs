@@ -1,7 +1,8 @@
-//! Sweeps as scans. The state holds what was assigned at earlier levels.
+//! Runs a sweep as scans, whose state holds the values that were assigned at earlier levels.
 //!
-//! A scan computes all its members wherever one is read, so variables that are needed on different
-//! halos go into different scans, the widest first. The sweep's body is run once for each.
+//! A scan computes all members of its state wherever one of them is read. Variables with different
+//! extents therefore go into different scans, the widest first, and the sweep's body is executed
+//! once for each scan.
 
 use indexmap::{IndexMap, IndexSet};
 use itir::{BinaryOp, Diagnostic, Scalar};
@@ -17,23 +18,26 @@ use crate::{Axes, Axis, Bound, Region};
 /// The most earlier levels of one variable that a scan's state holds.
 const HISTORY: i32 = 64;
 
-/// One run of a sweep's body. The value of a variable that it assigns is that at the level of the
-/// assignment, seen from the current level.
+/// The state of one execution of a sweep's body.
+///
+/// Meanwhile a variable stands for its value at the level that is assigned. If the sweep assigns
+/// `a[K + 1]`, the field of `a` at level `k` is the value of `a` at `k + 1`.
 pub(super) struct Columns {
     /// The step from one level to the next.
     direction: i32,
     scan: LoopId,
-    tracks: IndexMap<VariableId, Track>,
-    /// The scan's members: variables, as they were assigned this many levels ago.
+    swept: IndexMap<VariableId, SweptVariable>,
+    /// The members of the scan's state. Each is a variable and an age: the value that was assigned
+    /// that many levels ago.
     members: IndexSet<(VariableId, i32)>,
 }
 
 /// A variable that a sweep assigns.
 #[derive(Clone, Copy)]
-struct Track {
+struct SweptVariable {
     /// The vertical offset of all its assignments.
     offset: i32,
-    /// The extent of the last.
+    /// The extent of its last assignment.
     extent: Extent,
     /// What it held before the sweep.
     old: FieldId,
@@ -54,17 +58,18 @@ enum History {
 }
 
 impl Executor<'_> {
-    /// Runs a sweep, unless it needs more than columns; that leaves the variables in disorder.
+    /// Runs a sweep as scans, and returns whether that was possible. If not, the caller must
+    /// restore the values of the variables.
     pub(super) fn by_columns(&mut self, sweep: &Sweep, column: Extent) -> Result<bool, Diagnostic> {
-        let Some(mut tracks) =
-            self.tracks(sweep).filter(|tracks| self.stays_in_columns(sweep, tracks))
+        let Some(mut swept) =
+            self.swept_variables(sweep).filter(|swept| self.stays_in_columns(sweep, swept))
         else {
             return Ok(false);
         };
         let mut groups: IndexMap<(Extent, Axes), Vec<VariableId>> = IndexMap::new();
-        for (&variable, track) in &tracks {
+        for (&variable, entry) in &swept {
             let axes = self.flat[variable].axes.without(Axis::K.into());
-            groups.entry((track.extent, axes)).or_default().push(variable);
+            groups.entry((entry.extent, axes)).or_default().push(variable);
         }
         groups.sort_by_cached_key(|(extent, axes), _| {
             let halo = Axes::IJ.iter().map(|axis| extent.halo(axis));
@@ -76,22 +81,23 @@ impl Executor<'_> {
         let before = self.values.clone();
         for group in groups.values() {
             self.values.clone_from(&before);
-            group.iter().for_each(|variable| tracks[variable].history = History::InState);
-            match self.scan(sweep, column, tracks, group)? {
-                Some(known) => tracks = known,
+            group.iter().for_each(|variable| swept[variable].history = History::InState);
+            match self.scan(sweep, column, swept, group)? {
+                Some(known) => swept = known,
                 None => return Ok(false),
             }
         }
-        for (variable, track) in tracks {
+        for (variable, entry) in swept {
             self.values[variable.index()] =
-                self.after_sweep(variable, track, sweep.forward, column);
+                self.after_sweep(variable, entry, sweep.forward, column);
         }
         Ok(true)
     }
 
-    /// `None` if a variable is assigned at several offsets, or at one that only running can tell.
-    fn tracks(&mut self, sweep: &Sweep) -> Option<IndexMap<VariableId, Track>> {
-        let (flat, mut tracks) = (self.flat, IndexMap::new());
+    /// The variables that a sweep assigns; `None` if one is assigned at several offsets, or at a
+    /// variable K offset.
+    fn swept_variables(&mut self, sweep: &Sweep) -> Option<IndexMap<VariableId, SweptVariable>> {
+        let (flat, mut swept) = (self.flat, IndexMap::new());
         for (interval, steps) in &sweep.sections {
             let Some(levels) = levels(*interval) else { continue };
             let (section, mut seen) =
@@ -100,7 +106,7 @@ impl Executor<'_> {
                 .into_iter()
                 .filter(|one| flat[one.target.variable].depth <= sweep.depth)
             {
-                let Read { variable, offset: [_, _, offset], slide, .. } = assign.target;
+                let Read { variable, offset: [_, _, offset], variable_k, .. } = assign.target;
                 let bounded = if flat[variable].home.is_some() {
                     flat[variable].axes
                 } else {
@@ -110,7 +116,7 @@ impl Executor<'_> {
                     self.fields.inside(domain(Size::Any), bounded.without(Axis::K.into()));
                 let (old, assigned) = (self.values[variable.index()], self.fields.constant(false));
                 let (extent, history) = (assign.extent?, History::Pending);
-                let track = tracks.entry(variable).or_insert(Track {
+                let entry = swept.entry(variable).or_insert(SweptVariable {
                     offset,
                     extent,
                     old,
@@ -118,36 +124,37 @@ impl Executor<'_> {
                     changes,
                     history,
                 });
-                if slide.is_some() || track.offset != offset {
+                if variable_k.is_some() || entry.offset != offset {
                     return None;
                 }
-                track.extent = extent;
+                entry.extent = extent;
                 if seen.insert(variable) {
-                    track.assigned = self.fields.binary(BinaryOp::Or, track.assigned, section);
+                    entry.assigned = self.fields.binary(BinaryOp::Or, entry.assigned, section);
                 }
             }
         }
-        Some(tracks)
+        Some(swept)
     }
 
-    /// Whether a scan's state can hold all that the sweep reads of its own results.
-    fn stays_in_columns(&self, sweep: &Sweep, tracks: &IndexMap<VariableId, Track>) -> bool {
+    /// Whether a scan's state can hold every value that the sweep both assigns and reads.
+    fn stays_in_columns(&self, sweep: &Sweep, swept: &IndexMap<VariableId, SweptVariable>) -> bool {
         let (flat, direction) = (self.flat, if sweep.forward { 1 } else { -1 });
-        // A callee's locals are whole fields, made from the sweep's variables as they are just then.
+        // A callee's locals are whole fields, computed from the current values of the sweep's
+        // variables. Those that read such a value change from level to level too.
         let mut derived = FxHashSet::default();
         let mut fits = |reads: Vec<&Read>, extent: Option<Extent>, target: Option<VariableId>| {
             let is_changing = |read: &&Read| {
-                tracks.contains_key(&read.variable) || derived.contains(&read.variable)
+                swept.contains_key(&read.variable) || derived.contains(&read.variable)
             };
             let reads: Vec<&Read> = reads.into_iter().filter(is_changing).collect();
             derived.extend(target.filter(|_| !reads.is_empty()));
             reads.into_iter().all(|read| {
-                let Some(track) = tracks.get(&read.variable) else { return !read.is_vertical() };
-                let age = (track.offset - read.offset[2]) * direction;
+                let Some(entry) = swept.get(&read.variable) else { return !read.is_vertical() };
+                let age = (entry.offset - read.offset[2]) * direction;
                 let is_carried = age > 0 || !flat[read.variable].axes.contains(Axis::K);
                 let is_computed =
-                    |extent: Extent| track.extent.includes(extent.shifted(read.offset));
-                read.slide.is_none()
+                    |extent: Extent| entry.extent.includes(extent.shifted(read.offset));
+                read.variable_k.is_none()
                     && age <= HISTORY
                     && (!is_carried || extent.is_none_or(is_computed))
             })
@@ -176,18 +183,18 @@ impl Executor<'_> {
         .all(|fits| fits)
     }
 
-    /// Finds the history of a group of variables; `None` if it depends on other columns of the
-    /// group, or on a later group.
+    /// Builds the scan that computes a group of variables. Returns `None` if the group reads its
+    /// own values in other columns, or those of a later group.
     fn scan(
         &mut self,
         sweep: &Sweep,
         column: Extent,
-        tracks: IndexMap<VariableId, Track>,
+        swept: IndexMap<VariableId, SweptVariable>,
         group: &[VariableId],
-    ) -> Result<Option<IndexMap<VariableId, Track>>, Diagnostic> {
+    ) -> Result<Option<IndexMap<VariableId, SweptVariable>>, Diagnostic> {
         let (scan, direction) = (self.fields.open_loop(), if sweep.forward { 1 } else { -1 });
         let members = group.iter().map(|&variable| (variable, 1)).collect();
-        self.mode = Mode::Columns(Columns { direction, scan, tracks: tracks.clone(), members });
+        self.mode = Mode::Columns(Columns { direction, scan, swept: swept.clone(), members });
         let (lower, upper) = column.bounds(Axis::K);
         let moved = |bounds: Vec<_>| {
             bounds.into_iter().map(|bound: Bound| Limit::Domain(bound.moved(direction)))
@@ -196,12 +203,12 @@ impl Executor<'_> {
             true => self.fields.between(Axis::K, moved(lower), []),
             false => self.fields.between(Axis::K, [], moved(upper)),
         };
-        for (&variable, track) in &tracks {
+        for (&variable, entry) in &swept {
             self.values[variable.index()] = if self.flat[variable].axes.contains(Axis::K) {
-                self.fields.shift(track.old, [0, 0, track.offset])
+                self.fields.shift(entry.old, [0, 0, entry.offset])
             } else {
                 let previous = self.earlier(variable, 1);
-                self.fields.select(is_later, previous, track.old)
+                self.fields.select(is_later, previous, entry.old)
             };
         }
         let assigned = self.sections(sweep, group)?;
@@ -210,7 +217,7 @@ impl Executor<'_> {
         let mut members = Vec::new();
         for &(variable, age) in &keys {
             let next = if age == 1 { assigned[&variable] } else { self.earlier(variable, age - 1) };
-            if self.fields.facts(next).is_unknowable() {
+            if self.fields.facts(next).is_unavailable() {
                 return Ok(None);
             }
             members.push((self.fields.constant(Scalar::zero(self.flat[variable].dtype)), next));
@@ -220,20 +227,22 @@ impl Executor<'_> {
         let kind = LoopKind::Scan { forward: sweep.forward, column, start, stop };
         let results =
             self.fields.close_loop(scan, Loop { kind, nesting: 0, members, span: sweep.span });
-        let mut tracks = tracks;
+        let mut swept = swept;
         for (variable, result) in group.iter().zip(results) {
             let value = assigned[variable];
             let recurs = self.fields.facts(value).innermost().is_some();
-            tracks[variable].history = History::Known(if recurs { result } else { value });
+            swept[variable].history = History::Known(if recurs { result } else { value });
             if let Some(name) = &self.flat[*variable].name {
                 self.fields.name(result, name, sweep.span, true);
             }
         }
-        Ok(Some(tracks))
+        Ok(Some(swept))
     }
 
-    /// Runs a sweep's body, and returns what a group holds after it. Nothing reads a history at the
-    /// levels of sections that leave its variable alone, so the old values are not fetched there.
+    /// Executes a sweep's body, and returns the values of a group after it.
+    ///
+    /// In a section that does not assign a variable, its value is zero and not the old one. Nothing
+    /// reads the scan there, and this saves loading the old value.
     fn sections(
         &mut self,
         sweep: &Sweep,
@@ -269,9 +278,9 @@ impl Executor<'_> {
     /// What a variable was assigned `age` levels ago.
     fn earlier(&mut self, variable: VariableId, age: i32) -> FieldId {
         let (dtype, axes) = (self.flat[variable].dtype, self.flat[variable].axes | Axis::K.into());
-        let Columns { direction, scan, ref tracks, ref mut members } = *self.columns();
-        match tracks[&variable].history {
-            History::Pending => self.fields.unknowable(dtype),
+        let Columns { direction, scan, ref swept, ref mut members } = *self.columns();
+        match swept[&variable].history {
+            History::Pending => self.fields.unavailable(dtype),
             History::Known(levels) => self.fields.shift(levels, [0, 0, -direction * age]),
             History::InState => {
                 members.extend((1..age).map(|age| (variable, age)));
@@ -281,8 +290,9 @@ impl Executor<'_> {
         }
     }
 
-    /// A read of a variable that the current sweep by columns assigns, and that holds `own` at this
-    /// point and `seen` for the others; `None` for any other read.
+    /// Evaluates a read of a variable that the current scan's sweep assigns, and returns `None` for
+    /// any other read. `own` is the variable's value at this point, and `seen` is the value that
+    /// other points see, which differs inside a `while`.
     pub(super) fn read_in_column(
         &mut self,
         read: &Read,
@@ -290,20 +300,20 @@ impl Executor<'_> {
         seen: FieldId,
         tests: &[Test],
     ) -> Option<FieldId> {
-        let Mode::Columns(Columns { direction, ref tracks, .. }) = self.mode else { return None };
-        let (track, [i, j, k]) = (*tracks.get(&read.variable)?, read.offset);
-        let old = self.fields.shift(track.old, [0, 0, k]);
-        let value = match (track.offset - k) * direction {
+        let Mode::Columns(Columns { direction, ref swept, .. }) = self.mode else { return None };
+        let (entry, [i, j, k]) = (*swept.get(&read.variable)?, read.offset);
+        let old = self.fields.shift(entry.old, [0, 0, k]);
+        let value = match (entry.offset - k) * direction {
             ..0 => old,
             0 if [i, j] == [0, 0] => self.fields.given(own, tests),
             0 => seen,
             age => {
-                let was_assigned = self.fields.shift(track.assigned, [0, 0, k - track.offset]);
+                let was_assigned = self.fields.shift(entry.assigned, [0, 0, k - entry.offset]);
                 let earlier = self.earlier(read.variable, age);
                 self.fields.select(was_assigned, earlier, old)
             }
         };
-        let value = self.fields.select(track.changes, value, old);
+        let value = self.fields.select(entry.changes, value, old);
         Some(self.fields.shift(value, [i, j, 0]))
     }
 
@@ -311,31 +321,31 @@ impl Executor<'_> {
     fn after_sweep(
         &mut self,
         variable: VariableId,
-        track: Track,
+        entry: SweptVariable,
         forward: bool,
         column: Extent,
     ) -> FieldId {
-        let History::Known(history) = track.history else {
+        let History::Known(history) = entry.history else {
             unreachable!("every group has been scanned")
         };
         let (was_assigned, value) = if self.flat[variable].axes.contains(Axis::K) {
-            [track.assigned, history]
-                .map(|field| self.fields.shift(field, [0, 0, -track.offset]))
+            [entry.assigned, history]
+                .map(|field| self.fields.shift(field, [0, 0, -entry.offset]))
                 .into()
         } else {
             let (start, stop) =
                 self.fields.range(column, Axis::K).expect("a column lies in the domain");
             let last = if forward { self.fields.plus(stop, -1) } else { start };
-            let is_sure = domain(Size::Any)
+            let is_nonempty = domain(Size::Any)
                 .cut(Axis::K, Bound::Start(1), true, Size::Any)
                 .is_some_and(|first| column.includes(first));
-            let has_levels = if is_sure {
+            let has_levels = if is_nonempty {
                 self.fields.constant(true)
             } else {
                 self.fields.binary(BinaryOp::Less, start, stop)
             };
             (has_levels, self.fields.jump(history, vec![(Dimension::K, last)], column))
         };
-        self.fields.update(track.old, &[(track.changes, true), (was_assigned, true)], value)
+        self.fields.update(entry.old, &[(entry.changes, true), (was_assigned, true)], value)
     }
 }

@@ -50,7 +50,7 @@ impl Executor<'_> {
         let mut indices: Vec<_> = element
             .map(|(dimension, &index)| (Dimension::Data(dimension), self.evaluate(index, tests)))
             .collect();
-        let Some(slide) = read.slide else {
+        let Some(variable_k) = read.variable_k else {
             let value = if read.offset == [0; 3] {
                 self.fields.given(own, tests)
             } else {
@@ -58,7 +58,7 @@ impl Executor<'_> {
             };
             return self.fields.jump(value, indices, Extent::EVERYWHERE);
         };
-        let (wanted, here) = self.level(slide, k, tests);
+        let (wanted, here) = self.level(variable_k, k, tests);
         let (level, levels) = match self.flat.conventions {
             Conventions::Gtscript => self.nearest_level(variable, wanted),
             Conventions::Itir => (wanted, Extent::EVERYWHERE),
@@ -70,10 +70,10 @@ impl Executor<'_> {
             let stays = self.fields.binary(BinaryOp::Eq, level, here);
             value = self.fields.select(stays, own, value);
         }
-        self.unless_moved(variable, [wanted, level], value)
+        self.fault_if_clamped(variable, [wanted, level], value)
     }
 
-    /// The level of a variable that is nearest to `level`, and a box that holds all its levels.
+    /// Clamps `level` to the levels that a variable has. Also returns a box around those.
     pub(super) fn nearest_level(
         &mut self,
         variable: VariableId,
@@ -90,8 +90,8 @@ impl Executor<'_> {
         (level, levels)
     }
 
-    /// In checked mode, a fault in place of `value` where the nearest level is not the wanted one.
-    pub(super) fn unless_moved(
+    /// In checked mode, replaces `value` with a fault where the wanted level lay outside the array.
+    pub(super) fn fault_if_clamped(
         &mut self,
         variable: VariableId,
         [wanted, nearest]: [FieldId; 2],
@@ -111,18 +111,19 @@ impl Executor<'_> {
         self.fields.leaf(Field::Fault(builtin, name, dtype), dtype, Axes::default())
     }
 
-    /// The level that a run-time offset leads to, and in the same dtype the one that it starts from.
+    /// The level that a variable K offset leads to, and the current level in the same dtype.
     pub(super) fn level(
         &mut self,
-        slide: FormulaId,
+        variable_k: FormulaId,
         offset: i32,
         tests: &[Test],
     ) -> (FieldId, FieldId) {
         let position = self.fields.integer(Field::Position(Axis::K));
-        let (here, slide) = (self.fields.cast(Dtype::Int64, position), self.evaluate(slide, tests));
-        let mut level = match self.fields[slide] {
+        let (here, variable_k) =
+            (self.fields.cast(Dtype::Int64, position), self.evaluate(variable_k, tests));
+        let mut level = match self.fields[variable_k] {
             Field::Binary(BinaryOp::Minus, absolute, from) if from == here => absolute,
-            _ => self.fields.binary(BinaryOp::Plus, here, slide),
+            _ => self.fields.binary(BinaryOp::Plus, here, variable_k),
         };
         if offset != 0 {
             let offset = self.fields.constant(i64::from(offset));

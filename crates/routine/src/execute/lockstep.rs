@@ -1,5 +1,6 @@
-//! A `while` whose state does not fit in a point, because it assigns other levels or arguments
-//! that overlap. Its variables are in memory, and all points take each step together.
+//! Runs a `while` that cannot be a pure loop at each point, because it assigns other levels or
+//! aliased arguments. Its variables are kept in memory, and all points take each iteration
+//! together.
 
 use std::slice;
 
@@ -27,7 +28,7 @@ pub(super) fn is_needed(flat: &Flat, repeat: &While) -> bool {
 }
 
 impl Executor<'_> {
-    /// Runs `repeat`, which is `step`.
+    /// Runs a loop in lockstep. `step` is the step that holds `repeat`.
     pub(super) fn in_lockstep(&mut self, step: &Step, repeat: &While) -> Outcome {
         if matches!(self.mode, Mode::Planes(_)) {
             return self.repeat_steps(repeat);
@@ -81,7 +82,8 @@ impl Executor<'_> {
     }
 }
 
-/// A buffer has the levels of the domain, but a local of a parallel computation goes on past them.
+/// Refuses a read at another level of a local that the loop assigns, or of one computed from it. In
+/// a parallel computation a local has values beyond the domain's levels, which its buffer lacks.
 fn check_levels(flat: &Flat, repeat: &While) -> Outcome {
     let (mut derived, mut count) = (FxHashSet::default(), usize::MAX);
     derived.extend(assignments(&repeat.body).iter().map(|assign| assign.target.variable));
@@ -107,9 +109,9 @@ fn check_levels(flat: &Flat, repeat: &While) -> Outcome {
     Ok(())
 }
 
-/// The variables deeper than a loop, such as conditions and a callee's locals, that are used on
-/// both sides of a store in the middle of its body. They need buffers too, as their pure fields
-/// would be stale.
+/// The variables that are local to a loop's body, such as conditions and a callee's locals, and are
+/// used both before and after a store in that body. They need buffers too, because their pure
+/// fields would read memory that the store has changed.
 pub(super) fn across_stores(
     flat: &Flat,
     steps: &[&Step],
@@ -137,7 +139,7 @@ struct Lifetimes<'a> {
     flat: &'a Flat,
     in_place: &'a [VariableId],
     stores: usize,
-    /// For each variable, the stores before its first use.
+    /// For each variable, the number of stores before its first use.
     first_use: FxHashMap<VariableId, usize>,
     lasting: FxHashSet<VariableId>,
 }

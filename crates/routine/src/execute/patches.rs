@@ -1,9 +1,9 @@
 //! Assignments to edges and corners of an argument, as small statements of their own.
 //!
 //! A *patch* is an assignment to an argument in regions whose width along `I` or `J` does not grow
-//! with the domain. Left pending it is a branch in a store over the hull of all that is assigned,
-//! which costs nothing where the whole field is assigned anyway. It is stored in place, at the cost
-//! of its own points, in two cases:
+//! with the domain. If it stays pending, it becomes a branch in one store that covers all assigned
+//! points, which costs nothing if the whole field is assigned anyway. In two cases it gets a store
+//! of its own, over only its own points:
 //!
 //! - Nothing but patches is assigned to its argument, or after it to any other.
 //! - Its argument is *chained*: patches read each other at offsets, as when the corners of a halo
@@ -18,7 +18,8 @@ use crate::{Axes, Axis};
 
 /// The longest chain of patches, each reading the one before at an offset, that stays pending.
 const CHAIN: u32 = 2;
-/// The most parts in the value of a patch that is not chained. Each patch has its own copy of them.
+/// The largest value, in nodes, of a patch that is not chained. Each patch computes its own copy of
+/// the value.
 const PARTS: u32 = 200;
 /// The most boxes in a patch, each of which gets a store.
 const BOXES: usize = 16;
@@ -27,11 +28,12 @@ pub(super) struct Patches {
     chained: FxHashSet<VariableId>,
     /// The variables that are assigned other than by patches outside loops.
     whole: FxHashSet<VariableId>,
-    /// The index of the first step after all such assignments to arguments.
+    /// The index of the step after the last such assignment to an argument.
     tail: usize,
 }
 
-/// The longest chains of patches in a variable's value: at its own point, and at others.
+/// The lengths of the longest chains of patches that a variable's value depends on, at its own
+/// point and at other points.
 #[derive(Clone, Copy, Default)]
 struct Chains {
     here: u32,
@@ -77,7 +79,7 @@ impl Patches {
     }
 }
 
-/// Exactly the points in the regions of a patch; `None` for any other assignment.
+/// The boxes that a patch assigns; `None` if the assignment is no patch.
 fn boxes(flat: &Flat, assign: &Assign) -> Option<Vec<Extent>> {
     flat.argument(assign.target.variable)?;
     let mut boxes = vec![domain(Size::Any)];
@@ -92,7 +94,8 @@ fn boxes(flat: &Flat, assign: &Assign) -> Option<Vec<Extent>> {
 }
 
 impl Executor<'_> {
-    /// Stores the routine's step `index` in place if it is a patch that should be, and says so.
+    /// Gives the routine's step `index` a store of its own, if it is a patch that should have one.
+    /// Returns whether it did.
     pub(super) fn patch(&mut self, assign: &Assign, index: usize) -> bool {
         let (flat, variable, patches) =
             (self.flat, assign.target.variable, &self.arguments.patches);
@@ -108,7 +111,8 @@ impl Executor<'_> {
             if self.fields.facts(value).parts > PARTS {
                 return false;
             }
-            // Whatever still reads the old values is better stored now than given a copy of them.
+            // Pending values may read what the patch overwrites. Storing them first is cheaper than
+            // a snapshot.
             self.store_pending(|_| true);
         }
         let is_region =

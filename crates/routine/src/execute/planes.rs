@@ -1,9 +1,10 @@
-//! Sweeps as loops over planes, for those that read their own results in other columns or at
-//! run-time offsets, that assign one variable at several levels, or whose arguments overlap.
+//! Runs a sweep as a loop over planes. This is for sweeps that read their own results in other
+//! columns or at variable K offsets, that assign one variable at several levels, or that have
+//! aliased arguments.
 //!
-//! What the sweep assigns is kept in buffers, and one statement stores all that a level changes.
-//! An argument that the sweep also reaches under another name is instead stored in place, after
-//! each assignment to it.
+//! The variables that the sweep assigns are kept in buffers, and one statement stores all that a
+//! level changes. An argument that the sweep also accesses through an alias is instead stored in
+//! place, after each assignment to it.
 
 use std::slice;
 
@@ -27,7 +28,8 @@ pub(super) struct Planes {
     buffers: IndexMap<VariableId, Buffered>,
     /// The variables that are stored in their arguments.
     in_place: Vec<VariableId>,
-    /// For each open loop in [`lockstep`], its depth and where it still runs.
+    /// For each open loop in [`lockstep`], its depth and the mask of the points that are still
+    /// iterating.
     pub(super) running: Vec<(usize, FieldId)>,
 }
 
@@ -44,7 +46,7 @@ impl Planes {
         self.buffers.contains_key(&variable) || self.in_place.contains(&variable)
     }
 
-    /// What an assignment to a variable of this depth runs under, besides its guards and its level.
+    /// The masks of the open loops that restrict an assignment to a variable of this depth.
     pub(super) fn tests(&self, depth: usize) -> Vec<Test> {
         let loops = self.running.iter().filter(|running| depth <= running.0);
         loops.map(|running| (running.1, true)).collect()
@@ -72,7 +74,8 @@ impl Executor<'_> {
         Ok(())
     }
 
-    /// Starts a loop at this depth over some sections, each of which has its levels.
+    /// Prepares a loop at this depth by giving buffers to the variables that its sections assign.
+    /// The `arguments` get none, and are stored in place.
     pub(super) fn move_to_memory(
         &mut self,
         sections: &[(Extent, &[Step])],
@@ -140,13 +143,13 @@ impl Executor<'_> {
         (buffer, self.fields.leaf(Field::Memory(Memory::Buffer(buffer)), dtype, axes))
     }
 
-    /// The part of a store that assignments at these offsets from the current level reach.
+    /// Restricts a store to the levels that are assigned at these offsets from the current level.
     fn windowed(&mut self, mut store: Store, offsets: &[Option<i32>]) -> Store {
         let Planes { column, level, .. } = *self.planes();
         let Some((Axis::K, start, stop)) = store.ranges.last_mut() else {
             return Store { extent: store.extent.with(Axis::K, column), ..store };
         };
-        // A run-time offset sorts first.
+        // A variable K offset is `None`, which sorts first, so the store then keeps all its levels.
         if let (Some(_), Some(&Some(least)), Some(&Some(most))) =
             (level, offsets.iter().min(), offsets.iter().max())
         {
@@ -167,8 +170,8 @@ impl Executor<'_> {
         Ok(std::mem::replace(&mut self.body, outer))
     }
 
-    /// Stores all that has been assigned to buffers since the last time, in one statement with
-    /// some other stores.
+    /// Adds one statement with these stores and with all values that were assigned to buffers since
+    /// the last one.
     pub(super) fn store(&mut self, mut stores: Vec<Store>) {
         let Mode::Planes(Planes { buffers, .. }) = &self.mode else { return };
         for (variable, Buffered { stored, store }) in buffers {
@@ -178,7 +181,8 @@ impl Executor<'_> {
         self.push(stores);
     }
 
-    /// Ends a step. If it has changed a variable that is in place, all is stored now.
+    /// Ends a step. If the step has changed a variable that is stored in place, this stores that
+    /// variable and all buffers.
     pub(super) fn store_in_place(&mut self, step: &Step) {
         let Mode::Planes(Planes { column, in_place, .. }) = &self.mode else { return };
         if in_place.is_empty() || !self.loops.is_empty() {
@@ -221,22 +225,23 @@ impl Executor<'_> {
         };
         let columns = self.fields.inside(columns_of(assign), variable.axes.without(Axis::K.into()));
         tests.insert(0, (columns, true));
-        if has_levels && target.slide.is_none() {
+        if has_levels && target.variable_k.is_none() {
             let back = [0, 0, -target.offset[2]];
             tests.insert(0, (level, true));
             tests.iter_mut().for_each(|test| test.0 = self.fields.shift(test.0, back));
             let value = self.fields.shift(value, back);
             return self.fields.update(old, &tests, value);
         }
-        let Some(slide) = target.slide else {
+        let Some(variable_k) = target.variable_k else {
             let updated = self.fields.update(old, &tests, value);
             return self.fields.jump(updated, vec![(Dimension::K, plane)], column);
         };
-        let (mut level, here) = self.level(slide, target.offset[2], &[]);
+        let (mut level, here) = self.level(variable_k, target.offset[2], &[]);
         if self.flat.checked {
             // Checked mode reports only values, so a store outside the array leaves a fault in it.
             let nearest = self.nearest_level(target.variable, level).0;
-            (value, level) = (self.unless_moved(target.variable, [level, nearest], value), nearest);
+            (value, level) =
+                (self.fault_if_clamped(target.variable, [level, nearest], value), nearest);
         }
         let mut at_plane = |field| self.fields.jump(field, vec![(Dimension::K, plane)], column);
         let mut tests: Vec<Test> =
@@ -247,13 +252,13 @@ impl Executor<'_> {
     }
 }
 
-/// The vertical offsets at which steps assign each variable; `None` for a run-time offset.
+/// The vertical offsets at which steps assign each variable; `None` for a variable K offset.
 fn offsets<'s>(
     steps: impl IntoIterator<Item = &'s Step>,
 ) -> IndexMap<VariableId, Vec<Option<i32>>> {
     let mut offsets = IndexMap::<_, Vec<_>>::new();
     for Assign { target, .. } in assignments(steps) {
-        let offset = target.slide.is_none().then_some(target.offset[2]);
+        let offset = target.variable_k.is_none().then_some(target.offset[2]);
         offsets.entry(target.variable).or_default().push(offset);
     }
     offsets

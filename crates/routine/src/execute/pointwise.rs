@@ -8,7 +8,7 @@ use crate::fields::{FieldId, Loop, LoopKind, Test};
 use crate::flat::{VariableId, While, assignments};
 use crate::{Axes, Axis};
 
-/// The steps of a `while`, unless a routine says otherwise.
+/// The limit on the iterations of a `while`, unless a routine states another.
 const WHILE_LIMIT: u32 = 100_000;
 
 impl Executor<'_> {
@@ -27,7 +27,8 @@ impl Executor<'_> {
             state.keys().map(|variable| self.values[variable.index()]).collect();
         for (member, &variable) in state.keys().enumerate() {
             self.before_loop.entry(variable).or_insert(first[member]);
-            // Its axes are not known yet, and taking them all keeps it from being shifted.
+            // The axes of the state are not known yet. It gets all axes of its variable, so that no
+            // read at an offset is mistaken for a read at the same point.
             self.values[variable.index()] =
                 self.fields.state(id, nesting, member, (flat[variable].dtype, flat[variable].axes));
         }
@@ -70,7 +71,7 @@ impl Executor<'_> {
         let swept =
             if matches!(self.mode, Mode::Parallel) { Axes::default() } else { Axis::K.into() };
         let (code, message) = match facts.axes.without(variable.axes | swept).iter().next() {
-            _ if facts.is_unknowable() && !matches!(self.mode, Mode::Columns(_)) => {
+            _ if facts.is_unavailable() && !matches!(self.mode, Mode::Columns(_)) => {
                 ("E0610", "a value that changes in this loop is read at an offset".to_owned())
             }
             Some(axis) => (

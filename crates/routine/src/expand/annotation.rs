@@ -38,7 +38,8 @@ impl Expander<'_> {
         }
     }
 
-    /// A value as its annotation has it. `subject` says what is annotated, as in "`x`".
+    /// Checks a value against an annotation, and converts its literals to the annotated dtype.
+    /// `subject` names what is annotated in messages, as in "`x`".
     pub(super) fn conform(
         &mut self,
         value: Value,
@@ -84,7 +85,8 @@ impl Expander<'_> {
         }
     }
 
-    /// A value in a declared dtype. It must have that type, apart from the widths of its literals.
+    /// Converts a value to a declared dtype. It must have that dtype already, apart from the widths
+    /// of its literals.
     pub(super) fn agree(
         &mut self,
         point: Point,
@@ -93,7 +95,7 @@ impl Expander<'_> {
         span: Option<Span>,
     ) -> Checked<Point> {
         let adapts =
-            kind(point.dtype) == kind(dtype) && point.firm.is_none_or(|firm| firm == dtype);
+            kind(point.dtype) == kind(dtype) && point.strong.is_none_or(|strong| strong == dtype);
         let found = match point.literal {
             Some(value) if adapts && narrowed(value, dtype).is_none() => {
                 return Err(error("E0604", span, format!("{value} does not fit in {dtype}")));
@@ -155,7 +157,8 @@ impl Expander<'_> {
         }
     }
 
-    /// New variables of a type; `None` if the type leaves it to the first value what they are.
+    /// Adds the variables for a declaration. Returns `None` if the annotation is incomplete, so
+    /// that the first value decides.
     pub(super) fn declared(
         &mut self,
         name: &Name,

@@ -18,7 +18,7 @@ impl Expander<'_> {
     pub(super) fn literal(&mut self, value: Scalar) -> Point {
         let dtype = self.default_dtype(if value.dtype().is_float() { "float" } else { "int" });
         let constant = self.constant(narrowed(value, dtype).unwrap_or(value));
-        Point { firm: None, literal: Some(value), ..constant }
+        Point { strong: None, literal: Some(value), ..constant }
     }
 
     pub(super) fn convert(&mut self, a: Point, to: Dtype) -> Point {
@@ -50,14 +50,14 @@ impl Expander<'_> {
         if is_identity(op, a.dtype) {
             return Ok(a);
         }
-        let (dtype, firm) = self.meet(op.class(), &[a], span)?;
+        let (dtype, strong) = self.meet(op.class(), &[a], span)?;
         let operand = self.convert(a, dtype);
         let formula = self.formula(Formula::Unary(op, operand.formula));
-        let result = Point { formula, firm, open: a.open, ..operand };
+        let result = Point { formula, strong, open: a.open, ..operand };
         Ok(if op.is_predicate() { Point::new(result.formula, Dtype::Bool, a.axes) } else { result })
     }
 
-    /// A binary operation on any two values.
+    /// A binary operation on two numbers, or on an offset and an integer.
     pub(super) fn combine(
         &mut self,
         op: BinaryOp,
@@ -102,7 +102,7 @@ impl Expander<'_> {
             (BinaryOp::Maximum, Dtype::Bool) => BinaryOp::Or,
             _ => op,
         };
-        let (dtype, firm) = self.meet(class(op), &[a, b], span)?;
+        let (dtype, strong) = self.meet(class(op), &[a, b], span)?;
         let keeps_exponent = op == BinaryOp::Power && b.dtype.is_integer();
         let (a, b) =
             (self.convert(a, dtype), if keeps_exponent { b } else { self.convert(b, dtype) });
@@ -119,11 +119,12 @@ impl Expander<'_> {
         Ok(if op.is_predicate() {
             result(Dtype::Bool)
         } else {
-            Point { firm, open, ..result(dtype) }
+            Point { strong, open, ..result(dtype) }
         })
     }
 
-    /// The type in which an operation takes these operands, and its [firm](Point::firm) type.
+    /// The dtype in which an operation computes on these operands, and the [strong](Point::strong)
+    /// dtype of its result.
     pub(super) fn meet(
         &mut self,
         class: Class,
@@ -131,14 +132,15 @@ impl Expander<'_> {
         span: Option<Span>,
     ) -> Checked<(Dtype, Option<Dtype>)> {
         let promoted = operands.iter().map(|operand| operand.dtype).fold(Dtype::Bool, promote);
-        let firm = operands.iter().filter_map(|operand| operand.firm).reduce(promote);
+        let strong = operands.iter().filter_map(|operand| operand.strong).reduce(promote);
         match operand(class, promoted) {
-            Some(dtype) if dtype != promoted && firm.is_none() => {
+            Some(dtype) if dtype != promoted && strong.is_none() => {
                 Ok((self.default_dtype("float"), None))
             }
-            Some(dtype) => {
-                Ok((dtype, firm.map(|firm| if kind(firm) == kind(dtype) { firm } else { dtype })))
-            }
+            Some(dtype) => Ok((
+                dtype,
+                strong.map(|strong| if kind(strong) == kind(dtype) { strong } else { dtype }),
+            )),
             None => {
                 let (wanted, widest) = match class {
                     Class::Bool => ("a bool", Dtype::Bool),
@@ -154,7 +156,8 @@ impl Expander<'_> {
     }
 }
 
-/// An operation on two integer literals as Python has it; `None` leaves it to run time.
+/// Folds an operation on two integer literals with Python's semantics; `None` leaves it to run
+/// time.
 fn folded(op: BinaryOp, a: i64, b: i64, span: Option<Span>) -> Checked<Option<Scalar>> {
     let exact = match op {
         BinaryOp::Plus => a.checked_add(b),

@@ -1,4 +1,4 @@
-//! Assignments: which variable a target means, its type, and the guards that apply to it.
+//! The targets of assignments: names, tuples, components, elements and fields at offsets.
 
 use itir::{BinaryOp, Name, Span};
 
@@ -17,7 +17,7 @@ impl Expander<'_> {
         match (&target.node.form, value) {
             (Form::Tuple, Value::Tuple(members)) if members.len() == operands.len() => {
                 let members =
-                    members.into_iter().map(|member| self.frozen(member)).collect::<Vec<_>>();
+                    members.into_iter().map(|member| self.snapshot_all(member)).collect::<Vec<_>>();
                 operands.iter().zip(members).try_for_each(|(one, member)| self.assign(one, member))
             }
             (Form::Tuple, Value::Unknown) => {
@@ -52,7 +52,7 @@ impl Expander<'_> {
     /// `target op= value`
     pub(super) fn update(&mut self, target: &Expr, op: BinaryOp, value: &Expr) -> Checked<()> {
         let mut old = [self.value(target)?];
-        let change = self.after(&mut old, |this| this.value(value))?;
+        let change = self.preserving(&mut old, |this| this.value(value))?;
         let [old] = old;
         let new = self.combine(op, old, change, value.span)?;
         self.assign(target, new)
@@ -116,7 +116,8 @@ impl Expander<'_> {
             self.inside(guard, |this| this.write(target, value, span))?;
             hit = self.binary(BinaryOp::Or, hit, condition, span)?;
         }
-        // Checked mode reports only values, so a store outside the array leaves a fault in it.
+        // Checked mode reports only faults that reach an output, so a store outside the array
+        // writes a fault to its first element.
         if let (true, Some((first, Some(_)))) = (self.flat.checked, candidates.into_iter().next()) {
             let (missed, fault) =
                 (Context::Guard { condition: hit, holds: false }, self.outside(&array));
@@ -152,7 +153,7 @@ impl Expander<'_> {
     }
 }
 
-/// The name whose variables a target assigns.
+/// The name at the base of a target, such as `a` in `a.u[K + 1]`.
 pub(super) fn root(mut target: &Expr) -> Option<&Name> {
     loop {
         match &target.node.form {

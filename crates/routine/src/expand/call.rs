@@ -27,7 +27,7 @@ pub(super) struct Key {
     while_limit: Option<u32>,
 }
 
-/// An argument with its place, for each parameter that has one.
+/// For each parameter, the argument that a call gives and where that is written.
 pub(super) type Arguments = Vec<Option<(Value, Option<Span>)>>;
 
 impl Expander<'_> {
@@ -77,7 +77,7 @@ impl Expander<'_> {
             // A local that is declared but not assigned may be passed to a routine that assigns it.
             let is_target =
                 targets.contains_key(&routine.parameters[index].name) && root(operand).is_some();
-            let value = self.after(&mut values, |this| {
+            let value = self.preserving(&mut values, |this| {
                 if is_target { this.place(operand) } else { this.value(operand) }
             })?;
             let value = self.as_known(value);
@@ -172,7 +172,7 @@ impl Expander<'_> {
             }
             let value = value.replace(|leaf| match leaf {
                 Value::Point(point) if self.as_variable(point).is_none() && !changed.is_empty() => {
-                    self.shielded(leaf, &changed)
+                    self.snapshot_if_changed(leaf, &changed)
                 }
                 _ => leaf,
             });
@@ -195,12 +195,12 @@ impl Expander<'_> {
         leaves.filter_map(variable).collect()
     }
 
-    /// Binds a parameter. A field that is passed by name is the caller's own; anything else is a
-    /// copy, where the callee could change it or see it change.
+    /// Binds a parameter. A variable is passed by reference. Any other value is copied, if the
+    /// callee could change it or see it change.
     pub(super) fn receive(&mut self, parameter: &Parameter, value: Value) -> Checked<()> {
         let is_assigned = self.frame.targets.contains_key(&parameter.name);
         let value = value.map(&mut |leaf| -> Checked<Value> {
-            let Value::Point(point) = leaf else { return Ok(self.frozen(leaf)) };
+            let Value::Point(point) = leaf else { return Ok(self.snapshot_all(leaf)) };
             let is_field = |&variable: &VariableId| self.flat[variable].axes != Axes::default();
             let variable = self.as_variable(point).filter(is_field);
             let role = match (&self.flat[point.formula], variable) {
@@ -271,7 +271,8 @@ impl Expander<'_> {
         }
     }
 
-    /// `None` for arguments whose variables are too much trouble to find.
+    /// The key under which the result of a call is cached; `None` if an argument is unknown or has
+    /// data dimensions.
     fn key(&self, routine: &Routine, arguments: &Arguments) -> Option<Key> {
         let arguments: Vec<_> =
             arguments.iter().map(|argument| argument.clone().map(|(value, _)| value)).collect();
@@ -279,7 +280,7 @@ impl Expander<'_> {
         for leaf in arguments.iter().flatten().flat_map(Value::leaves) {
             let formula = match leaf {
                 Value::Point(point) => Some(point.formula),
-                Value::Offset(offset) => offset.slide.map(|slide| slide.formula),
+                Value::Offset(offset) => offset.variable_k.map(|variable_k| variable_k.formula),
                 _ => return None,
             };
             writes.extend(
@@ -304,7 +305,7 @@ impl Expander<'_> {
         if let Some(targets) = self.targets.get(&routine.name) {
             return targets.clone();
         }
-        // A routine that calls itself finds this.
+        // The empty entry ends the recursion for a routine that calls itself.
         self.targets.insert(routine.name.clone(), Rc::default());
         let (mut assigned, mut evaluated, mut counts) =
             (Vec::new(), Vec::new(), FxHashMap::default());

@@ -20,7 +20,8 @@ impl Expander<'_> {
         let (depth, mut returns) = (self.context.len(), false);
         if order == Order::Parallel {
             for section in sections {
-                // A local goes on past the ends of the domain, for stencils that read it there.
+                // An interval that touches an end of the domain is left open there, so that its
+                // locals have values beyond the domain for reads at an offset.
                 let (start, stop) = section.interval.closed();
                 let open = |bound, end| Some(bound).filter(|&bound| bound != end);
                 let levels =

@@ -29,7 +29,7 @@ impl Expander<'_> {
         returns
     }
 
-    /// Keeps the points that have returned out of what follows.
+    /// Guards the following statements, so that they skip the points that have returned.
     fn after_return(&mut self) {
         let returned = self.returned();
         let returned = self.read(Read::centre(returned));
@@ -37,7 +37,8 @@ impl Expander<'_> {
         self.context.push(Context::Running { returned, first_local: self.frame.first_local });
     }
 
-    /// Reports a statement's error, and does enough of the statement that no other follows from it.
+    /// Reports a statement's error, and gives its target an unknown value, so that no further
+    /// errors follow from it.
     fn recover(&mut self, stmt: &Stmt, error: itir::Diagnostic) -> bool {
         self.report(if error.labels.is_empty() { error.with_label(stmt.span, "") } else { error });
         let target = match &*stmt.action {
@@ -101,7 +102,7 @@ impl Expander<'_> {
         Err(error("E0110", span, message))
     }
 
-    /// A condition, or after an error in it any other.
+    /// Evaluates a condition. If that fails, it reports the error and goes on with `True`.
     fn test(&mut self, condition: &Expr) -> Point {
         let test = self.condition(condition);
         let test = test.and_then(|test| self.check_levels(test, condition.span).map(|()| test));
@@ -135,7 +136,8 @@ impl Expander<'_> {
         Ok(then_returns && otherwise_returns)
     }
 
-    /// Expands what may not run, and returns the variables that it would assign for the first time.
+    /// Expands statements that may not run. The variables that they assign for the first time are
+    /// returned, and still count as unassigned.
     fn tentatively<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> (T, Vec<VariableId>) {
         let mark = self.trail.len();
         let result = body(self);

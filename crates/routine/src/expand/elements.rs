@@ -32,7 +32,7 @@ impl Expander<'_> {
         Ok(Value::Point(value))
     }
 
-    /// What a data index outside its dimension reads.
+    /// The value that a data index outside its dimension reads: zero, or in checked mode a fault.
     pub(super) fn outside(&mut self, array: &Array) -> Point {
         let (variable, dtype) = (array.read.variable, self.flat[array.read.variable].dtype);
         let formula = match self.flat.checked {
@@ -86,7 +86,8 @@ impl Expander<'_> {
         Ok(Some((array, points)))
     }
 
-    /// The elements of a split array that indices may mean, each with the condition that they do.
+    /// The elements of a [split](Array::split) array that these indices may select, each with the
+    /// condition under which they do.
     pub(super) fn candidates(
         &mut self,
         array: &Array,

@@ -91,7 +91,8 @@ impl Expander<'_> {
         }
     }
 
-    /// `given` is `None` in a check, and holds `None` for an argument of no stated type.
+    /// The value of a parameter of the entry. `given` is `None` when a library is checked, and
+    /// `Some(None)` for an argument whose type the caller does not state.
     fn parameter(
         &mut self,
         routine: &Routine,
@@ -140,7 +141,8 @@ impl Expander<'_> {
         Ok(value)
     }
 
-    /// A parameter as far as its annotation tells.
+    /// The value of a parameter from its annotation alone, which is unknown if that leaves the
+    /// dtype open.
     fn declared_parameter(&mut self, routine: &Routine, parameter: &Parameter) -> Checked<Value> {
         let Some(annotation) = &parameter.annotation else { return Ok(Value::Unknown) };
         let dtype =
@@ -162,7 +164,7 @@ impl Expander<'_> {
         }
     }
 
-    /// A parameter whose annotation leaves its type open, as the argument that is guessed for it.
+    /// The value that is guessed for a parameter whose annotation leaves its type open.
     fn guessed(&mut self, routine: &Routine, index: usize) -> Checked<Value> {
         let parameter = &routine.parameters[index];
         let Some((dtype, axes)) = self.guesses.get(index) else { return Ok(Value::Unknown) };
@@ -205,7 +207,7 @@ impl Expander<'_> {
         let Parameter { name, access, span, .. } = parameter;
         let field = |this: &mut Self, name: &Name, axes| {
             let argument = this.argument_named(name.clone(), dtype, axes, *access, *span);
-            let variable = this.housed(argument, Vec::new(), *access);
+            let variable = this.argument_variable(argument, Vec::new(), *access);
             Value::Point(this.read(Read::centre(variable)))
         };
         match annotation {
@@ -227,10 +229,10 @@ impl Expander<'_> {
                 );
                 if split {
                     for position in 0..self.count(shape, *span)? {
-                        self.housed(argument, unravel(position, shape), *access);
+                        self.argument_variable(argument, unravel(position, shape), *access);
                     }
                 } else {
-                    self.housed(argument, Vec::new(), Access::In);
+                    self.argument_variable(argument, Vec::new(), Access::In);
                 }
                 Ok(Value::Array(Array { read, shape: shape.clone(), split }))
             }
@@ -268,7 +270,7 @@ impl Expander<'_> {
 
     /// The variable for an argument, or for one of its elements. A field that is passed for
     /// several parameters is one variable.
-    pub(super) fn housed(
+    pub(super) fn argument_variable(
         &mut self,
         argument: usize,
         element: Vec<u32>,
@@ -281,7 +283,7 @@ impl Expander<'_> {
         if first != argument
             && shape.is_empty()
             && let Some(&same) =
-                self.housed.iter().find(|&&one| self.flat.argument(one) == Some(first))
+                self.argument_variables.iter().find(|&&one| self.flat.argument(one) == Some(first))
         {
             if role == Role::Argument {
                 self.states[same.index()].role = role;
@@ -291,7 +293,7 @@ impl Expander<'_> {
         let (name, home) = (Some(name.clone()), Some(Home { argument, element }));
         let axes = axes.unwrap_or_default();
         let variable = self.variable(Variable { name, dtype, axes, home, depth: 0, span }, role);
-        self.housed.push(variable);
+        self.argument_variables.push(variable);
         variable
     }
 }

@@ -1,4 +1,4 @@
-//! Expressions: names, arithmetic with its promotions, and selections.
+//! Evaluates an expression by its form, and looks up its names.
 
 use itir::limits::{DEPTH, deep, too_deep};
 use itir::{Dtype, Name, Span, UnaryOp};
@@ -14,7 +14,7 @@ use crate::flat::Formula;
 const TUPLE_DEPTH: usize = 32;
 
 impl Expander<'_> {
-    /// The value of an expression, all of which has been assigned.
+    /// The value of an expression. It is an error if it reads a variable that is still unassigned.
     pub(super) fn value(&mut self, expr: &Expr) -> Checked<Value> {
         let value = self.place(expr)?;
         value.map(&mut |leaf| self.readable(leaf, expr.span))
@@ -70,7 +70,7 @@ impl Expander<'_> {
             Form::Literal(value) => Ok(Value::Point(self.literal(*value))),
             Form::Typed(value) => Ok(Value::Point(self.constant(*value))),
             Form::Name(name) => self.lookup(name, span),
-            &Form::Axis(axis) => Ok(Value::Offset(Offset { axis, by: 0, slide: None })),
+            &Form::Axis(axis) => Ok(Value::Offset(Offset { axis, by: 0, variable_k: None })),
             Form::Position => self.position(&operands[0]),
             Form::Unary(op) => match self.value(&operands[0])? {
                 Value::Offset(offset) if *op == UnaryOp::Neg => self.reversed(offset, span),
@@ -108,7 +108,7 @@ impl Expander<'_> {
     fn values(&mut self, operands: &[Expr]) -> Checked<Vec<Value>> {
         let mut values = Vec::new();
         for operand in operands {
-            let value = self.after(&mut values, |this| this.value(operand))?;
+            let value = self.preserving(&mut values, |this| this.value(operand))?;
             values.push(value);
         }
         Ok(values)
@@ -149,7 +149,7 @@ impl Expander<'_> {
 
     fn position(&mut self, axis: &Expr) -> Checked<Value> {
         let axis = match self.value(axis)? {
-            Value::Offset(Offset { axis, by: 0, slide: None }) => axis,
+            Value::Offset(Offset { axis, by: 0, variable_k: None }) => axis,
             Value::Unknown => return Ok(Value::Unknown),
             other => {
                 let error = error("E0606", axis.span, "`index` takes an axis: I, J or K");

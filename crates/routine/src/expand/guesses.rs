@@ -1,10 +1,12 @@
 //! Looks for arguments that a routine without annotations accepts.
 //!
-//! Each open parameter starts as the widest argument, a `float64` field over all three axes. An
-//! error that a narrower value would avoid leaves a [`Constraint`] on the parameters that the value gets
-//! its type from, and the routine is expanded again with those narrowed. Promotion is monotone, so
-//! the guesses stay the widest that can work, and an error that outlasts them holds for all
-//! arguments. In `if n: x = a[K + n]`, the condition makes `n` a `bool`, which is no offset.
+//! Each parameter with an open type starts as the widest argument, a `float64` field over all three
+//! axes. An error that a narrower value would avoid puts a [`Constraint`] on the parameters that
+//! the value gets its type from, and the routine is expanded again with those narrowed.
+//!
+//! Promotion is monotone, so the guesses stay the widest that can work, and an error that remains
+//! at the end holds for all arguments. In `if n: x = a[K + n]`, the condition narrows `n` to a
+//! `bool`, and the error that remains is that a `bool` is no offset.
 
 use std::ops::BitOr;
 
@@ -39,14 +41,14 @@ impl BitOr for Open {
     }
 }
 
-/// What would avoid an error.
+/// What a value would have to be for an error not to arise.
 #[derive(Clone, Copy)]
 pub(super) enum Constraint {
     /// A dtype that is no wider than this.
     AtMost(Dtype),
     /// No axes but these.
     Within(Axes),
-    /// An array of this rank, which has these axes unless another routine passes it.
+    /// An array of lower rank. It has these axes, unless another routine passes it.
     Rank(Axes),
     /// A vector or data dimensions, of which nothing more is known.
     Shaped,
@@ -63,7 +65,7 @@ pub(crate) struct Guesses {
     constraints: Vec<(Open, Constraint)>,
     /// The components that are asked of parameters, which makes those vectors.
     components: IndexSet<(Open, Name)>,
-    /// How many of them the current expansion began with.
+    /// The number of components that were known when the current expansion began.
     known: usize,
 }
 
@@ -97,7 +99,8 @@ impl Guesses {
         self.constraints.truncate(mark);
     }
 
-    /// Meets the constraints of one expansion, and says whether that has changed a guess.
+    /// Narrows the guesses by the constraints from one expansion, and returns whether any has
+    /// changed.
     pub(crate) fn narrow(&mut self) -> bool {
         let before = self.types.clone();
         for (open, constraint) in std::mem::take(&mut self.constraints) {
@@ -119,7 +122,7 @@ impl Guesses {
 }
 
 impl Expander<'_> {
-    /// Notes what the parameters behind a value would have to be for an error not to arise.
+    /// Puts a constraint on the parameters that a value gets its type from.
     pub(super) fn constrain(&mut self, point: Point, constraint: Constraint) {
         let open = match constraint {
             Constraint::Within(_) | Constraint::Rank(_) => self.open_axes([point.formula]),
@@ -128,7 +131,7 @@ impl Expander<'_> {
         self.guesses.constraints.push((open, constraint));
     }
 
-    /// The same for each point in some values. It passes their error on.
+    /// Constrains each point in some values, and returns `error` unchanged.
     pub(super) fn constraining<'v>(
         &mut self,
         values: impl IntoIterator<Item = &'v Value>,
@@ -143,7 +146,8 @@ impl Expander<'_> {
         error
     }
 
-    /// The same for two values that differ in structure, of which a point could match the other.
+    /// Constrains two values that differ in structure: if one is a point, it would need the
+    /// structure of the other. Returns `error` unchanged.
     pub(super) fn constraining_alike(
         &mut self,
         pair: [&Value; 2],

@@ -1,4 +1,4 @@
-//! Offsets, and what can be indexed: fields, data dimensions, tuples and vectors.
+//! Offsets, and the indexing of fields, tuples and vectors.
 
 use itir::{BinaryOp, Dtype, Name, Span, UnaryOp};
 
@@ -56,8 +56,10 @@ impl Expander<'_> {
         let here =
             Point::new(self.formula(Formula::Position(Axis::K)), Dtype::Int32, Axis::K.into());
         let level = self.distance(level, span)?;
-        let slide = Some(self.binary(BinaryOp::Minus, level, here, span)?);
-        field.map(&mut |field| self.shift(field, &[Offset { axis: Axis::K, by: 0, slide }], span))
+        let variable_k = Some(self.binary(BinaryOp::Minus, level, here, span)?);
+        field.map(&mut |field| {
+            self.shift(field, &[Offset { axis: Axis::K, by: 0, variable_k }], span)
+        })
     }
 
     /// Reads indices as offsets. Integers stand for the field's axes, or for all three.
@@ -94,7 +96,7 @@ impl Expander<'_> {
                 Value::Point(by) if !by_name => {
                     let axis =
                         counted.next().filter(|_| *field != Value::Unknown || indices.len() == 3);
-                    let origin = Offset { axis: axis.unwrap_or(Axis::K), by: 0, slide: None };
+                    let origin = Offset { axis: axis.unwrap_or(Axis::K), by: 0, variable_k: None };
                     self.moved(origin, BinaryOp::Plus, by, *span)?
                 }
                 _ => {
@@ -106,7 +108,7 @@ impl Expander<'_> {
                     ));
                 }
             };
-            let (axis, moves) = (offset.axis.name(), offset.by != 0 || offset.slide.is_some());
+            let (axis, moves) = (offset.axis.name(), offset.by != 0 || offset.variable_k.is_some());
             if by_name && offsets.iter().any(|earlier| earlier.axis == offset.axis) {
                 return Err(error("E0606", *span, format!("there are two offsets along {axis}")));
             }
@@ -131,8 +133,9 @@ impl Expander<'_> {
     }
 
     fn shift(&mut self, field: Value, offsets: &[Offset], span: Option<Span>) -> Checked<Value> {
-        // Indices that were computed at run time belong to the point where they were computed.
-        let is_plain = |read: &Read| read.slide.is_none() && read.element.is_empty();
+        // A read with run-time indices is copied before it is shifted, so that the indices move
+        // with it.
+        let is_plain = |read: &Read| read.variable_k.is_none() && read.element.is_empty();
         let mut read = match (&field, self.as_read(&field).filter(is_plain)) {
             (_, Some(read)) => read,
             (Value::Unknown, _) => return Ok(field),
@@ -146,8 +149,8 @@ impl Expander<'_> {
         {
             let total = &mut read.offset[offset.axis as usize];
             *total = bounded(i128::from(*total) + i128::from(offset.by), span)?;
-            if let Some(slide) = offset.slide {
-                (read.slide, axes) = (Some(slide.formula), axes | slide.axes);
+            if let Some(variable_k) = offset.variable_k {
+                (read.variable_k, axes) = (Some(variable_k.formula), axes | variable_k.axes);
             }
         }
         Ok(match field {
@@ -174,17 +177,20 @@ impl Expander<'_> {
             return Err(error("E0606", span, message).with_help("only K may vary at run time"));
         }
         let by = self.distance(by, span)?;
-        let slide = match (offset.slide, op) {
-            (Some(slide), _) => self.binary(op, slide, by, span)?,
+        let variable_k = match (offset.variable_k, op) {
+            (Some(variable_k), _) => self.binary(op, variable_k, by, span)?,
             (None, BinaryOp::Minus) => self.unary(UnaryOp::Neg, by, span)?,
             (None, _) => by,
         };
-        Ok(Offset { slide: Some(slide), ..offset })
+        Ok(Offset { variable_k: Some(variable_k), ..offset })
     }
 
     pub(super) fn reversed(&mut self, offset: Offset, span: Option<Span>) -> Checked<Value> {
-        let slide = offset.slide.map(|slide| self.unary(UnaryOp::Neg, slide, span)).transpose()?;
-        Ok(Value::Offset(Offset { by: -offset.by, slide, ..offset }))
+        let variable_k = offset
+            .variable_k
+            .map(|variable_k| self.unary(UnaryOp::Neg, variable_k, span))
+            .transpose()?;
+        Ok(Value::Offset(Offset { by: -offset.by, variable_k, ..offset }))
     }
 
     pub(super) fn distance(&mut self, by: Point, span: Option<Span>) -> Checked<Point> {
@@ -207,7 +213,7 @@ impl Expander<'_> {
         self.component(&vector, name, span)
     }
 
-    /// [`component`] of a value that may be a guess.
+    /// As [`component`], and a missing component constrains the guessed parameter that lacks it.
     pub(super) fn component(
         &mut self,
         vector: &Value,

@@ -1,4 +1,5 @@
-//! The levels at which a local is still unassigned, and the reads that are certain to meet them.
+//! Tracks the levels at which a local is still unassigned, and refuses the reads that are certain
+//! to touch them.
 //!
 //! Levels are compared on a domain that is deep enough to keep its two ends apart.
 
@@ -16,12 +17,13 @@ pub(super) type Levels = (Bound, Bound);
 /// A sequential computation.
 pub(super) struct Sweep {
     pub(super) forward: bool,
-    /// For each variable that it has assigned so far, the gaps from before it began.
+    /// For each variable that it has assigned so far, the levels that were unassigned before it
+    /// began.
     pub(super) gaps: FxHashMap<VariableId, Vec<Levels>>,
 }
 
 impl Expander<'_> {
-    /// Notes the levels that an assignment here may reach.
+    /// Notes the levels that an assignment here may write.
     pub(super) fn cover(&mut self, target: &Read) {
         let variable = &self.flat[target.variable];
         let (start, stop) = match target.is_vertical() || !variable.axes.contains(Axis::K) {
@@ -111,7 +113,7 @@ fn certain_reads(flat: &Flat, root: FormulaId) -> Vec<&Read> {
     while let Some(id) = pending.pop() {
         match flat[id] {
             _ if !seen.insert(id) => {}
-            Formula::Read(ref read) if read.slide.is_none() => reads.push(read),
+            Formula::Read(ref read) if read.variable_k.is_none() => reads.push(read),
             Formula::Unary(_, a) | Formula::Cast(_, a) | Formula::Select(a, ..) => pending.push(a),
             Formula::Binary(_, a, b) => pending.extend([b, a]),
             _ => {}

@@ -10,8 +10,10 @@ use crate::flat::{Read, Variable, VariableId};
 use crate::types::{kind, promote};
 
 impl Expander<'_> {
-    /// What a name stands for once it is assigned. A literal that is a name's only value, and under
-    /// no condition, stays a literal, which a horizontal offset can be.
+    /// Assigns a value to a name, and returns what the name then stands for.
+    ///
+    /// A name that is assigned only once, with a literal and under no condition, stands for that
+    /// literal. It can then be a horizontal offset, which must be constant.
     pub(super) fn bind(
         &mut self,
         old: Option<Value>,
@@ -36,7 +38,7 @@ impl Expander<'_> {
         role: Role,
         span: Option<Span>,
     ) -> Checked<Value> {
-        let value = if value.members().is_empty() { value } else { self.frozen(value) };
+        let value = if value.members().is_empty() { value } else { self.snapshot_all(value) };
         match (old, value) {
             (Some(Value::Unknown), _) => Ok(Value::Unknown),
             (None, Value::Unknown) => {
@@ -70,10 +72,10 @@ impl Expander<'_> {
                 ))
             }
             (None | Some(Value::Offset(_)), Value::Offset(mut offset)) => {
-                if let Some(slide) = &mut offset.slide {
-                    let variable = self.local(name, (slide.dtype, Axes::IJK), role, span);
-                    self.write(Read::centre(variable), *slide, span)?;
-                    *slide = self.read(Read::centre(variable));
+                if let Some(variable_k) = &mut offset.variable_k {
+                    let variable = self.local(name, (variable_k.dtype, Axes::IJK), role, span);
+                    self.write(Read::centre(variable), *variable_k, span)?;
+                    *variable_k = self.read(Read::centre(variable));
                 }
                 Ok(Value::Offset(offset))
             }
@@ -145,7 +147,7 @@ impl Expander<'_> {
         let is_own = variable.index() >= self.frame.first_local;
         // A variable keeps its type for a value that only a literal makes wider.
         let agrees =
-            kind(value.dtype) == kind(dtype) && value.firm.is_none_or(|firm| firm == dtype);
+            kind(value.dtype) == kind(dtype) && value.strong.is_none_or(|strong| strong == dtype);
         let needed = if agrees { dtype } else { value.dtype };
         let wider = if enclosing.is_empty() { needed } else { promote(dtype, needed) };
         let State { writes, mut open, .. } = self.states[variable.index()];

@@ -12,7 +12,7 @@ use crate::Axes;
 use crate::flat::{Formula, Read, Variable, VariableId, assignments};
 
 impl Expander<'_> {
-    /// A new variable that holds a value at all points, whatever encloses the statement.
+    /// Copies a value into a new variable at all points, whatever guards enclose the statement.
     pub(super) fn copy(
         &mut self,
         name: Option<&Name>,
@@ -40,11 +40,12 @@ impl Expander<'_> {
             return value;
         }
         let variable = self.copy(None, value, Role::Snapshot, None);
-        Point { firm: value.firm, ..self.read(Read::centre(variable)) }
+        Point { strong: value.strong, ..self.read(Read::centre(variable)) }
     }
 
-    /// Evaluates a later operand. Earlier ones keep their values, whatever its calls assign.
-    pub(super) fn after<T>(
+    /// Evaluates a later operand, and preserves the values of the `earlier` ones if its calls
+    /// assign variables that they read.
+    pub(super) fn preserving<T>(
         &mut self,
         earlier: &mut [Value],
         later: impl FnOnce(&mut Self) -> Checked<T>,
@@ -55,18 +56,23 @@ impl Expander<'_> {
             let steps = self.flat.steps.split_off(mark);
             let changed = assignments(&steps).iter().map(|assign| assign.target.variable).collect();
             for value in earlier {
-                *value = value.clone().replace(|leaf| self.shielded(leaf, &changed));
+                *value = value.clone().replace(|leaf| self.snapshot_if_changed(leaf, &changed));
             }
             self.flat.steps.extend(steps);
         }
         Ok(result)
     }
 
-    /// A value without members as it is now, whatever is assigned to these variables.
-    pub(super) fn shielded(&mut self, leaf: Value, changed: &FxHashSet<VariableId>) -> Value {
+    /// Takes a snapshot of a value without members, if it reads one of the `changed` variables or
+    /// an alias of one.
+    pub(super) fn snapshot_if_changed(
+        &mut self,
+        leaf: Value,
+        changed: &FxHashSet<VariableId>,
+    ) -> Value {
         let point = match leaf {
             Value::Point(point) => Some(point),
-            Value::Offset(offset) => offset.slide,
+            Value::Offset(offset) => offset.variable_k,
             _ => None,
         };
         let reads = self.flat.reads(point.map(|point| point.formula));
@@ -75,15 +81,15 @@ impl Expander<'_> {
                 || !self.flat.aliases.is_empty()
                     && changed.iter().any(|&other| self.flat.overlap(variable, other))
         };
-        if reads.iter().any(|read| changes(read.variable)) { self.frozen(leaf) } else { leaf }
+        if reads.iter().any(|read| changes(read.variable)) { self.snapshot_all(leaf) } else { leaf }
     }
 
     /// Takes a snapshot of everything in a value.
-    pub(super) fn frozen(&mut self, value: Value) -> Value {
+    pub(super) fn snapshot_all(&mut self, value: Value) -> Value {
         value.replace(|leaf| match leaf {
             Value::Point(point) => Value::Point(self.snapshot(point)),
             Value::Offset(offset) => Value::Offset(Offset {
-                slide: offset.slide.map(|slide| self.snapshot(slide)),
+                variable_k: offset.variable_k.map(|variable_k| self.snapshot(variable_k)),
                 ..offset
             }),
             other => other,

@@ -1,7 +1,8 @@
 //! The dtypes of outputs that neither an annotation nor an array states.
 //!
-//! An output may be read, and assigned in loops and callees, so its dtype must be known before its
-//! first use. The routine is therefore rehearsed with ever wider outputs, until they hold all.
+//! An output may be read, and may be assigned in loops and callees, so its dtype must be known
+//! before its first use. The routine is therefore expanded in dry runs with ever wider outputs,
+//! until each can hold all values that are assigned to it.
 
 use itir::Dtype;
 
@@ -23,7 +24,7 @@ impl Expander<'_> {
     ) -> Vec<Option<Dtype>> {
         let mut dtypes = vec![None; open.len()];
         while !open.is_empty() {
-            let found = self.rehearse(routine, arguments.clone(), open.iter().zip(&dtypes));
+            let found = self.dry_run(routine, arguments.clone(), open.iter().zip(&dtypes));
             let wider =
                 |(old, new): (&Option<Dtype>, _)| old.iter().copied().chain(new).reduce(promote);
             let wider: Vec<_> = dtypes.iter().zip(found).map(wider).collect();
@@ -35,7 +36,7 @@ impl Expander<'_> {
     }
 
     /// Expands a call only to see what it assigns to some outputs, and leaves no steps or errors.
-    fn rehearse<'o>(
+    fn dry_run<'o>(
         &mut self,
         routine: &Routine,
         mut arguments: Arguments,
@@ -76,11 +77,11 @@ pub(super) fn open_axes(parameter: &Parameter) -> Option<Axes> {
 
 /// The dtype that holds all these values. Literals count only where the others cannot hold them.
 fn widest(values: &[Point]) -> Option<Dtype> {
-    let firm = values.iter().filter(|value| value.firm.is_some()).map(|value| value.dtype);
-    let firm = firm.reduce(promote);
+    let strong = values.iter().filter(|value| value.strong.is_some()).map(|value| value.dtype);
+    let strong = strong.reduce(promote);
     let adapts = |value: &Point, to: Dtype| {
         kind(value.dtype) <= kind(to) && value.literal.is_none_or(|one| narrowed(one, to).is_some())
     };
-    let others = values.iter().filter(|value| !firm.is_some_and(|firm| adapts(value, firm)));
-    others.map(|value| value.dtype).chain(firm).reduce(promote)
+    let others = values.iter().filter(|value| !strong.is_some_and(|strong| adapts(value, strong)));
+    others.map(|value| value.dtype).chain(strong).reduce(promote)
 }

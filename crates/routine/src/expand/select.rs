@@ -21,7 +21,7 @@ impl Expander<'_> {
             false => this.value(expr),
         };
         let mut a = [branch(self, true, &operands[1])?];
-        let b = self.after(&mut a, |this| branch(this, false, &operands[2]))?;
+        let b = self.preserving(&mut a, |this| branch(this, false, &operands[2]))?;
         self.choose(condition, &a[0], &b, span)
     }
 
@@ -43,7 +43,7 @@ impl Expander<'_> {
                     all = Some(Value::Point(condition));
                     self.context.push(Context::Guard { condition, holds: true });
                 }
-                let right = self.after(&mut left, |this| this.value(operand))?;
+                let right = self.preserving(&mut left, |this| this.value(operand))?;
                 let [old] = std::mem::replace(&mut left, [right.clone()]);
                 let (test, no) = (self.combine(op, old, right, span)?, self.constant(false.into()));
                 all = Some(match all {
@@ -90,9 +90,9 @@ impl Expander<'_> {
     }
 
     pub(super) fn select(&mut self, condition: Point, a: Point, b: Point) -> Checked<Point> {
-        let ((dtype, firm), open) = (self.meet(Class::Scalar, &[a, b], None)?, a.open | b.open);
+        let ((dtype, strong), open) = (self.meet(Class::Scalar, &[a, b], None)?, a.open | b.open);
         let (a, b) = (self.convert(a, dtype), self.convert(b, dtype));
         let formula = self.formula(Formula::Select(condition.formula, a.formula, b.formula));
-        Ok(Point { firm, open, ..Point::new(formula, dtype, condition.axes | a.axes | b.axes) })
+        Ok(Point { strong, open, ..Point::new(formula, dtype, condition.axes | a.axes | b.axes) })
     }
 }

@@ -1,4 +1,4 @@
-//! What an expression comes to during expansion.
+//! The values of expressions during expansion.
 
 use std::fmt;
 
@@ -28,11 +28,12 @@ pub(super) enum Value {
 pub(super) struct Point {
     pub(super) formula: FormulaId,
     pub(super) dtype: Dtype,
-    /// It varies along no others.
+    /// The axes along which it may vary.
     pub(super) axes: Axes,
-    /// The type that it would have if its literals took that of their fellow operands; `None` if it
-    /// is made of literals alone.
-    pub(super) firm: Option<Dtype>,
+    /// Its dtype if literals are weakly typed, and so adapt to the other operands. For `x * 2.0`
+    /// with a `float32` field `x`, that is `float32`, while `dtype` is `float64`. It is `None` for
+    /// a value that is made of literals alone.
+    pub(super) strong: Option<Dtype>,
     /// Its value in 64 bits, if it is a literal.
     pub(super) literal: Option<Scalar>,
     /// In a check, the parameters that its dtype is promoted from.
@@ -41,7 +42,7 @@ pub(super) struct Point {
 
 impl Point {
     pub(super) fn new(formula: FormulaId, dtype: Dtype, axes: Axes) -> Point {
-        Point { formula, dtype, axes, firm: Some(dtype), literal: None, open: Open::default() }
+        Point { formula, dtype, axes, strong: Some(dtype), literal: None, open: Open::default() }
     }
 }
 
@@ -50,8 +51,8 @@ impl Point {
 pub(super) struct Offset {
     pub(super) axis: Axis,
     pub(super) by: i32,
-    /// An `int64` that is added at run time.
-    pub(super) slide: Option<Point>,
+    /// The variable K offset: an `int64` that is added to `by` at run time.
+    pub(super) variable_k: Option<Point>,
 }
 
 /// A field with data dimensions.
@@ -59,8 +60,8 @@ pub(super) struct Offset {
 pub(super) struct Array {
     pub(super) read: Read,
     pub(super) shape: Vec<u32>,
-    /// Whether each element is a variable, so that it can be assigned. They follow the one that is
-    /// read, in row-major order.
+    /// Whether each element is a variable of its own, so that it can be assigned. Those variables
+    /// start at `read.variable`, in row-major order.
     pub(super) split: bool,
 }
 
@@ -109,7 +110,7 @@ impl Value {
         value
     }
 
-    /// The levels of tuples and vectors in it, and the number of its parts.
+    /// How deeply its tuples and vectors nest, and the number of values in it.
     pub(super) fn measure(&self) -> (usize, usize) {
         let members = self.members().into_iter().map(Value::measure);
         members.fold((0, 1), |(depth, size), member| (depth.max(member.0 + 1), size + member.1))

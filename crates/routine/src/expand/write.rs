@@ -10,9 +10,10 @@ use crate::types::{kind, promote};
 use crate::{Axes, Axis, Conventions};
 
 impl Expander<'_> {
-    /// Assigns a variable at the points that get here.
+    /// Assigns a variable at the points where the enclosing guards hold.
     pub(super) fn write(&mut self, target: Read, value: Point, span: Option<Span>) -> Checked<()> {
-        // A local that is returned as it stands is zero at the levels that it lacks.
+        // Returning a local is no error if some of its levels are unassigned: the result is zero
+        // there.
         let is_result = self.states[target.variable.index()].role == Role::Result;
         if !is_result || self.as_variable(value).is_none() {
             self.check_levels(value, span)?;
@@ -30,7 +31,7 @@ impl Expander<'_> {
         let message = if target.offset[..2] != [0, 0] {
             format!("`{name}` cannot be assigned at a horizontal offset")
         } else if target.is_vertical() && !swept {
-            // A caller may be in such a computation.
+            // A caller may run this routine inside such a computation.
             let field = self.read(Read::centre(target.variable));
             self.constrain(field, Constraint::Passed);
             format!("only a FORWARD or BACKWARD computation can assign `{name}` at another level")
@@ -63,11 +64,11 @@ impl Expander<'_> {
         let name = name.clone().unwrap_or_default();
         let value_kind = kind(value.dtype);
         let is_wider = value_kind > kind(dtype)
-            || value.firm.is_some_and(|firm| promote(firm, dtype) != dtype);
+            || value.strong.is_some_and(|strong| promote(strong, dtype) != dtype);
         match self.states[variable.index()].role {
             Role::Input => Err(read_only(&name, span, origin)),
             Role::Snapshot => Err(error("E0609", span, "this is a value, and cannot be assigned")),
-            Role::Declared if value.firm.is_some() || value_kind >= kind(dtype) => {
+            Role::Declared if value.strong.is_some() || value_kind >= kind(dtype) => {
                 let agreed = self.agree(value, dtype, &format!("`{name}`"), span);
                 agreed.map_err(|error| error.with_label(origin, "declared here"))
             }
@@ -87,7 +88,9 @@ impl Expander<'_> {
             (&self.flat[target.variable], &self.states[target.variable.index()]);
         let is_local =
             variable.home.is_none() && !matches!(state.role, Role::Result | Role::Returned);
-        // Only neighbours can see a first value outside its branch, and it serves them best.
+        // The first assignment of a local ignores the conditions around it, though not the regions.
+        // Outside the branch only a read from a neighbour can see the value, and that read needs
+        // it.
         let holds_everywhere = state.writes == 0
             && matches!(state.role, Role::Inferred | Role::Declared | Role::Result)
             && self.flat.conventions == Conventions::Itir
@@ -128,8 +131,10 @@ impl Expander<'_> {
     ) {
         self.states[target.variable.index()].writes += 1;
         if !self.flat.aliases.is_empty() {
-            let changed =
-                self.housed.iter().filter(|&&one| self.flat.overlap(one, target.variable));
+            let changed = self
+                .argument_variables
+                .iter()
+                .filter(|&&one| self.flat.overlap(one, target.variable));
             changed.for_each(|variable| self.states[variable.index()].writes += 1);
         }
         self.effects += usize::from(target.variable.index() < self.frame.first_local);

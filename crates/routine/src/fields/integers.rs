@@ -1,4 +1,5 @@
-//! Integers that are simpler than they are written: sums that need no 64 bits, and region ids.
+//! Simplifications of integers: sums that fit in 32 bits, and tests of the region ids of fused
+//! fencils.
 
 use itir::limits::deep;
 use itir::{BinaryOp, Dtype, Scalar};
@@ -12,8 +13,10 @@ const SUM_DEPTH: u32 = 4;
 const SUMMAND: i64 = 1 << 20;
 
 impl Fields {
-    /// Literals have 64 bits, so a counter's `n + 1` is widened and then narrowed again. Integers
-    /// wrap, which makes that the sum in 32 bits.
+    /// Converts a field to another dtype.
+    ///
+    /// Literals have 64 bits, so `n = n + 1` widens an `int32` counter and narrows the sum again.
+    /// Integers wrap, so the sum is computed in 32 bits instead, with the same result.
     pub(crate) fn cast(&mut self, dtype: Dtype, a: FieldId) -> FieldId {
         match self[a] {
             _ if self.facts(a).dtype == dtype => a,
@@ -33,7 +36,8 @@ impl Fields {
         }
     }
 
-    /// An `int64` level as an `int32`, if that can wrap only far outside any array.
+    /// Narrows an `int64` level to an `int32` if at most one term of its sum depends on data. The
+    /// sum can then wrap only to a level that is far outside any array.
     pub(crate) fn narrow_level(&mut self, level: FieldId) -> FieldId {
         match self.data_in_sum(level, SUM_DEPTH) {
             Some(..=1) => self.cast(Dtype::Int32, level),
@@ -58,7 +62,8 @@ impl Fields {
         }
     }
 
-    /// `a == b` as a region, if it is `id & bit == bit` and regions alone decide that bit.
+    /// Turns `id & bit == bit` into a region, if that bit of `id` depends only on regions. `a` and
+    /// `b` are the two sides of the comparison.
     pub(super) fn bit_test(&mut self, a: FieldId, b: FieldId) -> Option<FieldId> {
         match (&self[a], &self[b]) {
             (&Field::Binary(BinaryOp::And, id, mask), &Field::Const(Scalar::Int64(bit)))

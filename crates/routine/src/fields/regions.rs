@@ -27,7 +27,7 @@ impl Fields {
         self.all(&tests)
     }
 
-    /// Where all tests pass.
+    /// The condition that all tests pass.
     pub(crate) fn all(&mut self, tests: &[Test]) -> FieldId {
         tests.iter().fold(self.constant(true), |all, &(condition, holds)| {
             let passes = if holds { condition } else { self.unary(UnaryOp::Not, condition) };

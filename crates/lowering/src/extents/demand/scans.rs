@@ -1,4 +1,4 @@
-//! Where a scan steps, given where it is read.
+//! Finds where a scan has to run, given where it is read.
 
 use super::Pass;
 use crate::extents::{Demand, Extent, Region, Route, hull};
@@ -6,7 +6,8 @@ use crate::graph::{DimId, DimSet, LoopId, NodeId};
 use crate::program::Range;
 
 impl Pass<'_> {
-    /// Settles a scan's column. Returns where it evaluates its first state, and where it steps.
+    /// Decides a scan's column. Returns where its initial state is evaluated, and where its body
+    /// is.
     pub(super) fn scan(
         &mut self,
         id: LoopId,
@@ -61,8 +62,8 @@ impl Pass<'_> {
         })
     }
 
-    /// The least range that holds the levels of these reads. One at a run-time offset counts as a
-    /// read of all the levels that the statement writes.
+    /// The least range that holds the levels of these reads. A read at a variable K offset counts
+    /// as a read of all the levels that the statement writes.
     fn column(&mut self, axis: DimId, reads: &[Region]) -> Range {
         let (graph, along) = (&mut self.program.graph, DimSet::of(axis));
         let written = (self.stores.iter())

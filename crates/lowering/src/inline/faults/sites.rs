@@ -2,7 +2,7 @@
 
 use itir::{BinaryOp, UnaryOp};
 
-use super::{Shadow, Tracker};
+use super::{ErrorValue, Tracker};
 use crate::graph::{DimId, End, FieldId, LoopId, LoopKind, Node, NodeId, Step, TableId};
 use crate::program::{Axis, Fault, FaultSite, Home};
 
@@ -14,13 +14,13 @@ pub(super) enum Cause {
     Beyond(LoopId, DimId),
     /// A neighbour that is missing, and the field behind it unless that is computed.
     Missing(TableId, u32, Option<FieldId>),
-    /// An iterator is invalid, and no one table is to blame.
+    /// An iterator is invalid, and no single table is the cause.
     Lost,
 }
 
 impl Tracker<'_> {
-    /// The shadow of a read.
-    pub(super) fn outside(&mut self, field: FieldId) -> Shadow {
+    /// The error value of a read, which reports an index outside the field's array.
+    pub(super) fn outside(&mut self, field: FieldId) -> ErrorValue {
         let (mut inside, mut indices) = (self.program.graph.constant(true), Vec::new());
         for dim in self.axes(field) {
             let ends = match &self.program[field].home {
@@ -43,18 +43,20 @@ impl Tracker<'_> {
         self.choose(inside, None, fault)
     }
 
-    /// The shadow of a scan's result where it does not step.
-    pub(super) fn beyond(&mut self, id: LoopId) -> Shadow {
+    /// The error value of a scan's result, which reports a read of a point where the scan has not
+    /// run.
+    pub(super) fn beyond(&mut self, id: LoopId) -> ErrorValue {
         let ranges = self.partial.get(&id).cloned().unwrap_or_default();
-        ranges.into_iter().fold(None, |shadow, range| {
+        ranges.into_iter().fold(None, |error, range| {
             let inside = self.within(range.dim, [range.start, range.stop]);
             let fault = self.raise(Cause::Beyond(id, range.dim), vec![]);
-            self.choose(inside, shadow, fault)
+            self.choose(inside, error, fault)
         })
     }
 
-    /// The shadow of taking a step on the way to `target`.
-    pub(super) fn gap(&mut self, step: Step, target: NodeId) -> Shadow {
+    /// The error value of one step of a shift on the way to `target`, which reports a missing
+    /// neighbour.
+    pub(super) fn gap(&mut self, step: Step, target: NodeId) -> ErrorValue {
         let Step::Neighbor { table, slot } = step else { return None };
         let graph = &mut self.program.graph;
         let source = graph[table].source;
@@ -80,8 +82,8 @@ impl Tracker<'_> {
         graph.binary(BinaryOp::And, from_start, before_stop)
     }
 
-    /// A fault at every point.
-    pub(super) fn raise(&mut self, cause: Cause, details: Vec<NodeId>) -> Shadow {
+    /// An error value that holds this error at every point.
+    pub(super) fn raise(&mut self, cause: Cause, details: Vec<NodeId>) -> ErrorValue {
         if !self.sites.contains_key(&cause) {
             self.program.faults.push(self.describe(cause));
             let site = self.program.graph.constant(self.program.faults.len() as i32);

@@ -1,4 +1,4 @@
-//! Shadows, computed by storing them in place of their values and interpreting the result.
+//! Tests error values by storing them in place of their values and interpreting the program.
 
 use itir::arguments::{Argument, Array};
 use itir::{Dtype, Scalar};
@@ -86,7 +86,7 @@ fn a_fault_in_the_last_test_of_a_while_counts() {
 }
 
 #[test]
-fn only_what_a_fault_reaches_has_a_shadow() {
+fn only_what_a_fault_reaches_has_a_error() {
     let has_fault = |body, checked| program(body, checked).stores().any(|s| s.fault.is_some());
     assert!(!has_fault("·⟪Kₒ, ·a⟫(a)", false));
     assert!(!has_fault("if can_deref(⟪Next, 0, Next, 0⟫(a)) then 1 else 2", true));
