@@ -43,10 +43,21 @@ pub(crate) enum Expectation {
     },
 }
 
+const VARIANT: &str = "variant ";
+
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().filter_map(|line| line.trim().strip_prefix("#:")).map(str::trim)
+}
+
+/// The names of the variants that `text` asks for.
+pub(crate) fn variants(text: &str) -> impl Iterator<Item = &str> {
+    lines(text).filter_map(|line| line.strip_prefix(VARIANT))
+}
+
 /// The runs in `text`. Lines before the first belong to one without a program.
 pub(crate) fn runs(text: &str) -> Checked<Vec<Run>> {
     let mut runs = vec![Run::default()];
-    for line in text.lines().filter_map(|line| line.trim().strip_prefix("#:")).map(str::trim) {
+    for line in lines(text).filter(|line| !line.starts_with(VARIANT)) {
         let malformed = || format!("directives: cannot read `#: {line}`");
         let last = runs.len() - 1;
         if let Some(program) = line.strip_prefix("run ") {

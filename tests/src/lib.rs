@@ -20,6 +20,7 @@
 mod case;
 mod directive;
 mod generated;
+mod machines;
 mod memory;
 mod mutants;
 mod outcome;
@@ -28,6 +29,7 @@ mod standalone;
 
 pub use case::{Case, File};
 pub use generated::check_generated;
+pub use machines::random_machine;
 pub use mutants::{check_mutants, mutant};
 pub use stages::Variant;
 

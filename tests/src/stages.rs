@@ -1,9 +1,10 @@
 //! The compiler's stages, each held to the interpreter.
 
 use itir_driver::{Backend, Options, Temporaries};
+use itir_lir::Machine;
 use itir_lowering::{extract_temporaries, fix_columns};
 
-use crate::Checked;
+use crate::{Checked, directive};
 use crate::case::{Case, rendered};
 use crate::outcome::{Outcome, Tolerance};
 
@@ -16,6 +17,7 @@ pub struct Variant {
     pub(crate) strict: bool,
     pub(crate) checked: bool,
     sanitized: bool,
+    pub(crate) machine: Machine,
     pub(crate) backend: Backend,
 }
 
@@ -28,6 +30,7 @@ impl Variant {
             strict,
             checked,
             sanitized: false,
+            machine: Machine::default(),
             backend: Backend::Cpu,
         };
         vec![
@@ -49,9 +52,16 @@ impl Variant {
         Variant::all().into_iter().find(|variant| variant.name == name).expect("a variant's name")
     }
 
-    /// Whether it reports bad reads.
-    pub fn is_checked(&self) -> bool {
-        self.checked
+    /// Whether a file test runs in it by default: all do in the default mode and in strict mode, and
+    /// a line `#: variant NAME` asks for another.
+    pub fn is_wanted_by(&self, text: &str) -> bool {
+        let names = ["default", "strict, auto"].into_iter().chain(directive::variants(text));
+        names.map(Variant::named).any(|wanted| wanted.name == self.name)
+    }
+
+    /// The same, tuned for another machine.
+    pub fn with_machine(self, machine: Machine) -> Variant {
+        Variant { machine, ..self }
     }
 
     /// Says whether to build an executable that stops at any access outside the arrays, at any
@@ -131,6 +141,7 @@ impl Case {
             .with_backend(variant.backend)
             .with_temporaries(variant.temporaries.clone())
             .with_strict_fp(variant.strict)
+            .with_machine(variant.machine.clone())
             .with_checked(variant.checked);
         let outcome = match variant.sanitized {
             true => self.sanitized(variant).map_err(|error| error.to_string()),

@@ -1,6 +1,8 @@
-//! A kernel as an executable of its own: under sanitizers, or from another compiler.
+//! A kernel as an executable of its own: under sanitizers, or from another compiler and with its
+//! arrays between guard pages.
 
 use std::cell::Cell;
+use std::fs::File;
 use std::io::{Error, Result};
 use std::process::Command;
 
@@ -27,6 +29,7 @@ impl Case {
     fn standalone(&self, variant: &Variant, compiler: &str, flags: &[&str]) -> Result<Outcome> {
         let memory = self.memory().map_err(Error::other)?;
         let schedule = self.schedule(variant, &memory).map_err(Error::other)?;
+        itir_lir::verify(schedule.lir()).map_err(Error::other)?;
         let folder = tempfile::tempdir()?;
         let [source, executable, input] =
             ["main.cpp", "main", "input"].map(|name| folder.path().join(name));
@@ -42,8 +45,12 @@ impl Case {
                 .args(itir_codegen_cpp::flags(&schedule))
                 .args(flags),
         )?;
-        let mut bytes =
-            output(Command::new(executable).stdin(std::fs::File::open(input)?))?.into_iter();
+        let run = |side| output(Command::new(&executable).arg(side).stdin(File::open(&input)?));
+        let (bytes, again) = (run("after")?, run("before")?);
+        if bytes != again {
+            return Err(Error::other("the result depends on where the arrays lie"));
+        }
+        let mut bytes = bytes.into_iter();
 
         memory.blocks().flatten().zip(&mut bytes).for_each(|(cell, byte)| cell.set(byte));
         let scalars = memory.arguments.iter().filter(|(_, slot)| matches!(slot, Slot::Scalar(_)));
@@ -64,6 +71,7 @@ impl Case {
         let inlined = inline(&self.typed, &self.program)?;
         let options = Options::default()
             .with_temporaries(variant.temporaries.clone())
+            .with_machine(variant.machine.clone())
             .with_strict_fp(variant.strict);
         itir_lowering::lower(
             &inlined,
@@ -112,8 +120,9 @@ fn output(command: &mut Command) -> Result<Vec<u8>> {
     let output = command.output()?;
     match output.status.success() {
         true => Ok(output.stdout),
-        false => Err(Error::other(
-            String::from_utf8_lossy(&output.stderr).trim_start_matches(['=', '\n']),
-        )),
+        false => {
+            let said = String::from_utf8_lossy(&output.stderr);
+            Err(Error::other(format!("{}{}", said.trim_start_matches(['=', '\n']), output.status)))
+        }
     }
 }

@@ -106,7 +106,7 @@ fn levels_share_tables_and_coefficients() {
     let [kernel] = loops.kernels().collect::<Vec<_>>()[..] else { panic!("several launches") };
     let [nest] = &kernel.nests[..] else { panic!("several loops") };
     let at_each_level = nest.computed().filter_map(|value| match &nest[value].op {
-        Op::Load(element) if nest[value].level == nest.innermost() => {
+        Op::Load(element) if nest[value].depth == nest.innermost() => {
             Some(loops[element.array].name.as_str())
         }
         _ => None,

@@ -13,21 +13,15 @@ fn main() -> std::io::Result<()> {
     }
     names.sort();
     let mut trials = Vec::new();
-    for (turn, name) in names.iter().enumerate() {
+    for name in &names {
         let text = std::fs::read_to_string(folder.join(name))?;
         trials.push(trial("interpreter", name, &text, Case::check_expectations));
         if !text.contains("#: run") {
             continue;
         }
         trials.push(trial("passes", name, &text, |case| case.check_passes().map(drop)));
-        // Builds are slow, so the variants take turns unless the ignored tests are asked for.
-        let about_checks = text.contains("checked");
-        let variants = Variant::all().into_iter();
-        let suited: Vec<_> = variants.filter(|v| v.is_checked() == about_checks).collect();
-        let about_default = text.contains("default mode");
-        let chosen = if about_default { "default" } else { suited[turn % suited.len()].name };
         for variant in Variant::all() {
-            let ignored = variant.name != chosen;
+            let ignored = !variant.is_wanted_by(&text);
             let stage = format!("compiled::{}", variant.name.replace(", ", "_"));
             let check = move |case: &Case| case.check_compiled(&variant);
             trials.push(trial(&stage, name, &text, check).with_ignored_flag(ignored));

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use itir_generate::Generated;
-use itir_tests::{Variant, check_generated};
+use itir_tests::{Variant, check_generated, random_machine};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -31,6 +31,15 @@ fn compiled_programs_match_the_interpreter() {
         let variants = [variant.with_sanitizers(seed == 2)];
         check_generated(&generated, &variants)
             .unwrap_or_else(|fault| panic!("{generated:?}{fault}"));
+    }
+}
+
+#[test]
+fn no_machine_changes_a_bit() {
+    for seed in 10..22 {
+        let generated = Generated::from_seed(seed);
+        let variants = [Variant::named("strict, auto").with_machine(random_machine(seed))];
+        check_generated(&generated, &variants).unwrap_or_else(|fault| panic!("{generated:?}{fault}"));
     }
 }
 

@@ -43,6 +43,8 @@ enum Emit {
     Temporaries,
     /// ITIR JSON of the whole file
     Json,
+    /// The low-level IR, from which C++ is printed
+    Lir,
     /// Self-contained C++
     Cpp,
     /// The C header of its entry point
@@ -112,6 +114,7 @@ fn emitted(
             let extracted = itir_lowering::extract_temporaries(&inlined, &tuning.temporaries())?;
             itir::text::print(&extracted.to_module()?)
         }
+        Emit::Lir => scheduling.schedule(typed, program, Target::Cpu)?.lir().to_string(),
         Emit::Cpp => itir_codegen_cpp::source(&scheduling.schedule(typed, program, Target::Cpu)?),
         Emit::Cuda => {
             itir_codegen_cpp::source(&scheduling.schedule(typed, program, Target::Cuda)?)

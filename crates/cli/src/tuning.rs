@@ -82,6 +82,7 @@ impl Scheduling {
         };
         let options = itir_lowering::Options::default()
             .with_target(target)
+            .with_machine(itir_driver::machine()?)
             .with_temporaries(tuning.temporaries())
             .with_strict_fp(tuning.strict_fp);
         itir_lowering::lower(&inlined, &options, &layout)

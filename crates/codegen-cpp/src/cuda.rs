@@ -1,152 +1,104 @@
-//! The whole CUDA file. The checks, the scalars and the walk over tasks are the CPU's, and run on
-//! the host; each kernel becomes a launch on the caller's stream.
+//! The file for a GPU, where a kernel is a launch on the caller's stream.
 
-mod thread;
+use std::collections::BTreeSet;
 
-use itir_lowering::loops::{Kernel, Loops};
+use itir_lir::{Effect, Expr, Kernel, Memory, Program, ScalarId, Stmt, statements};
 
-use crate::call::{Printer, has_while_statement};
-use crate::header;
-use crate::names;
+use crate::function::Printer;
+use crate::names::{self, scalar_type};
 use crate::text::{Code, comment, list};
-use thread::Operands;
+use crate::{file, header};
 
-pub(crate) fn source(loops: &Loops) -> String {
-    let mut printer = Printer::new(loops);
-    let (mut kernels, mut launches) = (Code::default(), Code::default());
-    for (number, kernel) in loops.kernels().enumerate() {
-        let operands = device_function(&mut printer, &mut kernels, number, kernel);
-        launch(&mut printer, &mut launches, number, kernel, &operands);
-    }
-    let walks = printer.settled_walks();
-    let has_tables = loops.graph.tables().next().is_some();
-    let repeats = has_while_statement(loops);
+pub(crate) const FLAGS: &[&str] = &["-std=c++17", "--fmad=false", "-Xcompiler=-ffp-contract=off"];
 
-    let mut code = Code::default();
-    code.line(format!("// `{}`, compiled by itir.", comment(&loops.signature.name)));
-    code.line(format!("// Build it with nvcc, -arch and {}.\n", flags().join(" ")));
-    code.line(header::ABI);
+pub(crate) fn source(program: &Program) -> String {
+    let has_tables = program.arrays.iter().any(|array| matches!(array.memory, Memory::Table(..)));
+    let gives_up = file::effects(program).any(|(effect, _)| matches!(effect, Effect::GiveUp(_)));
+    let can_fault =
+        gives_up || file::effects(program).any(|(effect, _)| *effect == Effect::NoteFault);
+    let mut code = file::title(program, "nvcc, -arch", FLAGS);
     code.line(include_str!("runtime/cuda/head.hpp"));
-    if has_tables || repeats {
+    if has_tables {
         code.line("#include <vector>\n");
     }
     code.line("namespace {\n");
-    printer.constants(&mut code);
+    file::constants(&mut code, program);
+    code.line(format!("constexpr bool can_fault = {can_fault};\n"));
     code.line(include_str!("runtime/scalar.hpp"));
     code.line(include_str!("runtime/array.hpp"));
     code.line(include_str!("runtime/checks.hpp"));
     code.line(include_str!("runtime/slots.hpp"));
     code.line(include_str!("runtime/cuda/thread.hpp"));
+    file::functions(program)
+        .into_iter()
+        .for_each(|(name, _)| code.line(format!("ITIR_SCALAR_FUNCTION({name})")));
+    file::tables(&mut code, program);
     code.line(include_str!("runtime/cuda/device.hpp"));
     if has_tables {
         code.line(include_str!("runtime/cuda/tables.hpp"));
     }
-    printer.expressions.definitions(&mut code, loops.strict_fp);
-    printer.declarations(&mut code);
-    code.append(kernels);
-    code.line("// The host's part of a call.");
-    code.open(format!("struct Host : {}", if has_tables { "Tables" } else { "Device" }));
-    if repeats {
-        include_str!("runtime/cuda/repeat.hpp").lines().for_each(|line| code.line(line));
-    }
-    code.append(launches);
-    code.append(walks);
-    code.close_with("};\n");
+    (0..program.kernels.len()).for_each(|number| kernel(&mut code, program, number));
+    let base = if has_tables { "Tables" } else { "Device" };
+    file::walks(&mut code, program, base, |code, number| launch(code, program, number));
+    code.line(include_str!("runtime/cuda/entry.hpp"));
     code.line("}  // namespace\n");
 
-    header::describe(loops, &mut code);
-    code.open(format!("extern \"C\" {}", header::prototype(loops)));
-    let can_fault =
-        repeats || loops.kernels().flat_map(|k| &k.nests).any(|nest| !nest.faults.is_empty());
-    code.line(format!("constexpr bool disjoint = {}, can_fault = {can_fault};", loops.disjoint));
-    include_str!("runtime/cuda/entry.hpp").lines().for_each(|line| code.line(line));
-    printer.report(&mut code);
+    header::describe(program, &mut code);
+    code.open(format!("extern \"C\" {}", header::prototype(program)));
+    code.line("return enter(arguments, message, capacity, static_cast<cudaStream_t>(stream));");
+    code.close();
     code.finish()
 }
 
-pub(crate) fn flags() -> Vec<&'static str> {
-    vec!["-std=c++17", "--fmad=false", "-Xcompiler=-ffp-contract=off"]
+/// A kernel's parameter holds only the arrays and the scalars that it uses.
+fn scalars(kernel: &Kernel) -> BTreeSet<ScalarId> {
+    let stmts = kernel.nests.iter().flat_map(|nest| statements(&nest.function.body));
+    let parts = stmts.flat_map(Stmt::exprs).flat_map(Expr::parts);
+    parts.filter_map(|part| if let Expr::Scalar(id, _) = part { Some(*id) } else { None }).collect()
 }
 
-/// The threads of a block along x and y.
-fn threads(kernel: &Kernel) -> [i64; 2] {
-    let mut lengths = kernel.blocks.iter().rev().map(|&(_, length)| length);
-    [(); 2].map(|()| lengths.next().unwrap_or(1))
-}
-
-/// Prints a kernel with the type of its parameter, and returns what that holds.
-fn device_function(
-    printer: &mut Printer<'_>,
-    code: &mut Code,
-    number: usize,
-    kernel: &Kernel,
-) -> Operands {
-    let loops = printer.loops;
-    let mut operands = Operands::of(kernel);
-    let mut nests = Code::default();
-    for nest in &kernel.nests {
-        nests.append(thread::nest(printer, &mut operands, kernel, nest));
-    }
-
+fn kernel(code: &mut Code, program: &Program, number: usize) {
+    let kernel = &program.kernels[number];
     code.open(format!("struct Operands{number}"));
     code.line("Fault* fault;");
-    for &array in &operands.arrays {
-        code.line(format!("Array {};", names::array(loops, array)));
+    for &array in kernel.read.union(&kernel.written) {
+        code.line(format!("Array {};", names::array(program, array)));
     }
-    for &node in &operands.scalars {
-        let dtype = names::scalar_type(loops.graph.dtype(node));
-        code.line(format!("{dtype} {};", printer.scalars.name(node)));
+    for scalar in scalars(kernel) {
+        let dtype = scalar_type(program.scalars[scalar.index()].1);
+        code.line(format!("{dtype} {};", names::scalar(program, scalar)));
     }
     code.close_with("};\n");
 
-    let [x, y] = threads(kernel);
+    let device = Printer { is_on_device: true, ..Printer::of(program) };
+    for (index, nest) in kernel.nests.iter().enumerate() {
+        let head = format!(
+            "ITIR_DEVICE void nest_{number}_{index}(const Corner corner, const Operands{number}& call)"
+        );
+        code.line(format!("// {}", comment(&nest.summary)));
+        device.define(code, &head, &nest.function);
+        code.line("");
+    }
+    let threads: i64 = kernel.grid.iter().map(|(_, length)| length).product();
     code.open(format!(
-        "__global__ __launch_bounds__({}) void device_kernel_{number}(const Corner corner, const Operands{number} call)",
-        x * y
+        "__global__ __launch_bounds__({threads}) void kernel_{number}(const Corner corner, const Operands{number} call)"
     ));
-    for (&(range, length), axis) in kernel.blocks.iter().rev().zip(['x', 'y']) {
-        let index = names::loop_name(loops, range.dim, 'i');
-        code.line(format!("const Index {index} = point_{axis}(corner, {length});"));
-    }
-    if let Some(length) = kernel.strip {
-        code.line(format!("const Range strip = own_strip(corner, {length});"));
-    }
-    code.append(nests);
+    (0..kernel.nests.len())
+        .for_each(|nest| code.line(format!("nest_{number}_{nest}(corner, call);")));
     code.close_with("}\n");
-    operands
 }
 
-/// Prints the host's function that launches a kernel.
-fn launch(
-    printer: &mut Printer<'_>,
-    code: &mut Code,
-    number: usize,
-    kernel: &Kernel,
-    operands: &Operands,
-) {
-    let (loops, scalars) = (printer.loops, &mut printer.scalars);
-    code.open(format!("void kernel_{number}(const Call& call)"));
-    if !loops.graph.is(kernel.live, true) {
-        code.line(format!("if (!{}) return;", scalars.operand(kernel.live).text));
-    }
-    code.line("Range levels{0, 0};");
-    for nest in &kernel.nests {
-        if let Some(range) = thread::stripped(loops, kernel, nest) {
-            let (live, range) = (scalars.operand(nest.live).text, scalars.range(range));
-            code.line(format!("if ({live}) levels = join(levels, {range});"));
-        }
-    }
-    let arrays =
-        operands.arrays.iter().map(|&a| format!("call.arrays[{}]", names::array(loops, a)));
-    let values = operands.scalars.iter().map(|&node| scalars.operand(node).text);
-    let members = list(["call.fault".to_owned()].into_iter().chain(arrays).chain(values));
+fn launch(code: &mut Code, program: &Program, number: usize) {
+    let (kernel, host) = (&program.kernels[number], Printer::of(program));
+    let arrays = kernel.read.union(&kernel.written).map(|&array| host.array(array));
+    let scalars =
+        scalars(kernel).into_iter().map(|id| format!("call.{}", names::scalar(program, id)));
+    let members = list(["call.fault".to_owned()].into_iter().chain(arrays).chain(scalars));
     code.line(format!("Operands{number} operands{{{members}}};"));
-    let mut blocks = kernel.blocks.iter().rev();
-    let [x, y] = threads(kernel).map(|length| {
-        let range = blocks.next().map_or("{0, 1}".into(), |&(range, _)| scalars.range(range));
-        format!("{{{range}, {length}}}")
+    let mut grid = kernel.grid.iter().rev();
+    let tilings = [kernel.strip.as_ref(), grid.next(), grid.next()].map(|tiling| match tiling {
+        Some((range, length)) => format!("{{{}, {length}}}", host.expr(range)),
+        None => "{{0, 1}, 1}".into(),
     });
-    let strip = kernel.strip.unwrap_or(1);
-    code.line(format!("launch(device_kernel_{number}, operands, {{levels, {strip}}}, {x}, {y});"));
-    code.close_with("}\n");
+    code.line(format!("launch(kernel_{number}, operands, {});", list(tilings)));
 }

@@ -1,263 +1,147 @@
-//! The C++ for each operation, on scalars and on vectors.
+//! LIR's expressions as C++.
 
-use indexmap::IndexMap;
-use itir::{BinaryOp, Dtype, Scalar, UnaryOp};
-use itir_lowering::Target;
+use itir::BinaryOp;
+use itir_lir::{ArrayId, Expr, Intrinsic, Type};
 
-use crate::names::scalar_type;
-use crate::text::{Code, list};
+use crate::function::Printer;
+use crate::names::{self, scalar_type};
+use crate::operation::{self, Operand};
+use crate::text::list;
 
-/// An operand: a name or a literal.
-#[derive(Clone)]
-pub(crate) struct Operand {
-    pub(crate) text: String,
-    pub(crate) dtype: Dtype,
-    pub(crate) vector: bool,
-}
-
-/// Prints operations, and remembers which of the C library's functions they call.
-pub(crate) struct Expressions {
-    target: Target,
-    /// Each function's number of operands, and whether it is called on vectors.
-    functions: IndexMap<&'static str, (usize, bool)>,
-}
-
-/// The functions that glibc has for vectors.
-const VECTORISED: &[&str] = &[
-    "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh",
-    "cbrt", "exp", "log", "log10", "erf", "erfc", "pow",
-];
-
-impl Expressions {
-    pub(crate) fn new(target: Target) -> Self {
-        Expressions { target, functions: IndexMap::new() }
-    }
-
-    /// `mask` names the lanes that matter.
-    pub(crate) fn unary(&mut self, op: UnaryOp, a: &Operand, mask: &str) -> String {
-        let x = &a.text;
-        let function = match op {
-            UnaryOp::Not => return format!("{}{x}", if a.vector { '~' } else { '!' }),
-            UnaryOp::Neg if a.dtype.is_float() => return format!("-{x}"),
-            UnaryOp::Neg => return wrapping("-", &a.like(Scalar::zero(a.dtype)), a),
-            UnaryOp::Abs => return a.magnitude().text,
-            UnaryOp::IsNan => return comparison(BinaryOp::NotEq, a, a),
-            UnaryOp::IsInf | UnaryOp::IsFinite => {
-                let infinity = Scalar::parse("inf", a.dtype).expect("only floats are classified");
-                let how = if op == UnaryOp::IsInf { BinaryOp::Eq } else { BinaryOp::Less };
-                return comparison(how, &a.magnitude(), &a.like(infinity));
-            }
-            UnaryOp::Sqrt if a.vector => return format!("square_root({x})"),
-            UnaryOp::Arcsin => "asin",
-            UnaryOp::Arccos => "acos",
-            UnaryOp::Arctan => "atan",
-            UnaryOp::Arcsinh => "asinh",
-            UnaryOp::Arccosh => "acosh",
-            UnaryOp::Arctanh => "atanh",
-            UnaryOp::Gamma => "tgamma",
-            UnaryOp::Round => "nearbyint",
-            UnaryOp::RoundAway => "round",
-            _ => op.name(),
-        };
-        self.library_call(function, &[a], mask)
-    }
-
-    pub(crate) fn binary(&mut self, op: BinaryOp, a: &Operand, b: &Operand, mask: &str) -> String {
-        let vector = a.vector || b.vector;
-        let (a, b) = (&a.widened(vector), &b.widened(vector));
-        let (x, y, float) = (&a.text, &b.text, a.dtype.is_float());
-        let lanewise = |function: &str, types: String| match vector {
-            true => format!("each<{function}<{types}>>({x}, {y})"),
-            false => format!("{function}({x}, {y})"),
-        };
-        let dtype = scalar_type(a.dtype);
-        let arithmetic =
-            |symbol: &str| if float { format!("{x} {symbol} {y}") } else { wrapping(symbol, a, b) };
-        let bitwise = |symbol: &str| format!("{}({x} {symbol} {y})", a.cpp_type());
-        match op {
-            _ if op.is_predicate() => comparison(op, a, b),
-            BinaryOp::Plus => arithmetic("+"),
-            BinaryOp::Minus => arithmetic("-"),
-            BinaryOp::Multiplies if float && self.target == Target::Cuda => {
-                format!("rounded_product({x}, {y})")
-            }
-            BinaryOp::Multiplies => arithmetic("*"),
-            BinaryOp::Divides if float => arithmetic("/"),
-            BinaryOp::Divides => lanewise("quotient", dtype),
-            BinaryOp::FloorDiv => lanewise("floored_quotient", dtype),
-            BinaryOp::Mod => lanewise("floored_remainder", dtype),
-            BinaryOp::Fmod => lanewise("truncated_remainder", dtype),
-            BinaryOp::Power if float => self.library_call("pow", &[a, b], mask),
-            BinaryOp::Power => {
-                lanewise("integer_power", format!("{dtype}, {}", scalar_type(b.dtype)))
-            }
-            BinaryOp::And => bitwise("&"),
-            BinaryOp::Or => bitwise("|"),
-            BinaryOp::Xor => bitwise("^"),
-            _ => format!("{}({x}, {y})", op.name()),
-        }
-    }
-
-    fn library_call(
-        &mut self,
-        function: &'static str,
-        operands: &[&Operand],
-        mask: &str,
-    ) -> String {
-        let vector = operands[0].vector;
-        self.functions.entry(function).or_insert((operands.len(), false)).1 |= vector;
-        if !vector {
-            return format!("scalar_{function}({})", list(operands.iter().map(|a| &a.text)));
-        }
-        // Idle lanes get a harmless operand, or they would send the library down its slow paths.
-        let tamed =
-            |a: &&Operand| format!("select({mask}, {}, {})", a.text, a.like(one(a.dtype)).text);
-        format!("vector_{function}({})", list(operands.iter().map(tamed)))
-    }
-
-    /// Whether a function is called that the C library has for vectors.
-    pub(crate) fn has_vector_math(&self) -> bool {
-        self.functions.iter().any(|(name, &(_, vector))| vector && VECTORISED.contains(name))
-    }
-
-    /// Defines the functions that were called.
-    pub(crate) fn definitions(&self, code: &mut Code, strict: bool) {
-        for (&name, &(arity, vector)) in &self.functions {
-            let names = &["a", "b"][..arity];
-            let parameters = |kind: &str| list(names.iter().map(|name| format!("{kind} {name}")));
-            let arguments = list(names.iter().map(|name| format!("opaque({name})")));
-            code.open(format!(
-                "template <class T> ITIR_INLINE T scalar_{name}({})",
-                parameters("T")
-            ));
-            code.line(format!(
-                "if constexpr (sizeof(T) == 4) return ITIR_MATH({name}f)({arguments});"
-            ));
-            code.line(format!("else return ITIR_MATH({name})({arguments});"));
-            code.close();
-            if vector {
-                let (parameters, arguments) = (parameters("V"), list(names));
-                code.line(format!(
-                    "template <class V> ITIR_INLINE V vector_{name}({parameters}) {{ return each<scalar_{name}<Lane<V>>>({arguments}); }}"
-                ));
-                if !strict && name == "exp" {
-                    code.line(include_str!("runtime/exp.hpp"));
-                    code.line("ITIR_FLOAT_MATH(exp, v)");
-                } else if !strict && VECTORISED.contains(&name) {
-                    code.line(format!("ITIR_VECTOR_MATH({name}, {})", "v".repeat(arity)));
+impl Printer<'_> {
+    pub(crate) fn expr(&self, expr: &Expr) -> String {
+        match expr {
+            Expr::Const(value) => operation::literal(*value),
+            Expr::Index(i64::MIN) => "INT64_MIN".into(),
+            Expr::Index(value) => value.to_string(),
+            Expr::Var(variable) => names::variable(self.function, *variable),
+            Expr::Element(array, index) => {
+                match (names::variable(self.function, *array), self.expr(index)) {
+                    (array, index) if self.ty(expr).is_vector() => {
+                        format!("vector_at<W>({array}, {index})")
+                    }
+                    (array, index) => format!("{array}[{index}]"),
                 }
             }
-        }
-    }
-}
-
-pub(crate) fn cast(to: Dtype, a: &Operand) -> String {
-    let (x, target) = (&a.text, scalar_type(to));
-    match (a.dtype, a.vector) {
-        _ if to == Dtype::Bool => comparison(BinaryOp::NotEq, a, &a.like(Scalar::zero(a.dtype))),
-        (Dtype::Bool, true) => {
-            format!("select({x}, {}, {})", a.like(one(to)).text, a.like(Scalar::zero(to)).text)
-        }
-        (from, true) if from.is_float() && !to.is_float() => {
-            format!("each<saturated<{target}, {}>>({x})", scalar_type(from))
-        }
-        (from, false) if from.is_float() && !to.is_float() => format!("saturated<{target}>({x})"),
-        (_, true) => format!("__builtin_convertvector({x}, {})", cpp_type(to, true)),
-        (_, false) => format!("{target}({x})"),
-    }
-}
-
-pub(crate) fn select(condition: &Operand, a: &Operand, b: &Operand) -> String {
-    let vector = condition.vector || a.vector || b.vector;
-    let (c, x, y) = (&condition.text, a.widened(vector).text, b.widened(vector).text);
-    match (condition.vector, a.dtype) {
-        (false, _) => format!("{c} ? {x} : {y}"),
-        (true, Dtype::Bool) => format!("({c} & {x}) | (~{c} & {y})"),
-        (true, _) => format!("select({c}, {x}, {y})"),
-    }
-}
-
-pub(crate) fn literal(value: Scalar) -> Operand {
-    let dtype = scalar_type(value.dtype());
-    let suffix = if value.dtype() == Dtype::Float32 { "f" } else { "" };
-    let text = match (value, value.as_float(), value.as_integer()) {
-        (Scalar::Bool(value), ..) => value.to_string(),
-        (_, Some(x), _) if x.is_nan() => format!("__builtin_nan{suffix}(\"\")"),
-        (_, Some(x), _) if x.is_infinite() => {
-            format!("({}__builtin_inf{suffix}())", if x < 0.0 { "-" } else { "" })
-        }
-        (_, Some(x), _) if x.is_sign_negative() => format!("({value}{suffix})"),
-        (_, Some(_), _) => format!("{value}{suffix}"),
-        (Scalar::Int64(i64::MIN), ..) => "INT64_MIN".into(),
-        (Scalar::Int32(0..), ..) => value.to_string(),
-        _ => format!("{dtype}({value}{})", if value.dtype().is_unsigned() { "u" } else { "" }),
-    };
-    Operand { text, dtype: value.dtype(), vector: false }
-}
-
-pub(crate) fn cpp_type(dtype: Dtype, vector: bool) -> String {
-    match (dtype, vector) {
-        (_, false) => scalar_type(dtype),
-        (Dtype::Bool, true) => "Mask<W>".into(),
-        (_, true) => format!("Vec<{}, W>", scalar_type(dtype)),
-    }
-}
-
-impl Operand {
-    /// The same value, in every lane if `vector` is set.
-    pub(crate) fn widened(&self, vector: bool) -> Operand {
-        match vector && !self.vector {
-            true => Operand { text: format!("splat<W>({})", self.text), dtype: self.dtype, vector },
-            false => self.clone(),
+            Expr::Scalar(scalar, _) => format!("call.{}", names::scalar(self.program, *scalar)),
+            Expr::Unary(op, a) => operation::unary(*op, &self.operand(a)),
+            Expr::Binary(op, both) => {
+                let [mut a, b] = both.each_ref().map(|side| self.operand(side));
+                if let (BinaryOp::Plus, Expr::Binary(BinaryOp::Plus, _), None) =
+                    (op, &both[0], a.ty.dtype())
+                {
+                    a.text = self.expr(&both[0]);
+                }
+                operation::binary(*op, &a, &b, self.program.target)
+            }
+            Expr::Cast(to, a) => operation::cast(*to, &self.operand(a)),
+            Expr::Select(all) => {
+                let [condition, a, b] = all.each_ref().map(|part| self.operand(part));
+                operation::select(&condition, &a, &b)
+            }
+            Expr::Call(intrinsic, operands) => self.call(*intrinsic, operands),
+            Expr::Load(access) => self.load(access),
         }
     }
 
-    pub(crate) fn cpp_type(&self) -> String {
-        cpp_type(self.dtype, self.vector)
+    pub(crate) fn operand(&self, expr: &Expr) -> Operand {
+        let text = match expr {
+            Expr::Unary(..)
+            | Expr::Binary(..)
+            | Expr::Select(_)
+            | Expr::Call(Intrinsic::All, _) => {
+                format!("({})", self.expr(expr))
+            }
+            _ => self.expr(expr),
+        };
+        Operand { text, ty: self.ty(expr) }
     }
 
-    /// A constant of this one's shape.
-    fn like(&self, value: Scalar) -> Operand {
-        literal(value).widened(self.vector)
+    pub(crate) fn exprs(&self, all: &[Expr]) -> String {
+        list(all.iter().map(|expr| self.expr(expr)))
     }
 
-    fn magnitude(&self) -> Operand {
-        Operand {
-            text: format!("magnitude{}({})", if self.vector { "s" } else { "" }, self.text),
-            ..self.clone()
+    pub(crate) fn ty(&self, expr: &Expr) -> Type {
+        expr.ty(&self.function.variables)
+    }
+
+    /// The runtime's `Array`. A GPU's kernel gets only those that it uses.
+    pub(crate) fn array(&self, array: ArrayId) -> String {
+        match names::array(self.program, array) {
+            name if self.is_on_device => format!("call.{name}"),
+            name => format!("call.arrays[{name}]"),
         }
     }
-}
 
-fn one(dtype: Dtype) -> Scalar {
-    Scalar::parse("1", dtype).unwrap_or(Scalar::Bool(true))
-}
-
-/// Integer arithmetic by way of an unsigned type, whose overflow C++ defines.
-fn wrapping(symbol: &str, a: &Operand, b: &Operand) -> String {
-    let bytes = if a.vector { a.dtype.bytes() } else { a.dtype.bytes().max(4) };
-    let unsigned = Dtype::ALL.iter().find(|dtype| dtype.is_unsigned() && dtype.bytes() == bytes);
-    let unsigned = cpp_type(*unsigned.expect("each width has an unsigned type"), a.vector);
-    format!("{}({unsigned}({}) {symbol} {unsigned}({}))", a.cpp_type(), a.text, b.text)
-}
-
-fn comparison(op: BinaryOp, a: &Operand, b: &Operand) -> String {
-    let (x, y) = (&a.text, &b.text);
-    match (op, a.vector, a.dtype == Dtype::Bool) {
-        (BinaryOp::Greater, ..) => comparison(BinaryOp::Less, b, a),
-        (BinaryOp::GreaterEqual, ..) => comparison(BinaryOp::LessEqual, b, a),
-        (BinaryOp::Eq, true, true) => format!("~({x} ^ {y})"),
-        (BinaryOp::NotEq, true, true) => format!("{x} ^ {y}"),
-        (BinaryOp::Less, true, true) => format!("~{x} & {y}"),
-        (_, true, true) => format!("~{x} | {y}"),
-        _ => {
-            let how = match op {
-                BinaryOp::Eq => "equal",
-                BinaryOp::NotEq => "not_equal",
-                BinaryOp::Less => "less",
-                _ => "less_equal",
-            };
-            format!("{}<{how}>({x}, {y})", if a.vector { "compare" } else { "is" })
-        }
+    fn call(&self, intrinsic: Intrinsic, operands: &[Expr]) -> String {
+        let all = || self.exprs(operands);
+        let function = match intrinsic {
+            Intrinsic::Range => return format!("Range{{{}}}", all()),
+            Intrinsic::Start => return format!("{}.start", self.operand(&operands[0]).text),
+            Intrinsic::Stop => return format!("{}.stop", self.operand(&operands[0]).text),
+            Intrinsic::All if operands.is_empty() => return "true".into(),
+            Intrinsic::All => {
+                return Vec::from_iter(operands.iter().map(|it| self.operand(it).text))
+                    .join(" && ");
+            }
+            Intrinsic::Extent(array, axis) => {
+                return format!("{}.range[{axis}]", self.array(array));
+            }
+            Intrinsic::Origin(array) => return format!("{}.origin", self.array(array)),
+            Intrinsic::Stride(array, axis) => {
+                return format!("{}.stride[{axis}]", self.array(array));
+            }
+            Intrinsic::Streams(array) => return format!("{}.streams", self.array(array)),
+            Intrinsic::Offset(array, axis) => {
+                return format!("offset({}, {axis}, {})", self.array(array), all());
+            }
+            Intrinsic::HasShortOffsets(array, axis) => {
+                return format!("has_short_offsets({}, {axis})", self.array(array));
+            }
+            Intrinsic::Width => return "W".into(),
+            Intrinsic::FirstLane => return format!("{}[0]", self.operand(&operands[0]).text),
+            Intrinsic::Block(axis) => return format!("block[{axis}]"),
+            Intrinsic::ThreadIndex(axis, length) => {
+                return format!("point_{}(corner, {length})", ["x", "y"][axis]);
+            }
+            Intrinsic::ThreadStrip(length) => return format!("own_strip(corner, {length})"),
+            Intrinsic::Argument(index, dtype) => {
+                return format!(
+                    "at<const {}>(Address(arguments[{index}].data))",
+                    scalar_type(dtype)
+                );
+            }
+            Intrinsic::NeighborRange(table, skip) => {
+                let entry = scalar_type(self.program[table].element);
+                return format!(
+                    "neighbour_range<{entry}>({}, {}, {skip})",
+                    self.array(table),
+                    all()
+                );
+            }
+            Intrinsic::HasTrue(flags) => {
+                return format!(
+                    "any_true({}, descriptions[{}])",
+                    self.array(flags),
+                    names::array(self.program, flags)
+                );
+            }
+            Intrinsic::NextRow => unreachable!("the pass `look_ahead` computes it"),
+            Intrinsic::Meet => "meet",
+            Intrinsic::Hull => "hull",
+            Intrinsic::Moved => "moved",
+            Intrinsic::IsEmpty => "is_empty",
+            Intrinsic::Holds => "holds",
+            Intrinsic::Splat => "splat<W>",
+            Intrinsic::Iota => "iota<W>",
+            Intrinsic::Any => "has_lanes",
+            Intrinsic::IsZero => "is_zero",
+            Intrinsic::Within => "mask_within<W>",
+            Intrinsic::Inside => "inside",
+            Intrinsic::VectorStarts => "vector_starts<W>",
+            Intrinsic::IsFirstStrip => "is_first_strip",
+            Intrinsic::HasFailed => "has_failed",
+        };
+        format!("{function}({})", all())
     }
 }

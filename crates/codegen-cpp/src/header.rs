@@ -1,51 +1,49 @@
 //! The C declaration of a program, with its arguments described.
 
 use itir::arguments::ParameterKind;
-use itir_lowering::Target;
-use itir_lowering::loops::{Loops, Memory};
+use itir_lir::{Memory, Program, Target};
 
 use crate::names;
 use crate::text::{Code, comment, list};
 
 pub(crate) const ABI: &str = include_str!("runtime/abi.h");
 
-pub(crate) fn header(loops: &Loops) -> String {
+pub(crate) const PARAMETERS: &str =
+    "const itir_argument* arguments, char* message, size_t capacity";
+
+pub(crate) fn header(program: &Program) -> String {
     let mut code = Code::default();
-    let guard = format!("{}_DECLARED", names::entry(&loops.signature, loops.target));
+    let guard = format!("{}_DECLARED", names::entry(&program.signature, program.target));
     code.line(format!("#ifndef {guard}\n#define {guard}\n\n{ABI}"));
     code.line("#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
-    describe(loops, &mut code);
-    code.line(format!("{};", prototype(loops)));
+    describe(program, &mut code);
+    code.line(format!("{};", prototype(program)));
     code.line("\n#ifdef __cplusplus\n}\n#endif\n\n#endif");
     code.finish()
 }
 
-pub(crate) fn prototype(loops: &Loops) -> String {
-    let stream = if loops.target == Target::Cuda { ", void* stream" } else { "" };
-    format!(
-        "int32_t {}(const itir_argument* arguments, char* message, size_t capacity{stream})",
-        names::entry(&loops.signature, loops.target)
-    )
+pub(crate) fn prototype(program: &Program) -> String {
+    let stream = if program.target == Target::Cuda { ", void* stream" } else { "" };
+    format!("int32_t {}({PARAMETERS}{stream})", names::entry(&program.signature, program.target))
 }
 
 /// The comment on the entry point.
-pub(crate) fn describe(loops: &Loops, code: &mut Code) {
-    code.line(format!("/* Runs `{}` on these arguments:\n", comment(&loops.signature.name)));
-    for (index, parameter) in loops.signature.parameters.iter().enumerate() {
-        let is_it = |memory: &Memory| matches!(*memory, Memory::Argument { index: known, .. } if known == index);
-        let array = loops.arrays.iter().find(|array| is_it(&array.memory));
+pub(crate) fn describe(program: &Program, code: &mut Code) {
+    code.line(format!("/* Runs `{}` on these arguments:\n", comment(&program.signature.name)));
+    for (index, parameter) in program.signature.parameters.iter().enumerate() {
+        let array = program.arrays.iter().find(|array| array.memory.argument() == Some(index));
         let mut facts = vec![match (&parameter.kind, array) {
             (ParameterKind::Table(table), Some(array)) => {
-                format!("a table of {} over [{}, {}]", array.dtype, table.source, table.length)
+                format!("a table of {} over [{}, {}]", array.element, table.source, table.length)
             }
             (kind, _) => kind.to_string(),
         }];
         facts.extend(array.and_then(|array| {
-            Some(format!("contiguous along {}", array.axes.get(array.unit_axis?)?.0))
+            Some(format!("contiguous along {}", array.axes.get(array.unit_axis?)?))
         }));
         facts.extend(
             array
-                .filter(|array| matches!(array.memory, Memory::Argument { written: true, .. }))
+                .filter(|array| matches!(array.memory, Memory::Output(_)))
                 .map(|_| "written".into()),
         );
         code.line(format!(
@@ -54,7 +52,7 @@ pub(crate) fn describe(loops: &Loops, code: &mut Code) {
             comment(&list(facts))
         ));
     }
-    if loops.target == Target::Cuda {
+    if program.target == Target::Cuda {
         code.line("\n   Arrays lie on the current GPU, and scalars on the host. The work goes into `stream`, a");
         code.line("   cudaStream_t, and may still be under way when this returns.");
     }

@@ -1,5 +1,8 @@
 //! Prints a [`Schedule`] as one self-contained C++17 file with a C entry point.
 //!
+//! The schedule's LIR holds every choice, so this crate only prints. The file starts with the parts of
+//! `runtime/` that the program needs.
+//!
 //! ```
 //! use itir_lowering::{Layout, Options, inline, lower};
 //!
@@ -15,14 +18,16 @@
 
 #![forbid(unsafe_code)]
 
-mod call;
+mod cpu;
 mod cuda;
 mod expression;
+mod file;
+mod function;
 mod header;
+mod memory;
 mod names;
-mod nest;
+mod operation;
 mod parts;
-mod scalars;
 mod text;
 
 use itir_lowering::{Schedule, Target};
@@ -30,21 +35,21 @@ use itir_lowering::{Schedule, Target};
 /// The C++ source. It needs the standard C library, and OpenMP for threads. For
 /// [`Target::Cuda`] it is CUDA C++, and its entry point also takes a stream.
 pub fn source(schedule: &Schedule) -> String {
-    match schedule.loops() {
-        loops if loops.target == Target::Cuda => cuda::source(loops),
-        loops => call::source(loops),
+    match schedule.lir() {
+        program if program.target == Target::Cuda => cuda::source(program),
+        program => cpu::source(program),
     }
 }
 
 /// A C header that declares the entry point and describes its arguments.
 pub fn header(schedule: &Schedule) -> String {
-    header::header(schedule.loops())
+    header::header(schedule.lir())
 }
 
 /// The entry point's symbol: `itir_`, then the program's name with `_uXXXX` for each character that
 /// C does not allow, then `_cuda` for [`Target::Cuda`].
 pub fn entry_name(schedule: &Schedule) -> String {
-    names::entry(&schedule.loops().signature, schedule.loops().target)
+    names::entry(&schedule.lir().signature, schedule.lir().target)
 }
 
 /// As [`entry_name`], before there is a schedule.
@@ -56,19 +61,16 @@ pub fn entry_name_for(signature: &itir::arguments::Signature, target: Target) ->
 /// How many compilers could share the source; see `ITIR_SHARES` in `runtime/head.hpp`.
 #[doc(hidden)]
 pub fn parts(schedule: &Schedule) -> usize {
-    match schedule.loops() {
-        loops if loops.target == Target::Cuda => 1,
-        loops => parts::of_nests(loops).into_iter().max().unwrap_or(0) + 1,
+    match schedule.lir() {
+        program if program.target == Target::Cuda => 1,
+        program => parts::of_nests(program).into_iter().max().unwrap_or(0) + 1,
     }
 }
 
 /// The options for g++ or clang++ to build the source for this machine. For [`Target::Cuda`] they
 /// are for nvcc, and lack the GPU's architecture.
 pub fn flags(schedule: &Schedule) -> Vec<&'static str> {
-    match schedule.loops().target {
-        Target::Cuda => cuda::flags(),
-        _ => call::flags(),
-    }
+    if schedule.lir().target == Target::Cuda { cuda::FLAGS } else { cpu::FLAGS }.into()
 }
 
 /// Tells this version of the crate's code from any other.

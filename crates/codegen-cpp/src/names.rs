@@ -3,9 +3,7 @@
 
 use itir::Dtype;
 use itir::arguments::Signature;
-use itir_lowering::Target;
-use itir_lowering::graph::DimId;
-use itir_lowering::loops::{ArrayId, Element, Loops, Nest, Op, ValueId};
+use itir_lir::{ArrayId, Function, Program, ScalarId, Target, Type, VarId};
 
 pub(crate) fn entry(signature: &Signature, target: Target) -> String {
     let spelled = |c: char| match c.is_ascii_alphanumeric() || c == '_' {
@@ -23,25 +21,19 @@ pub(crate) fn entry(signature: &Signature, target: Target) -> String {
 }
 
 /// The constant that holds an array's place among all arrays.
-pub(crate) fn array(loops: &Loops, array: ArrayId) -> String {
-    tagged(&loops[array].name, 'a', loops.position(array))
+pub(crate) fn array(program: &Program, array: ArrayId) -> String {
+    tagged(&program[array].name, 'a', array.index())
 }
 
-/// The variable that holds a value.
-pub(crate) fn value(loops: &Loops, nest: &Nest, value: ValueId) -> String {
-    let name = match &nest[value].op {
-        Op::Load(Element { array, .. }) => Some(&loops[*array].name),
-        _ => nest[value].name.as_ref(),
-    };
-    tagged(name.map_or("", |name| name), 'v', value.index())
+pub(crate) fn scalar(program: &Program, scalar: ScalarId) -> String {
+    tagged(&program.scalars[scalar.index()].0, 's', scalar.index())
 }
 
-/// The index of the loop over a dimension with the tag `i`, or its range with `r`.
-pub(crate) fn loop_name(loops: &Loops, dim: DimId, tag: char) -> String {
-    tagged(&loops.dimensions[dim.index()].name, tag, dim.index())
+pub(crate) fn variable(function: &Function, variable: VarId) -> String {
+    tagged(&function[variable].name, 'v', variable.index())
 }
 
-pub(crate) fn tagged(name: &str, tag: char, number: usize) -> String {
+fn tagged(name: &str, tag: char, number: usize) -> String {
     let words: Vec<&str> =
         name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let mut stem = words.join("_").to_ascii_lowercase();
@@ -61,7 +53,13 @@ pub(crate) fn scalar_type(dtype: Dtype) -> String {
     }
 }
 
-/// The type of an element in memory, where any byte but zero is true.
-pub(crate) fn element_type(dtype: Dtype) -> String {
-    scalar_type(if dtype == Dtype::Bool { Dtype::UInt8 } else { dtype })
+pub(crate) fn cpp_type(ty: Type) -> String {
+    match ty {
+        Type::Scalar(dtype) => scalar_type(dtype),
+        Type::Vector(Dtype::Bool) => "Mask<W>".into(),
+        Type::Vector(dtype) => format!("Vec<{}, W>", scalar_type(dtype)),
+        Type::Index => "Index".into(),
+        Type::Address => "Address".into(),
+        Type::Range => "Range".into(),
+    }
 }

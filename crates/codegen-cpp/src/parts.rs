@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
-use itir_lowering::loops::Loops;
+use itir_lir::Program;
 
-/// The work that is worth starting another compiler for, in values.
+/// The work that is worth starting another compiler for, in operations.
 const PART: usize = 500;
 /// What a nest's loops cost the compiler, in the same unit.
 const FRAME: usize = 40;
@@ -13,9 +13,8 @@ const ENTRY: usize = 200;
 const MOST_PARTS: usize = 8;
 
 /// The part of each nest. Their number is a power of two, so that most machines share them evenly.
-pub(crate) fn of_nests(loops: &Loops) -> Vec<usize> {
-    let nests = loops.kernels().flat_map(|kernel| &kernel.nests);
-    let costs: Vec<usize> = nests.map(|nest| FRAME + nest.values.len()).collect();
+pub(crate) fn of_nests(program: &Program) -> Vec<usize> {
+    let costs: Vec<usize> = program.nests().map(|nest| FRAME + nest.operations).collect();
     let total = ENTRY + costs.iter().sum::<usize>();
     let mut loads = vec![0; 1 << (total / PART).clamp(1, MOST_PARTS).ilog2()];
     loads[0] = ENTRY;

@@ -29,17 +29,6 @@ impl Code {
         self.line(tail);
     }
 
-    /// Closes blocks until the depth is zero.
-    pub(crate) fn close_all(&mut self) {
-        while self.depth > 0 {
-            self.close();
-        }
-    }
-
-    pub(crate) fn append(&mut self, other: Code) {
-        self.lines.extend(other.lines.into_iter().map(|(depth, line)| (self.depth + depth, line)));
-    }
-
     pub(crate) fn finish(self) -> String {
         let mut text = String::new();
         for (depth, line) in self.lines {
@@ -75,23 +64,4 @@ pub(crate) fn comment(text: &str) -> String {
 /// Items with commas between them.
 pub(crate) fn list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     items.into_iter().map(|item| item.as_ref().to_owned()).collect::<Vec<_>>().join(", ")
-}
-
-/// An index plus a constant.
-pub(crate) fn plus(base: &str, offset: i64) -> String {
-    match offset {
-        0 => base.to_owned(),
-        ..0 => format!("{base} - {}", -offset),
-        _ => format!("{base} + {offset}"),
-    }
-}
-
-/// The head of a loop over a range.
-pub(crate) fn counting(index: &str, range: &str, forward: bool) -> String {
-    match forward {
-        true => format!("for (Index {index} = {range}.start; {index} < {range}.stop; ++{index})"),
-        false => {
-            format!("for (Index {index} = {range}.stop - 1; {index} >= {range}.start; --{index})")
-        }
-    }
 }

@@ -4,7 +4,7 @@
 //! loads what a killed build or a failing disk left. A lock only keeps processes from doing the
 //! same build at once. A cache that cannot be written costs time and nothing else.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
@@ -12,6 +12,8 @@ use std::time::{Duration, SystemTime};
 
 use itir::Diagnostic;
 use sha2::{Digest, Sha256};
+
+use crate::interrupt;
 
 /// A hash of all that a library depends on.
 pub(crate) type Key = [u8; 32];
@@ -112,7 +114,7 @@ impl Cache {
         if let Some(library) = cached() {
             return Ok(library);
         }
-        let _lock = Lock::wait(entry.with_extension("lock"));
+        let _lock = Lock::wait(entry.with_extension("lock"))?;
         cached().map_or_else(
             || {
                 in_scratch(|scratch| {
@@ -187,10 +189,16 @@ struct Lock {
 
 impl Lock {
     /// `None` on a file system that is read-only or has no locks.
-    fn wait(path: PathBuf) -> Option<Lock> {
-        let file = File::create(&path).ok()?;
-        file.lock().ok()?;
-        Some(Lock { path, file })
+    fn wait(path: PathBuf) -> Result<Option<Lock>, Diagnostic> {
+        let Ok(file) = File::create(&path) else { return Ok(None) };
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(Some(Lock { path, file })),
+                Err(TryLockError::Error(_)) => return Ok(None),
+                Err(TryLockError::WouldBlock) => interrupt::check()?,
+            }
+            std::thread::sleep(interrupt::PATIENCE / 5);
+        }
     }
 }
 

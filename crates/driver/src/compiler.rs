@@ -7,7 +7,7 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::LazyLock;
 use std::thread;
 
@@ -15,10 +15,15 @@ use itir::Diagnostic;
 use sha2::{Digest, Sha256};
 
 use crate::cache::Key;
+use crate::process::Process;
+
+/// Our choice of processor, which gives way to the user's.
+const NATIVE: &str = "-march=native";
 
 /// The versions of all our code between an inlined program and its library.
-const GENERATOR: [&str; 4] = [
+const GENERATOR: [&str; 5] = [
     itir::SOURCE_DIGEST,
+    itir_lir::SOURCE_DIGEST,
     itir_lowering::SOURCE_DIGEST,
     itir_codegen_cpp::SOURCE_DIGEST,
     env!("ITIR_SOURCE_DIGEST"),
@@ -91,49 +96,74 @@ impl Compiler {
 
     /// Builds a shared library in `folder`, and returns its path.
     pub(crate) fn build(&self, job: &Job, folder: &Path) -> Result<PathBuf, Diagnostic> {
-        let (name, relocatable) = match self.cuda {
-            false => ("kernel.cpp", &["-fPIC", "-pipe"][..]),
-            true => ("kernel.cu", &["-Xcompiler=-fPIC"][..]),
-        };
-        let (source, library) = (folder.join(name), folder.join("kernel.so"));
+        let source = folder.join(if self.cuda { "kernel.cu" } else { "kernel.cpp" });
         fs::write(&source, &job.source).map_err(|error| {
             Diagnostic::new("E0502", format!("cannot write `{}`: {error}", source.display()))
         })?;
-        let run = |kind: &str, output: &Path, inputs: &[PathBuf], macros: &[String]| {
-            let mut command = Command::new(&self.program);
-            command.args(&self.arguments).args(relocatable).args([kind, "-o"]).arg(output);
-            let flags = job.flags.iter().filter(|flag| kind != "-c" || !flag.starts_with("-l"));
-            self.run(command.args(inputs).args(flags).args(macros))
+        let names_processor = |argument: &OsString| {
+            ["-march=", "-mcpu="].iter().any(|it| argument.as_bytes().starts_with(it.as_bytes()))
         };
-        let shares = job.parts.min(thread::available_parallelism().map_or(1, usize::from));
-        let mut inputs = vec![source];
-        if shares > 1 {
-            let compile = |share: usize| {
-                let object = folder.join(format!("{share}.o"));
-                let macros = [format!("-DITIR_SHARES={shares}"), format!("-DITIR_SHARE={share}")];
-                run("-c", &object, &inputs, &macros).map(|()| object)
-            };
-            inputs = thread::scope(|scope| {
-                let builds = Vec::from_iter((0..shares).map(|n| scope.spawn(move || compile(n))));
-                let objects =
-                    builds.into_iter().map(|build| build.join().expect("no build panics"));
-                objects.collect::<Result<_, _>>()
-            })?;
+        let all = Vec::from_iter(job.flags.iter().map(String::as_str));
+        let portable = Vec::from_iter(all.iter().copied().filter(|flag| *flag != NATIVE));
+        if self.arguments.iter().any(names_processor) {
+            return self.link(&source, &portable, job.parts);
         }
-        run("-shared", &library, &inputs, &[]).map(|()| library)
+        // Some compilers lack the option, as g++ on POWER does, and say so.
+        self.link(&source, &all, job.parts).or_else(|error| match &error.help {
+            Some(said) if said.contains(NATIVE) => self.link(&source, &portable, job.parts),
+            _ => Err(error),
+        })
     }
 
-    fn run(&self, command: &mut Command) -> Result<(), Diagnostic> {
-        let program = self.program.display();
-        let output = (command.stdin(Stdio::null()).output())
-            .map_err(|error| missing(format!("cannot start `{program}`: {error}")))?;
-        if output.status.success() {
-            return Ok(());
+    /// Builds a library beside its source, with a compiler for each of some parts.
+    fn link(&self, source: &Path, flags: &[&str], parts: usize) -> Result<PathBuf, Diagnostic> {
+        let start = |kind: &str, output: &Path, inputs: &[PathBuf], macros: &[String]| {
+            // The user's options come last and win. The words before them may name a compiler.
+            let options = self.arguments.iter().position(|word| word.as_bytes().starts_with(b"-"));
+            let (words, options) = self.arguments.split_at(options.unwrap_or(self.arguments.len()));
+            let relocatable =
+                if self.cuda { &["-Xcompiler=-fPIC"][..] } else { &["-fPIC", "-pipe"] };
+            let flags = flags.iter().filter(|flag| kind != "-c" || !flag.starts_with("-l"));
+            let mut command = Command::new(&self.program);
+            command.args(words).args(relocatable).args([kind, "-o"]).arg(output);
+            command.args(inputs).args(flags).args(macros).args(options);
+            Process::start(&command, &output.with_extension("log")).map_err(|error| {
+                missing(format!("cannot start `{}`: {error}", self.program.display()))
+            })
+        };
+        let shares = parts.min(thread::available_parallelism().map_or(1, usize::from));
+        let (mut inputs, library) = (vec![source.into()], source.with_extension("so"));
+        if shares > 1 {
+            let objects = Vec::from_iter(
+                (0..shares).map(|share| source.with_file_name(format!("{share}.o"))),
+            );
+            let compile = |(share, object): (usize, &PathBuf)| {
+                start(
+                    "-c",
+                    object,
+                    &inputs,
+                    &[format!("-DITIR_SHARES={shares}"), format!("-DITIR_SHARE={share}")],
+                )
+            };
+            let compilers: Vec<Process> =
+                objects.iter().enumerate().map(compile).collect::<Result<_, _>>()?;
+            compilers.into_iter().try_for_each(|compiler| self.finish(compiler))?;
+            inputs = objects;
         }
-        let report = String::from_utf8_lossy(&output.stderr);
-        let head: Vec<&str> = report.lines().take(30).collect();
-        Err(Diagnostic::new("E0501", format!("`{program}` failed ({})", output.status))
-            .with_help(format!("it said:\n{}", head.join("\n"))))
+        self.finish(start("-shared", &library, &inputs, &[])?).map(|()| library)
+    }
+
+    fn finish(&self, process: Process) -> Result<(), Diagnostic> {
+        let (exit, program) = (process.finish()?, self.program.display());
+        let said = Vec::from_iter(exit.output.lines().take(30)).join("\n");
+        let how = match exit.status {
+            Some(0) => return Ok(()),
+            Some(126 | 127) => return Err(missing(format!("cannot start `{program}`: {said}"))),
+            Some(status) => format!("exit status: {status}"),
+            None => "it was killed".into(),
+        };
+        Err(Diagnostic::new("E0501", format!("`{program}` failed ({how})"))
+            .with_help(format!("it said:\n{said}")))
     }
 }
 

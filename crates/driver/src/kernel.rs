@@ -49,7 +49,7 @@ impl Kernel {
                 let inlined = inline(typed, program)?;
                 (
                     inlined.written().collect(),
-                    Engine::Compiled(Variants::new(inlined, options).into()),
+                    Engine::Compiled(Variants::new(inlined, options)?.into()),
                 )
             }
         };

@@ -11,14 +11,15 @@ use itir_lowering::{Inlined, Layout, Options, Target, lower};
 use libloading::Library;
 use smallvec::SmallVec;
 
-use crate::Cache;
 use crate::compiler::{Compiler, Job};
 use crate::cuda::{Stream, Toolkit};
+use crate::interrupt::is_interrupted;
+use crate::{Cache, pool};
 
 /// The entry point of a library that stays loaded.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Native {
-    Cpu(unsafe extern "C" fn(*const RawArgument, *mut c_char, usize) -> i32),
+    Cpu(unsafe extern "C" fn(*const RawArgument, *mut c_char, usize, *const Host) -> i32),
     Cuda(unsafe extern "C" fn(*const RawArgument, *mut c_char, usize, Stream) -> i32),
 }
 
@@ -33,10 +34,21 @@ pub(crate) struct Recipe<'a> {
 impl Recipe<'_> {
     fn job(self, architecture: Option<&str>) -> Result<Job, Diagnostic> {
         let schedule = lower(self.program, self.options, self.layout)?;
-        let flags = flags(&schedule).into_iter().chain(["-DITIR_OVERLAPS_KNOWN"]);
+        let flags = flags(&schedule)
+            .into_iter()
+            .filter(|&flag| flag != "-fopenmp")
+            .chain(["-DITIR_HOSTED"]);
         let flags = flags.chain(architecture).map(String::from).collect();
         Ok(Job { source: source(&schedule), flags, parts: parts(&schedule) })
     }
+}
+
+/// The runtime's `Host`. A kernel gets our threads through it, and so needs no OpenMP.
+#[repr(C)]
+pub(crate) struct Host {
+    threads: i32,
+    share_out: unsafe extern "C" fn(pool::Work, *mut c_void, i32),
+    is_interrupted: extern "C" fn() -> bool,
 }
 
 /// `itir_axis`
@@ -74,7 +86,7 @@ pub(crate) unsafe fn symbol<T: Copy>(
         // SAFETY: the library was compiled from our own source, and the caller knows its types.
         let library = unsafe { Library::new(path) }.map_err(failed)?;
         let entry = *unsafe { library.get::<T>(name) }.map_err(failed)?;
-        // Unloading the last kernel would unload OpenMP under its own idle threads.
+        // Its entry point may be called at any later time, and it may own the spare scratch memory.
         std::mem::forget(library);
         Ok(entry)
     };
@@ -140,10 +152,11 @@ impl Native {
         }
         let mut message = [0u8; 1024];
         let (text, capacity) = (message.as_mut_ptr().cast(), message.len());
+        let host = Host { threads: pool::threads(), share_out: pool::share_out, is_interrupted };
         // SAFETY: every element of a view lies inside its memory, and the caller vouches for the rest.
         let status = unsafe {
             match self {
-                Native::Cpu(entry) => entry(raw.as_ptr(), text, capacity),
+                Native::Cpu(entry) => entry(raw.as_ptr(), text, capacity, &host),
                 Native::Cuda(entry) => entry(raw.as_ptr(), text, capacity, stream),
             }
         };
@@ -157,5 +170,5 @@ impl Native {
 }
 
 /// The errors that a kernel can return, each as its number.
-const CODES: [&str; 9] =
-    ["E0400", "E0403", "E0404", "E0405", "E0406", "E0407", "E0408", "E0409", "E0410"];
+const CODES: [&str; 10] =
+    ["E0400", "E0403", "E0404", "E0405", "E0406", "E0407", "E0408", "E0409", "E0410", "E0411"];

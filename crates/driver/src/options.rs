@@ -1,12 +1,15 @@
 //! The choices that a caller has in making a kernel.
 
+use itir::Diagnostic;
+use itir_lir::Machine;
+
 use crate::Temporaries;
 
 /// What runs a program.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Backend {
-    /// C++ with OpenMP, built by the system's compiler.
+    /// C++ on all cores, built by the system's compiler.
     #[default]
     Cpu,
     /// The reference interpreter, which is slow and needs no compiler.
@@ -22,6 +25,7 @@ pub struct Options {
     pub(crate) checked: bool,
     pub(crate) strict_fp: bool,
     pub(crate) temporaries: Temporaries,
+    pub(crate) machine: Option<Machine>,
 }
 
 impl Options {
@@ -44,4 +48,30 @@ impl Options {
     pub fn with_temporaries(self, temporaries: Temporaries) -> Self {
         Options { temporaries, ..self }
     }
+
+    /// Tunes for other costs and sizes than [`machine`] gives.
+    #[doc(hidden)]
+    pub fn with_machine(self, machine: Machine) -> Self {
+        Options { machine: Some(machine), ..self }
+    }
+}
+
+/// The default machine, with vectors no wider than `ITIR_VECTOR_BITS`.
+///
+/// # Errors
+///
+/// If that variable is no width.
+#[doc(hidden)]
+pub fn machine() -> Result<Machine, Diagnostic> {
+    let Some(bits) = std::env::var_os("ITIR_VECTOR_BITS").filter(|bits| !bits.is_empty()) else {
+        return Ok(Machine::default());
+    };
+    let vector_bits = bits.to_str().and_then(|bits| bits.parse().ok()).ok_or_else(|| {
+        Diagnostic::new(
+            "E0507",
+            format!("`ITIR_VECTOR_BITS` is `{}`, which is no width", bits.display()),
+        )
+        .with_help("set it to 128, 256 or 512, or to 0 for scalar code")
+    })?;
+    Ok(Machine { vector_bits, ..Machine::default() })
 }

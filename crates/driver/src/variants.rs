@@ -20,13 +20,14 @@ pub(crate) struct Variants {
 }
 
 impl Variants {
-    pub(crate) fn new(inlined: Inlined, options: &Options) -> Self {
+    pub(crate) fn new(inlined: Inlined, options: &Options) -> Result<Self, Diagnostic> {
         let cuda = options.backend == Backend::Cuda;
         let options = itir_lowering::Options::default()
             .with_target(if cuda { Target::Cuda } else { Target::Cpu })
+            .with_machine(options.machine.clone().map_or_else(crate::machine, Ok)?)
             .with_strict_fp(options.strict_fp)
             .with_temporaries(options.temporaries.clone());
-        Variants { inlined, options, cuda, built: RwLock::default() }
+        Ok(Variants { inlined, options, cuda, built: RwLock::default() })
     }
 
     pub(crate) fn expected(&self, column_major: bool) -> Result<Native, Diagnostic> {

@@ -153,10 +153,10 @@ fn summary(loops: &Loops, nest: &Nest) -> LoopSummary {
         arrays.into_iter().map(|array| loops[array].name.clone()).collect()
     };
     // Lanes that a scan does not run along may not exist, and then nothing lies as deep as they.
-    let innermost = nest.computed().map(|value| nest[value].level).max();
+    let innermost = nest.computed().map(|value| nest[value].depth).max();
     let inner = || {
         nest.computed()
-            .filter(|&value| Some(nest[value].level) == innermost)
+            .filter(|&value| Some(nest[value].depth) == innermost)
             .map(|value| &nest[value].op)
     };
     LoopSummary {

@@ -5,11 +5,12 @@ use std::cmp::Reverse;
 pub(crate) use itir::arguments::Overlap;
 use itir::arguments::{Alias, Argument, ParameterKind};
 use itir::{DimensionKind, Dtype};
+use itir_lir::Machine;
 
+use crate::Target;
 use crate::graph::{DimId, DimSet, FieldId, Node, NodeId, Step};
 use crate::live::Live;
 use crate::program::{Axis, Field, Home, Inlined};
-use crate::schedule::Target;
 
 /// How a program's arguments lie in memory. Sizes, origins and other strides are left open.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -137,7 +138,12 @@ impl Layout {
     /// Makes levels the lanes of a program that would otherwise spend its time gathering
     /// neighbours lane by lane. The fields that lie the other way round are then transposed on
     /// their way in and out, which costs a little more than one gather.
-    pub(crate) fn transpose_if_cheaper(&self, program: &Inlined, order: &mut LoopOrder) {
+    pub(crate) fn transpose_if_cheaper(
+        &self,
+        program: &Inlined,
+        machine: &Machine,
+        order: &mut LoopOrder,
+    ) {
         let across = |&(_, field): &(FieldId, &Field)| {
             let Home::Argument(argument) = field.home else { return false };
             let unit = self.unit_axis(argument).and_then(|axis| field.axes[axis].dim());
@@ -153,7 +159,9 @@ impl Layout {
         };
         let nodes =
             program.assignments().into_iter().flat_map(|stores| Live::of(graph, stores).order);
-        if !transposed.is_empty() && 4 * nodes.filter(gathers).count() > 5 * transposed.len() {
+        if !transposed.is_empty()
+            && 100 * nodes.filter(gathers).count() > machine.gathers_to_transpose * transposed.len()
+        {
             order.dims.sort_by_key(|&dim| order.columns.contains(dim));
             order.transposed = transposed;
         }

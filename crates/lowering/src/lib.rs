@@ -18,6 +18,7 @@
 #![forbid(unsafe_code)]
 
 mod bounds;
+mod emit;
 mod explain;
 mod extents;
 #[doc(hidden)]
@@ -27,6 +28,7 @@ mod layout;
 mod live;
 #[doc(hidden)]
 pub mod loops;
+mod options;
 pub mod passes;
 mod position;
 #[doc(hidden)]
@@ -39,11 +41,13 @@ mod temporaries;
 pub use explain::{Explanation, Fate, Function, LoopSummary, PassSummary};
 pub use extents::{Extents, Halo, InputExtent, extents, fix_columns};
 pub use inline::{inline, inline_checked};
+pub use itir_lir::Target;
 #[doc(inline)]
 pub use itir_routine as routine;
 pub use layout::Layout;
+pub use options::Options;
 pub use program::Inlined;
-pub use schedule::{Options, Schedule, Target, lower};
+pub use schedule::{Schedule, lower, lower_to_scalar_loops};
 pub use temporaries::{Temporaries, extract_temporaries};
 
 /// Tells this version of the crate's code from any other.

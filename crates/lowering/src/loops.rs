@@ -1,4 +1,4 @@
-//! The scheduled program, as code generators see it. Every choice has been made.
+//! The scheduled program: which loops there are, and where in them each value is computed.
 
 use std::ops::Index;
 
@@ -7,8 +7,9 @@ use itir::{BinaryOp, Dtype, Name, Source, UnaryOp, index_type};
 use smallvec::SmallVec;
 
 pub use crate::extents::{Access, Extent, Hop, Region, Route};
-use crate::graph::{CounterId, DimId, DimSet, FieldId, Graph, NodeId, TableId};
+use crate::graph::{CounterId, DimId, DimSet, Graph, NodeId};
 pub use crate::position::Base;
+pub use crate::program::ArrayId;
 use crate::program::{Dimension, FaultSite, Range, Test};
 pub use crate::temporaries::{Margins, Reason, Storage};
 
@@ -19,13 +20,6 @@ index_type! {
 
 /// An index into an array.
 pub type Coordinate = crate::position::Coordinate<ValueId>;
-
-/// A field or a table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum ArrayId {
-    Field(FieldId),
-    Table(TableId),
-}
 
 #[derive(Debug)]
 pub struct Loops {
@@ -40,10 +34,6 @@ pub struct Loops {
     pub tasks: Vec<Task>,
     pub faults: Vec<FaultSite>,
     pub sources: Vec<Source>,
-    pub strict_fp: bool,
-    /// Whether it takes no output to overlap another argument.
-    pub disjoint: bool,
-    pub target: crate::Target,
 }
 
 #[derive(Debug)]
@@ -110,8 +100,8 @@ pub struct Kernel {
 
 /// Nested loops over the points of a block.
 ///
-/// Values are computed at *levels*: level 0 is before all loops, level `n` inside the first `n`
-/// of `outer`, and the last level is inside the loop over `lanes`, where values are vectors.
+/// Each value has a *depth*: 0 before all loops, `n` inside the first `n` of `outer`, and the last
+/// one inside the loop over `lanes`.
 #[derive(Debug)]
 pub struct Nest {
     pub live: NodeId,
@@ -119,14 +109,16 @@ pub struct Nest {
     /// Where the first thing that it stores is written in the source.
     pub span: Option<itir::Span>,
     pub outer: Vec<Range>,
-    /// Without it, vectors have one active lane.
+    /// The innermost loop, unless that would be a CPU's scan.
     pub lanes: Option<Range>,
     /// If this steps a scan along the last of `outer`, or on a GPU along `lanes`, whether it goes
     /// forward.
     pub scan: Option<bool>,
+    /// Whether it only copies an argument to a temporary that lies the other way round, or back.
+    pub transposes: bool,
     pub values: Vec<Value>,
-    /// The instructions of each level.
-    pub levels: Vec<Vec<Instruction>>,
+    /// The instructions at each depth.
+    pub depths: Vec<Vec<Instruction>>,
     pub whiles: Vec<While>,
     /// The values that [`Op::Carry`] has at the next level.
     pub carries: Vec<ValueId>,
@@ -140,11 +132,13 @@ pub struct Nest {
 pub struct Value {
     pub op: Op,
     pub dtype: Dtype,
-    pub level: usize,
+    pub depth: usize,
     /// What the source calls it.
     pub name: Option<Name>,
     /// Whether it is used outside the [`Instruction::If`] or `While` that computes it.
     pub escapes: bool,
+    /// For a load with [`Bounds::Inferred`]: the conditions that this rests on, with their values.
+    pub guards: Vec<(ValueId, bool)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -186,27 +180,22 @@ pub struct Element {
     pub array: ArrayId,
     /// One for each axis.
     pub index: SmallVec<[Coordinate; 3]>,
-    /// The axes along which it may lie outside.
-    pub unsure: SmallVec<[usize; 3]>,
-    /// Those of them along which it is inside unless the array is empty.
-    pub clamped: SmallVec<[usize; 3]>,
-    pub pattern: Pattern,
+    /// For a load, what is known about each of those.
+    pub bounds: SmallVec<[Bounds; 3]>,
     /// For a store in a scan on a CPU: a condition that is the same in all lanes.
     pub condition: Option<ValueId>,
 }
 
-/// Where the lanes of an [`Element`] lie.
+/// Whether an index of an [`Element`] lies inside its array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Pattern {
-    /// It is one scalar.
-    Uniform,
-    /// One after the other.
-    Contiguous,
-    /// In as many columns, each of which is contiguous along the last outer loop: worth
-    /// transposing. Outside a scan, the nest does nothing but copy this element or copy to it.
-    /// All levels are copied, so a store with a condition never has this pattern.
-    Columns,
-    Scattered,
+pub enum Bounds {
+    /// It does wherever it is computed, as a slot does, or a point within a buffer's margins.
+    Always,
+    /// It does under the load's [`Value::guards`], by extent inference.
+    Inferred,
+    /// It does unless the array is empty.
+    Clamped,
+    Unknown,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -261,21 +250,14 @@ impl Loops {
     }
 }
 
-impl Kernel {
-    /// Whether it never reads an array, so that what it writes there need not stay in cache.
-    pub fn only_writes(&self, array: ArrayId) -> bool {
-        self.nests.iter().flat_map(Nest::loads).all(|element| element.array != array)
-    }
-}
-
 impl Nest {
-    /// The level at which values are vectors.
+    /// The depth inside all loops.
     pub fn innermost(&self) -> usize {
         self.outer.len() + 1
     }
 
-    /// The level at which a coordinate is known.
-    pub fn level(&self, coordinate: Coordinate) -> usize {
+    /// The depth at which a coordinate is known.
+    pub fn depth(&self, coordinate: Coordinate) -> usize {
         match coordinate.base {
             Base::Zero => 0,
             Base::Loop(dim) => self
@@ -283,13 +265,13 @@ impl Nest {
                 .iter()
                 .position(|range| range.dim == dim)
                 .map_or(self.innermost(), |n| n + 1),
-            Base::Computed(value) => self[value].level,
+            Base::Computed(value) => self[value].depth,
         }
     }
 
     /// The values that are really computed, in order.
     pub fn computed(&self) -> impl Iterator<Item = ValueId> {
-        let mut pending: Vec<&Instruction> = self.levels.iter().flatten().rev().collect();
+        let mut pending: Vec<&Instruction> = self.depths.iter().flatten().rev().collect();
         std::iter::from_fn(move || {
             loop {
                 match pending.pop()? {

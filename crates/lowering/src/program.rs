@@ -7,7 +7,7 @@ use std::ops::Index;
 use itir::arguments::Signature;
 use itir::{DimensionKind, Dtype, Name, Source, Span};
 
-use crate::graph::{CounterId, DimId, DimSet, FieldId, Graph, NodeId};
+use crate::graph::{CounterId, DimId, DimSet, FieldId, Graph, NodeId, TableId};
 
 /// A program without functions, tuples, lists or iterators.
 #[derive(Clone, Debug)]
@@ -39,6 +39,13 @@ pub struct Field {
     /// In the order of the array's axes.
     pub axes: Vec<Axis>,
     pub home: Home,
+}
+
+/// A field or a table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ArrayId {
+    Field(FieldId),
+    Table(TableId),
 }
 
 /// What an axis of a [`Field`] counts.

@@ -12,14 +12,13 @@ mod storage;
 use itir::Diagnostic;
 use itir::limits::deep;
 
-pub(crate) use expand::small_exponent;
-
 use crate::graph::NodeId;
 use crate::layout::Layout;
 use crate::loops::{Loops, Task};
 use crate::program::{Home, Inlined, Statement, Store};
 use crate::rewrite::without_padding;
-use crate::temporaries::{self, Plan, Reason, Step, Temporaries};
+use crate::temporaries::{self, Plan, Reason, Step};
+use crate::{Options, Target, emit};
 
 /// Schedules a program for arguments that lie in memory as `layout` says.
 ///
@@ -31,8 +30,24 @@ pub fn lower(
     options: &Options,
     layout: &Layout,
 ) -> Result<Schedule, Diagnostic> {
+    let mut schedule = lower_to_scalar_loops(program, options, layout)?;
+    itir_lir::optimise(&mut schedule.lir)?;
+    Ok(schedule)
+}
+
+/// As [`lower`], but no pass has run on the LIR.
+///
+/// # Errors
+///
+/// As [`lower`].
+#[doc(hidden)]
+pub fn lower_to_scalar_loops(
+    program: &Inlined,
+    options: &Options,
+    layout: &Layout,
+) -> Result<Schedule, Diagnostic> {
     let cleared = without_padding(clear_temporaries(program));
-    let mut plan = temporaries::plan(&cleared, &options.temporaries, layout, options.target, true)?;
+    let mut plan = temporaries::plan(&cleared, options, layout, true)?;
     if options.target == Target::Cuda {
         gpu::place_temporaries(&mut plan);
     }
@@ -45,64 +60,17 @@ pub fn lower(
         order,
         ..
     } = plan;
-    let (strict_fp, disjoint) = (options.strict_fp, !layout.has_overlaps());
-    let loops = Loops {
-        signature,
-        dimensions,
-        columns: order.columns,
-        graph,
-        arrays,
-        tasks,
-        faults,
-        sources,
-        strict_fp,
-        disjoint,
-        target: options.target,
-    };
-    Ok(Schedule { loops, recomputed, program: program.clone() })
-}
-
-/// The choices that [`lower`] leaves to its caller.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Options {
-    temporaries: Temporaries,
-    strict_fp: bool,
-    target: Target,
-}
-
-/// The kind of processor that a schedule is for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Target {
-    /// A few cores with vector units and large caches.
-    #[default]
-    Cpu,
-    /// An NVIDIA GPU, on which [`Layout::column_major`] is the fastest. This is experimental.
-    Cuda,
-}
-
-impl Options {
-    /// Chooses which functions are stored.
-    pub fn with_temporaries(self, temporaries: Temporaries) -> Options {
-        Options { temporaries, ..self }
-    }
-
-    /// Asks for the interpreter's values bit for bit: no vector maths, and no powers turned into
-    /// products.
-    pub fn with_strict_fp(self, strict_fp: bool) -> Options {
-        Options { strict_fp, ..self }
-    }
-
-    /// Chooses the processor.
-    pub fn with_target(self, target: Target) -> Options {
-        Options { target, ..self }
-    }
+    let columns = order.columns;
+    let loops = Loops { signature, dimensions, columns, graph, arrays, tasks, faults, sources };
+    let lir = emit::program(&loops, options, layout);
+    Ok(Schedule { loops, lir, recomputed, program: program.clone() })
 }
 
 /// A program as loops, ready to print.
 #[derive(Debug)]
 pub struct Schedule {
     pub(crate) loops: Loops,
+    lir: itir_lir::Program,
     pub(crate) recomputed: Vec<(NodeId, Reason)>,
     /// What it was made from.
     pub(crate) program: Inlined,
@@ -112,6 +80,12 @@ impl Schedule {
     #[doc(hidden)]
     pub fn loops(&self) -> &Loops {
         &self.loops
+    }
+
+    /// What a code generator prints.
+    #[doc(hidden)]
+    pub fn lir(&self) -> &itir_lir::Program {
+        &self.lir
     }
 }
 
@@ -137,12 +111,10 @@ fn tasks(
             let body = deep(|| self::tasks(plan, body, options, layout))?;
             tasks.push(Task::While { test: *test, body });
         } else {
-            for group in fuse::groups(&plan.program, run, layout) {
+            for group in fuse::groups(&plan.program, run, layout, &options.machine) {
                 let kernels = match options.target {
-                    Target::Cpu => {
-                        vec![nest::kernel(plan, group.dims, &group.stages, options, layout)?]
-                    }
                     Target::Cuda => gpu::kernels(plan, &group, options, layout)?,
+                    _ => vec![nest::kernel(plan, group.dims, &group.stages, options, layout)?],
                 };
                 tasks.extend(kernels.into_iter().map(Task::Run));
             }

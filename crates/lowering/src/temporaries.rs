@@ -15,10 +15,11 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use itir::limits::deep;
 use itir::{Diagnostic, Name};
+use itir_lir::Machine;
 
 pub use cost::Reason;
 pub use extract::extract_temporaries;
-pub(crate) use stage::{Assignment, Cluster, Plan, Reach, Stage, Step, Temporary, Trust, Write};
+pub(crate) use stage::{Assignment, Cluster, Inferred, Plan, Reach, Stage, Step, Temporary, Write};
 pub use stage::{Margins, Storage};
 
 use crate::extents::Demands;
@@ -26,7 +27,7 @@ use crate::graph::{DimSet, FieldId, Origin};
 use crate::layout::{Layout, LoopOrder};
 use crate::live::Live;
 use crate::program::{Axis, Field, Home, Inlined, Statement, Store};
-use crate::schedule::Target;
+use crate::{Options, Target};
 
 /// Which functions to store. Whatever the policy, a scan is never recomputed, and an output that
 /// cannot be written in place goes through a temporary.
@@ -48,11 +49,11 @@ pub enum Temporaries {
 /// [`Temporary::windows`], no entry of a table can make a temporary large.
 pub(crate) fn plan(
     program: &Inlined,
-    policy: &Temporaries,
+    options: &Options,
     layout: &Layout,
-    target: Target,
     clamps: bool,
 ) -> Result<Plan, Diagnostic> {
+    let Options { temporaries: ref policy, target, ref machine, .. } = *options;
     let mut planner = Planner {
         order: layout.loop_order(program, target),
         program: program.clone(),
@@ -61,6 +62,7 @@ pub(crate) fn plan(
         policy,
         layout,
         target,
+        machine,
         clamps,
     };
     if let Temporaries::Named(names) = policy
@@ -73,7 +75,7 @@ pub(crate) fn plan(
         return Err(Diagnostic::new("E0311", message).with_help(help));
     }
     if *policy == Temporaries::Auto && target == Target::Cpu {
-        layout.transpose_if_cheaper(program, &mut planner.order);
+        layout.transpose_if_cheaper(program, machine, &mut planner.order);
     }
     for field in
         planner.program.fields.iter_mut().filter(|field| matches!(field.home, Home::Declared(_)))
@@ -92,6 +94,7 @@ struct Planner<'a> {
     policy: &'a Temporaries,
     layout: &'a Layout,
     target: Target,
+    machine: &'a Machine,
     clamps: bool,
     order: LoopOrder,
 }

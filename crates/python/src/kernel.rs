@@ -15,6 +15,7 @@ use pyo3::types::PyTuple;
 
 use crate::arguments::{Held, describe};
 use crate::error::{Outcome, boundary};
+use crate::signals::detached;
 use crate::{Object, cuda};
 
 /// A program that takes a value for each parameter, and its neighbour tables by name.
@@ -109,7 +110,7 @@ impl Kernel {
     #[pyo3(signature = (*, column_major = false))]
     fn prepare(&self, py: Python<'_>, column_major: bool) -> PyResult<()> {
         let prepare = || self.kernel.prepare_for(column_major);
-        boundary(&self.sources, || Ok(py.detach(prepare)?))
+        boundary(&self.sources, || detached(py, prepare))
     }
 
     /// Runs the program, and returns the seconds that it took.
@@ -118,7 +119,7 @@ impl Kernel {
             let held = self.hold(values, tables)?;
             let parameters = &self.kernel.signature().parameters;
             let stream = self.on_gpu.then(|| cuda::stream(parameters, &held)).transpose()?;
-            values.py().detach(|| {
+            detached(values.py(), || {
                 let arguments: Vec<Argument> =
                     held.iter().map(Held::argument).collect::<Result<_, _>>()?;
                 let start = Instant::now();

@@ -16,6 +16,7 @@ mod halos;
 mod kernel;
 mod library;
 mod module;
+mod signals;
 mod transcribe;
 
 #[pyo3::pymodule]

@@ -9,7 +9,7 @@ use clap::Parser;
 use clap::builder::RangedU64ValueParser;
 use indicatif::ProgressIterator;
 use itir_generate::Generated;
-use itir_tests::{Checked, Variant, check_generated};
+use itir_tests::{Checked, Variant, check_generated, random_machine};
 
 /// Runs generated programs through inference, the interpreter, every pass and C++.
 #[derive(Parser)]
@@ -28,6 +28,9 @@ struct Arguments {
     /// Compile to executables under AddressSanitizer and UBSan
     #[arg(long)]
     sanitize: bool,
+    /// Tune each program for a random machine
+    #[arg(long)]
+    machines: bool,
     /// Stop after this many seconds
     #[arg(long, default_value_t = u64::MAX, hide_default_value = true)]
     seconds: u64,
@@ -65,6 +68,7 @@ fn main() -> std::io::Result<ExitCode> {
         let variants: Vec<Variant> = turn
             .take(arguments.variants)
             .map(|variant| variant.with_sanitizers(arguments.sanitize))
+            .map(|v| if arguments.machines { v.with_machine(random_machine(seed)) } else { v })
             .map(|v| if arguments.cuda { v.on_gpu() } else { v })
             .collect();
         match check(&generated, &variants) {

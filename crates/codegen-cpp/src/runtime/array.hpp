@@ -25,6 +25,14 @@ struct Array {
     bool streams;
 };
 
+// A range, and how much of it one block takes.
+struct Tiling {
+    Range range;
+    Index length;
+
+    Index blocks_from(Index start) const { return (range.stop - start + length - 1) / length; }
+};
+
 // What an index along an axis adds to an address.
 ITIR_INLINE Address offset(const Array& array, int axis, Index index) { return Address(index) * Address(array.stride[axis]); }
 
@@ -37,4 +45,5 @@ ITIR_INLINE bool has_short_offsets(const Array& array, int axis) {
 // The error that reached an output: which one, or zero, and then its details.
 struct Fault {
     int32_t words[fault_words];
+    bool is_locked = false;
 };

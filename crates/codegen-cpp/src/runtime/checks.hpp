@@ -1,17 +1,27 @@
 // What is checked before anything is written.
 
+enum class Memory { input, output, table, field, buffer };
+
 // What the program knows about one of its arrays.
 struct Description {
     const char* name;
-    // Its place among the arguments, or -1 for a temporary.
-    int argument;
+    Memory memory;
+    // Its place among the arguments, or its slot if it is a temporary.
+    int place;
     int element_bytes, rank;
     // The axis that the loops take to be contiguous, or -1.
     int unit_axis;
-    // The length of its rows if it is a table, or -1.
+    // The length of a table's rows.
     int neighbours;
-    bool written;
     const char* axes[max_rank];
+
+    bool is_argument() const { return memory <= Memory::table; }
+};
+
+// An error that only running can find: its number, and a format for the details of its `Fault`.
+struct FaultSite {
+    int32_t status;
+    const char* format;
 };
 
 // The outcome of a call.
@@ -20,7 +30,7 @@ struct Report {
     size_t capacity;
     int32_t status;
 
-    __attribute__((format(printf, 3, 4), cold)) bool fail(int32_t code, const char* format, ...) {
+    __attribute__((cold)) bool fail(int32_t code, const char* format, ...) {
         __builtin_va_list details;
         __builtin_va_start(details, format);
         if (status == 0) __builtin_vsnprintf(message, message ? capacity : 0, format, details);
@@ -60,12 +70,12 @@ ITIR_OUTLINE bool has_true(const Array& flags, int rank, int axis, Address addre
 }
 
 // Takes the arrays from the arguments. Returns the most elements in one, or -1 for an error.
-ITIR_COLD Index bind(Arrays arrays, const itir_argument* arguments, bool disjoint, Report& report) {
+ITIR_COLD Index bind(Arrays arrays, const itir_argument* arguments, Report& report) {
     Index largest = 0;
     for (int n = 0; n < arrays.count; ++n) {
         const Description& description = arrays.description[n];
-        if (description.argument < 0) continue;
-        const itir_argument& argument = arguments[description.argument];
+        if (!description.is_argument()) continue;
+        const itir_argument& argument = arguments[description.place];
         Array& array = arrays.array[n];
         array.origin = Address(argument.data);
         uint64_t elements = 1;
@@ -77,7 +87,7 @@ ITIR_COLD Index bind(Arrays arrays, const itir_argument* arguments, bool disjoin
                             (long long)given.start, (long long)given.stop, description.axes[axis]);
                 return -1;
             }
-            if (axis == 1 && description.neighbours >= 0 && (given.start != 0 || given.stop != description.neighbours)) {
+            if (axis == 1 && description.memory == Memory::table && (given.start != 0 || given.stop != description.neighbours)) {
                 report.fail(400, "the rows of `%s` must have the indices [0, %d), but have [%lld, %lld)", description.name,
                             description.neighbours, (long long)given.start, (long long)given.stop);
             }
@@ -92,23 +102,22 @@ ITIR_COLD Index bind(Arrays arrays, const itir_argument* arguments, bool disjoin
             row_strides |= unit ? 0 : Address(array.stride[axis]);
             elements *= uint64_t(given.stop - given.start);
         }
-        array.streams = elements * description.element_bytes >= 4 << 20 && (array.origin | row_strides) % 64 == 0;
+        array.streams = elements * description.element_bytes >= streaming_bytes && (array.origin | row_strides) % 64 == 0;
         largest = greatest(largest, Index(elements));
     }
-#ifdef ITIR_OVERLAPS_KNOWN
-    // The caller chose this kernel by comparing elements, so arrays may interleave.
-    disjoint = false;
-#endif
+    // Our own driver chose this kernel by comparing elements, so its arrays may interleave.
+#ifndef ITIR_HOSTED
     for (int a = 0; a < arrays.count && disjoint; ++a) {
-        if (!arrays.description[a].written) continue;
+        if (arrays.description[a].memory != Memory::output) continue;
         const Range output = footprint(arrays.array[a], arrays.description[a]);
         for (int b = 0; b < arrays.count; ++b) {
-            if (a == b || arrays.description[b].argument < 0) continue;
+            if (a == b || !arrays.description[b].is_argument()) continue;
             if (!is_empty(meet(output, footprint(arrays.array[b], arrays.description[b])))) {
                 report.fail(407, "the output `%s` overlaps `%s`", arrays.description[a].name, arrays.description[b].name);
             }
         }
     }
+#endif
     return report.status == 0 ? largest : -1;
 }
 
@@ -148,9 +157,11 @@ ITIR_COLD bool follow(Arrays arrays, Need need, Index row, const Hop* hop, const
 }
 
 // Checks that some axes hold `rows`, or the points that some hops lead to from there.
-ITIR_COLD void require(Arrays arrays, Report& report, const Need* needs, int count, Range rows, const Hop* hops = nullptr, int depth = 0) {
+ITIR_COLD void check_needs(Arrays arrays, Report& report, std::initializer_list<Need> needs, Range rows, std::initializer_list<Hop> path) {
+    const Hop* const hops = path.begin();
+    const size_t depth = path.size();
     const Range wanted = depth == 0 ? rows : hops[depth - 1].kept;
-    for (const Need* need = needs; need != needs + count && report.status == 0; ++need) {
+    for (const Need* need = needs.begin(); need != needs.end() && report.status == 0; ++need) {
         const Range range = arrays.array[need->array].range[need->axis];
         if (covers(range, wanted)) continue;
         if (depth == 0) {

@@ -1,30 +1,25 @@
-Report report{message, capacity, 0};
-Fault fault{};
-Call call{};
-call.fault = &fault;
-[[maybe_unused]] const bool parallel = bind({call.arrays, descriptions, array_count}, arguments, disjoint, report) >= parallel_elements;
-if (report.status == 0) check(call, arguments, report);
-if (report.status != 0) return report.status;
+// A whole call: nothing is written until all checks have passed.
+int32_t enter(const itir_argument* arguments, char* message, size_t capacity, const Host& host) {
+    const DefaultFloats floats;
+    Report report{message, capacity, 0};
+    Walk walk{{host, &report, 0, 0}};
+    Fault fault{};
+    Call call{};
+    call.fault = &fault;
+    if (bind(arrays_of(call), arguments, report) < parallel_elements) walk.host.threads = 1;
+    if (report.status == 0) walk.check(call, arguments);
+    if (report.status != 0) return report.status;
 
-#ifdef _OPENMP
-const Address threads = parallel ? omp_get_max_threads() : 1;
-#else
-const Address threads = 1;
-#endif
-const Address shared = arrange(call.fields, field_count, 0), own = arrange(call.buffers, buffer_count, 0);
-const Scratch scratch(shared + threads * own);
-if (shared + own != 0 && scratch.address() == 0) {
-    report.fail(408, "there is no memory for %llu bytes of temporaries", (unsigned long long)(shared + threads * own));
+    const Address shared = arrange(call.fields, field_count, 0);
+    walk.buffer_bytes = arrange(call.buffers, buffer_count, 0);
+    const Address bytes = shared + walk.host.threads * walk.buffer_bytes;
+    const Scratch scratch(bytes);
+    if (bytes != 0 && scratch.address() == 0) {
+        report.fail(408, "there is no memory for %llu bytes of temporaries", (unsigned long long)bytes);
+        return report.status;
+    }
+    arrange(call.buffers, buffer_count, arrange(call.fields, field_count, scratch.address()));
+    walk.run(call);
+    report_fault(report, fault);
     return report.status;
-}
-arrange(call.fields, field_count, scratch.address());
-ITIR_PRAGMA(omp parallel firstprivate(call) num_threads(threads))
-{
-#ifdef _OPENMP
-    const Address thread = omp_get_thread_num();
-#else
-    const Address thread = 0;
-#endif
-    arrange(call.buffers, buffer_count, scratch.address() + shared + thread * own);
-    run(call);
 }

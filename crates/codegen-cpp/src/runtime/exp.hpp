@@ -52,3 +52,4 @@ template <int W> ITIR_OUTLINE Vec<double, W> exponential(Vec<double, W> x) {
 }
 
 ITIR_INLINE Vec<double, vector_bytes / 8> vector_exp(Vec<double, vector_bytes / 8> x) { return exponential<vector_bytes / 8>(x); }
+ITIR_FLOAT_MATH(exp, v)

@@ -5,17 +5,23 @@
 #pragma GCC optimize("fp-contract=off")
 #endif
 
+#include <fenv.h>
 #if __has_include(<sys/mman.h>)
 #include <sys/mman.h>
 #endif
 
+#include <initializer_list>
+
 #ifdef _OPENMP
 extern "C" int omp_get_max_threads() noexcept;
-extern "C" int omp_get_thread_num() noexcept;
-#define ITIR_PRAGMA(words) _Pragma(#words)
-#else
-#define ITIR_PRAGMA(words)
 #endif
+
+// Generated code may define what it never reads, and a program uses only some of the runtime.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-variable"
+#pragma GCC diagnostic ignored "-Wunused-but-set-variable"
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#pragma GCC diagnostic ignored "-Wunused-function"
 
 // Several compilers can share this file. Each gets their number as ITIR_SHARES and its own, from
 // zero, as ITIR_SHARE; their objects are then linked into one shared library.

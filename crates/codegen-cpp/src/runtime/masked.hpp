@@ -1,25 +1,18 @@
 // What loops call, on top of either kind of mask.
 
-// Says that all lanes are active and inside their arrays, or that they may not be.
-template <bool whole> struct Whole {
-    constexpr operator bool() const { return whole; }
-};
+template <class T> ITIR_INLINE T load_one(Address address) { return at<const T>(address); }
+template <class T> ITIR_INLINE void store_one(Address address, T value) { at<T>(address) = value; }
 
-template <class T, int W> ITIR_INLINE Vec<T, W> load_whole(Address address) {
+template <class T, int W> ITIR_INLINE Vec<T, W> load_unmasked(Address address) {
     Vec<T, W> result;
     __builtin_memcpy(&result, &at<const char>(address), sizeof result);
     return result;
 }
 
-template <class T, int W, bool whole> ITIR_INLINE Vec<T, W> load(Whole<whole>, Address address, [[maybe_unused]] Mask<W> mask) {
-    if constexpr (whole) return load_whole<T, W>(address);
-    else return load<T, W>(address, mask);
-}
+template <class V> ITIR_INLINE void store_unmasked(Address address, V value) { __builtin_memcpy(&at<char>(address), &value, sizeof value); }
 
-template <class V, bool whole> ITIR_INLINE void store(Whole<whole>, Address address, V value, [[maybe_unused]] Mask<width<V>> mask) {
-    if constexpr (whole) __builtin_memcpy(&at<char>(address), &value, sizeof value);
-    else store(address, value, mask);
-}
+template <class M> ITIR_INLINE bool has_lanes(M mask) { return lanes_of(mask) != 0; }
+template <int W> ITIR_INLINE Mask<W> mask_within(Range range, Index first) { return mask_of<W>(within<W>(range, first)); }
 
 // Stores past the cache if `streams`, which saves fetching what is overwritten. The rest of the line
 // must follow at once: one that leaves the processor in parts costs several trips to memory.
@@ -43,28 +36,37 @@ template <class T, int W> class Stream {
         if (!array.streams || is_empty(lines) || parts > 4) lines = {0, 0};
     }
 
-    template <bool whole> ITIR_INLINE void put(Whole<whole> how, Address row, Index index, Vec<T, W> value, Mask<W> mask) {
-        const Address address = row + index * sizeof(T);
-        const size_t part = size_t(index) / W % parts;
-        if (!holds(lines, index)) return store(how, address, value, mask);
-        if (part + 1 < parts) return void(held[parts > 2 ? part : 0] = value);
-        for (int n = 0; n + 1 < parts; ++n) store_through(true, address - (parts - 1 - n) * sizeof value, held[n]);
-        store_through(true, address, value);
+    ITIR_INLINE void put_masked(Address row, Index index, Vec<T, W> value, Mask<W> mask) {
+        if (holds(lines, index)) collect(row, index, value);
+        else store(row + index * sizeof(T), value, mask);
     }
 
-    // Two whole vectors, from a multiple of twice their width.
+    ITIR_INLINE void put(Address row, Index index, Vec<T, W> value) {
+        if (holds(lines, index)) collect(row, index, value);
+        else store_unmasked(row + index * sizeof(T), value);
+    }
+
+    // Two vectors, from a multiple of twice their width.
     ITIR_INLINE void put(Address row, Index index, Vec<T, W> first, Vec<T, W> second) {
         if constexpr (parts == 2) {
             const bool streams = holds(lines, index);
             store_through(streams, row + index * sizeof(T), first);
             store_through(streams, row + (index + W) * sizeof(T), second);
         } else {
-            put(Whole<true>{}, row, index, first, splat<W>(true));
-            put(Whole<true>{}, row, index + W, second, splat<W>(true));
+            put(row, index, first);
+            put(row, index + W, second);
         }
     }
 
   private:
+    ITIR_INLINE void collect(Address row, Index index, Vec<T, W> value) {
+        const Address address = row + index * sizeof(T);
+        const size_t part = size_t(index) / W % parts;
+        if (part + 1 < parts) return void(held[parts > 2 ? part : 0] = value);
+        for (int n = 0; n + 1 < parts; ++n) store_through(true, address - (parts - 1 - n) * sizeof value, held[n]);
+        store_through(true, address, value);
+    }
+
     static constexpr int length = 64 / sizeof(T), parts = length / W;
     Range lines;
     Vec<T, W> held[parts] = {};
@@ -81,10 +83,10 @@ template <class T, int W, class... Axes> ITIR_INLINE Vec<T, W> gather_rows(Addre
     return gather<T, W>(base, mask, Steps{0, sizeof(T)}, axes...);
 }
 
-// The vector of a scan's carries that starts at this column. Its address needs no division.
-template <int W, class V> ITIR_INLINE V& carried(V* carries, Index column) {
-    if constexpr (sizeof(V) % W == 0) return at<V>(Address(carries) + column * (sizeof(V) / W));
-    else return carries[size_t(column) / W];
+// The vector of an array that starts at this lane. Its address needs no division.
+template <int W, class V> ITIR_INLINE V& vector_at(V* vectors, Index lane) {
+    if constexpr (sizeof(V) % W == 0) return at<V>(Address(vectors) + lane * (sizeof(V) / W));
+    else return vectors[size_t(lane) / W];
 }
 
 template <class V, class... Axes> ITIR_INLINE void scatter(Address base, V value, Mask<width<V>> mask, Axes... axes) {
@@ -93,7 +95,7 @@ template <class V, class... Axes> ITIR_INLINE void scatter(Address base, V value
 
 // Makes streamed stores visible to other threads.
 ITIR_INLINE void finish_streams() {
-#ifdef __AVX2__
+#if ITIR_BITS >= 256
     __builtin_ia32_sfence();
 #endif
 }
@@ -106,28 +108,29 @@ template <class Indices> ITIR_INLINE auto inside(Range range, Indices index) {
     return compare<less>(Unsigned(index) - uint32_t(range.start), splat<width<Indices>>(uint32_t(range.stop - range.start)));
 }
 
-// The same for indices that count up from `first`.
-template <int W, bool whole> ITIR_INLINE Mask<W> inside(Whole<whole>, Range range, Index first) {
-    return whole ? splat<W>(true) : inside(range, iota<W>(first));
-}
-
 template <class V> ITIR_INLINE V magnitudes(V a) {
     if constexpr (is_float<Lane<V>>) return V(Bits<V>(a) & ~Bits<V>(-V{}));
     else return each<magnitude<Lane<V>>>(a);
 }
 
-// Notes the least of the faults in some lanes, so that the report does not depend on timing.
-template <class V, int count> ITIR_COLD void note_least_fault(Fault& fault, LaneSet lanes, const V (&words)[count]) {
+// Keeps the least of all faults, so that the report does not depend on timing.
+ITIR_COLD void keep_least(Fault* known, const Fault& fault) {
+    while (__atomic_test_and_set(&known->is_locked, __ATOMIC_ACQUIRE)) {}
+    int word = 0;
+    while (word < fault_words - 1 && fault.words[word] == known->words[word]) ++word;
+    if (known->words[0] == 0 || fault.words[word] < known->words[word]) __builtin_memcpy(known->words, fault.words, sizeof fault.words);
+    __atomic_clear(&known->is_locked, __ATOMIC_RELEASE);
+}
+
+ITIR_INLINE void note_fault(Fault* known, Fault fault) {
+    if (__builtin_expect(fault.words[0] != 0, 0)) keep_least(known, fault);
+}
+
+template <class V, int count> ITIR_COLD void note_lanes(Fault* known, LaneSet lanes, const V (&words)[count]) {
     for (int lane = 0; lane < width<V>; ++lane) {
-        if (!(lanes >> lane & 1)) continue;
-        ITIR_PRAGMA(omp critical(itir_fault))
-        {
-            int word = 0;
-            while (word < count - 1 && words[word][lane] == fault.words[word]) ++word;
-            if (fault.words[0] == 0 || words[word][lane] < fault.words[word]) {
-                for (word = 0; word < count; ++word) fault.words[word] = words[word][lane];
-            }
-        }
+        Fault fault{};
+        for (int word = 0; word < count; ++word) fault.words[word] = words[word][lane];
+        if (lanes >> lane & 1) keep_least(known, fault);
     }
 }
 
@@ -139,10 +142,10 @@ template <class V> ITIR_INLINE bool is_zero(V a) {
 }
 
 // `site` says which fault each lane has, or is zero.
-template <class V, class... Details> ITIR_INLINE void note_fault(Fault& fault, Mask<width<V>> mask, V site, Details... details) {
+template <class V, class... Details> ITIR_INLINE void note_faults(Fault* known, Mask<width<V>> mask, V site, Details... details) {
     if (__builtin_expect(is_zero(site), 1)) return;
     if (const LaneSet lanes = lanes_of(mask & compare<not_equal>(site, V{}))) {
         const V words[] = {site, details...};
-        note_least_fault(fault, lanes, words);
+        note_lanes(known, lanes, words);
     }
 }

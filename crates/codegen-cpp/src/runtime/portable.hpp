@@ -12,7 +12,7 @@ template <int W> ITIR_INLINE Mask<W> mask_of(LaneSet lanes) {
 }
 
 template <class M> ITIR_INLINE LaneSet lanes_of(M mask) {
-#ifdef __AVX2__
+#if ITIR_BITS == 256
     if constexpr (width<M> == 4) return __builtin_ia32_movmskpd256(Vec<double, 4>(mask));
     else return __builtin_ia32_movmskps256(Vec<float, 8>(mask));
 #else
@@ -24,7 +24,7 @@ template <class M> ITIR_INLINE LaneSet lanes_of(M mask) {
 
 // A mask with lanes of another size. g++ would take twice the instructions, or more.
 template <class To, class From> ITIR_INLINE To resized(From mask) {
-#if defined(__AVX2__) && !defined(__clang__)
+#if ITIR_BITS == 256 && !defined(__clang__)
     if (__builtin_constant_p(mask[0])) return __builtin_convertvector(mask, To);
     if constexpr (width<To> == 4 && sizeof(From) == 16 && sizeof(To) == 32) {
         return To(__builtin_ia32_pmovsxdq256(mask));
@@ -47,7 +47,9 @@ template <Comparison how, class V> ITIR_INLINE auto compare(V a, V b) {
 }
 
 template <class V> ITIR_INLINE V square_root(V a) {
-#ifdef __AVX2__
+#if __has_builtin(__builtin_elementwise_sqrt)
+    return __builtin_elementwise_sqrt(a);
+#elif ITIR_BITS == 256
     if constexpr (sizeof a == 32 && sizeof a[0] == 8) return __builtin_ia32_sqrtpd256(a);
     if constexpr (sizeof a == 32 && sizeof a[0] == 4) return __builtin_ia32_sqrtps256(a);
     if constexpr (sizeof a == 16 && sizeof a[0] == 4) return __builtin_ia32_sqrtps(a);

@@ -16,6 +16,13 @@ template <class T> ITIR_INLINE T opaque(T value) {
     return value;
 }
 
+// Defines `scalar_exp`, or the like, as the C library's function for either width.
+#define ITIR_SCALAR_FUNCTION(name)                                                        \
+    template <class T, class... Others> ITIR_INLINE T scalar_##name(T a, Others... others) { \
+        if constexpr (sizeof(T) == 4) return ITIR_MATH(name##f)(opaque(a), opaque(others)...); \
+        else return ITIR_MATH(name)(opaque(a), opaque(others)...);                        \
+    }
+
 // These two serve vectors as well.
 template <class T> ITIR_INLINE T minimum(T a, T b) {
     const T least = b < a ? b : a;

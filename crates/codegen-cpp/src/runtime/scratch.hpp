@@ -29,12 +29,3 @@ class Scratch {
     // Its first word is the size of what follows the first line.
     size_t* block = nullptr;
 };
-
-// The blocks that cover a range. They start at multiples of `length`, whatever the thread count.
-template <Index length> struct Blocks {
-    Range whole;
-
-    Index first() const { return round_down_to(whole.start, length); }
-    Index count() const { return is_empty(whole) ? 0 : (whole.stop - first() + length - 1) / length; }
-    Range operator[](Index n) const { return {first() + n * length, first() + (n + 1) * length}; }
-};

@@ -35,8 +35,6 @@ struct Slot {
     Address address;
 };
 
-ITIR_INLINE void reserve(Slot& slot, Index bytes) { slot.bytes = greatest(slot.bytes, bytes); }
-
 // Puts slots one after the other from `address` on, and returns where they end.
 ITIR_COLD Address arrange(Slot* slots, int count, Address address) {
     for (int n = 0; n < count; ++n) {

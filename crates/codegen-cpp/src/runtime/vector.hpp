@@ -2,17 +2,18 @@
 // mask. Memory is touched only in the lanes that a mask names.
 
 // AddressSanitizer does not see into assembly, so it gets the portable code.
-#if defined(__AVX512VL__) && defined(__AVX512BW__) && !defined(__SANITIZE_ADDRESS__) && !defined(ITIR_NARROW)
+#if defined(__AVX512VL__) && defined(__AVX512BW__) && !defined(__SANITIZE_ADDRESS__) && ITIR_MOST_BITS >= 512
+#define ITIR_BITS 512
 #define ITIR_AVX512 1
-constexpr int vector_bytes = 64;
-#elif defined(__AVX2__)
+#elif defined(__AVX2__) && ITIR_MOST_BITS >= 256
+#define ITIR_BITS 256
 #ifndef __SANITIZE_ADDRESS__
 #define ITIR_AVX2 1
 #endif
-constexpr int vector_bytes = 32;
 #else
-constexpr int vector_bytes = 16;
+#define ITIR_BITS 128
 #endif
+constexpr int vector_bytes = ITIR_BITS / 8;
 
 template <class T, int W> struct Vector {
     typedef T type __attribute__((vector_size(sizeof(T) * W)));
@@ -53,6 +54,9 @@ template <int W> ITIR_INLINE LaneSet within(Range range, Index first) {
     return below(range.stop) & ~below(range.start);
 }
 
+// The indices at which a vector can start, if all its lanes are to lie in the range.
+template <int W> ITIR_INLINE Range vector_starts(Range range) { return {range.start, greatest(range.start, range.stop - W + 1)}; }
+
 // A scalar function, lane by lane.
 template <auto function, class V, class... Others> ITIR_OUTLINE auto each(V a, Others... others) {
     Vec<decltype(function(a[0], others[0]...)), width<V>> result;
@@ -70,7 +74,7 @@ template <class Indices> struct Along {
     template <int W> ITIR_INLINE auto offsets() const { return __builtin_convertvector(index, Vec<uint64_t, W>) * Address(stride); }
 
     ITIR_INLINE Address offset(int lane) const {
-#ifdef __AVX2__
+#if ITIR_BITS >= 256
         // Two lanes leave a vector register as fast as one.
         const int64_t two = Vec<int64_t, width<Indices> / 2>(Vec<uint32_t, width<Indices>>(index) * uint32_t(is_short ? stride : 1))[lane / 2];
         return Address(lane % 2 ? two >> 32 : int32_t(two)) * (is_short ? 1 : stride);

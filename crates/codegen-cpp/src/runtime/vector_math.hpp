@@ -1,5 +1,11 @@
-// The C library's vector functions, which are within 4 ulps. `ITIR_VECTOR_MATH(log, v)` overloads
-// `vector_log` for each vector that fills a register; `vv` is for functions of two operands.
+// Defines `vector_sin`, or the like, as the scalar function in each lane.
+#define ITIR_VECTOR_FUNCTION(name)                                                        \
+    template <class V, class... Others> ITIR_INLINE V vector_##name(V a, Others... others) { \
+        return each<scalar_##name<Lane<V>, Lane<Others>...>>(a, others...);               \
+    }
+
+// The C library's vector functions, which are within 4 ulps. `ITIR_VECTOR_MATH(sin, v)` overloads
+// `vector_sin` for each vector that fills a register; `vv` is for functions of two operands.
 // `ITIR_FLOAT_MATH` does so for floats alone.
 
 #define ITIR_PARAMETERS_v(T, W) (Vec<T, W> a)
@@ -13,10 +19,10 @@
 #if !defined(__x86_64__) || !defined(__GLIBC__) || (__GLIBC__ == 2 && __GLIBC_MINOR__ < 35)
 #define ITIR_DOUBLE_MATH(name, kinds)
 #define ITIR_FLOAT_MATH(name, kinds)
-#elif defined(ITIR_AVX512)
+#elif ITIR_BITS == 512
 #define ITIR_DOUBLE_MATH(name, kinds) ITIR_OVERLOAD(name, kinds, e, 8, double, )
 #define ITIR_FLOAT_MATH(name, kinds) ITIR_OVERLOAD(name, kinds, d, 8, float, f) ITIR_OVERLOAD(name, kinds, e, 16, float, f)
-#elif defined(__AVX2__)
+#elif ITIR_BITS == 256
 #define ITIR_DOUBLE_MATH(name, kinds) ITIR_OVERLOAD(name, kinds, d, 4, double, )
 #define ITIR_FLOAT_MATH(name, kinds) ITIR_OVERLOAD(name, kinds, b, 4, float, f) ITIR_OVERLOAD(name, kinds, d, 8, float, f)
 #else

@@ -126,7 +126,7 @@ fn a_link_in_place_of_the_folder_is_refused() {
 #[test]
 fn a_lock_ends_although_a_forked_child_has_its_file() {
     let folder = tempfile::tempdir().unwrap();
-    let lock = Lock::wait(folder.path().join("lock")).unwrap();
+    let lock = Lock::wait(folder.path().join("lock")).unwrap().unwrap();
     let (_inherited, waiting) = (lock.file.try_clone().unwrap(), File::open(&lock.path).unwrap());
     assert!(waiting.try_lock().is_err());
     drop(lock);

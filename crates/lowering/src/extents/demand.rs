@@ -4,8 +4,8 @@
 //! table.
 //!
 //! A call checks the [certain](Region::certain) regions against its arrays before it runs, and the
-//! loads in them then need no bounds check. So a read that counts as uncertain here must not count
-//! as proven in bounds in `schedule::guards`.
+//! loads in them then need no bounds check. Each such load names the conditions that make it certain,
+//! and LIR's verifier checks that it runs under them and that the call checks its array.
 
 mod scans;
 
@@ -21,7 +21,7 @@ use crate::graph::{
     DimId, Distance, End, FieldId, Graph, LoopId, LoopKind, Node, NodeId, Step, TableId, distances,
 };
 use crate::live::{Live, roots};
-use crate::loops::ArrayId;
+use crate::program::ArrayId;
 use crate::program::{Inlined, Range, Store};
 
 /// The scans that may be read at points where they have not run, each with the ranges that a read

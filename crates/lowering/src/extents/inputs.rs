@@ -10,7 +10,7 @@ use super::halo::{Halo, Halos};
 use super::{Access, Demand, Demands, Extent, Route, hull};
 use crate::graph::FieldId;
 use crate::live::Live;
-use crate::loops::ArrayId;
+use crate::program::ArrayId;
 use crate::program::{Home, Inlined, Store};
 
 /// Finds how much of each argument a program reads.

@@ -1,9 +1,7 @@
-//! The blocks that a pass is cut into. A block's buffers should fit the second-level cache, and
-//! its contiguous runs be long enough for prefetchers.
+//! The blocks that a pass is cut into.
 
 use rustc_hash::FxHashSet;
 
-use super::Target;
 use super::fuse::Stages;
 use crate::extents::{Region, hull};
 use crate::graph::{DimId, DimSet, FieldId, NodeId};
@@ -11,6 +9,7 @@ use crate::layout::Layout;
 use crate::loops::{ArrayId, Base, Coordinate, Element, Nest};
 use crate::program::{Axis, Range};
 use crate::temporaries::{Plan, Reach, Write};
+use crate::{Options, Target};
 
 /// A kernel before it has blocks.
 pub(super) struct Pass<'a> {
@@ -37,7 +36,7 @@ enum Shape {
 pub(super) fn of(
     plan: &mut Plan,
     pass: &Pass<'_>,
-    target: Target,
+    options: &Options,
     layout: &Layout,
 ) -> (NodeId, Vec<(Range, i64)>) {
     let stages = || pass.stages.iter().map(|(_, stage)| stage);
@@ -45,7 +44,7 @@ pub(super) fn of(
     let mut dims = plan.order.sorted(pass.horizontal);
     let shape = match (plan.order.innermost(all), &plan.order.sorted(all - pass.horizontal)[..]) {
         (Some(lanes), columns) if pass.horizontal.contains(lanes) => match *columns {
-            [levels] if target == Target::Cpu && pass.splits(levels, plan, layout) => {
+            [levels] if options.target == Target::Cpu && pass.splits(levels, plan, layout) => {
                 Shape::Plane(levels)
             }
             _ => Shape::InLanes,
@@ -55,18 +54,22 @@ pub(super) fn of(
     };
     // Only reads from other columns make it worth keeping several rows of them in cache.
     let tiled = dims.len() > 1 && stages().any(|s| s.reads.values().any(|&r| r == Reach::Far));
+    let sizes = options.machine.blocks;
     let length = |depth| match (depth, shape) {
-        (0, Shape::InLanes) if !tiled && pass.buffers.is_empty() => 1024,
-        (0, Shape::InLanes | Shape::Plane(_)) => 256,
-        (0, Shape::Transposed) => 64,
-        (0, Shape::Columns) => 32,
-        (1, Shape::Plane(_)) => match pass.buffers.len() {
-            0..=1 => 64,
-            2..=3 => 32,
-            4..=8 => 16,
-            _ => 8,
-        },
-        (1, _) if tiled => 8,
+        (0, Shape::InLanes) if !tiled && pass.buffers.is_empty() => sizes.streamed_lanes,
+        (0, Shape::InLanes | Shape::Plane(_)) => sizes.lanes,
+        (0, Shape::Transposed) => sizes.transposed,
+        (0, Shape::Columns) => sizes.columns,
+        (1, Shape::Plane(_)) => {
+            let halvings = match pass.buffers.len() {
+                0..=1 => 0,
+                2..=3 => 1,
+                4..=8 => 2,
+                _ => 3,
+            };
+            sizes.rows.max(sizes.plane_rows >> halvings)
+        }
+        (1, _) if tiled => sizes.rows,
         _ => 1,
     };
     let mut lengths: Vec<i64> = (0..dims.len()).rev().map(length).collect();

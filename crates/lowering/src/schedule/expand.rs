@@ -6,13 +6,14 @@ use itir::limits::deep;
 use itir::{BinaryOp, Diagnostic, Dtype, Scalar};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Options, Target};
 use crate::graph::{DimId, DimSet, FieldId, Graph, LoopId, Node, NodeId, TableId, distances};
 use crate::layout::Layout;
-use crate::loops::{ArrayId, Base, Coordinate, Element, Guard, Nest, Op, Pattern, Value, ValueId};
+use crate::loops::{ArrayId, Base, Coordinate, Element, Guard, Nest, Op, Value, ValueId};
 use crate::position::Jump;
 use crate::program::{Axis, Range};
+use crate::temporaries::cost::small_exponent;
 use crate::temporaries::{Assignment, Plan, Stage};
+use crate::{Options, Target};
 
 type Position = crate::position::Position<ValueId>;
 
@@ -48,7 +49,7 @@ pub(super) fn values(
         instances: FxHashMap::default(),
         whiles: FxHashMap::default(),
         open: Vec::new(),
-        echoes: FxHashMap::default(),
+        reused: FxHashMap::default(),
     };
     // An output that copies a stored function does not compute it.
     expander
@@ -82,12 +83,6 @@ pub(super) fn values(
     Ok(())
 }
 
-/// The exponent of a power that is cheaper as a product.
-pub(crate) fn small_exponent(graph: &Graph, exponent: NodeId) -> Option<i32> {
-    let value = graph.as_const(exponent)?.as_float()?;
-    (value.fract() == 0.0 && (1.0..=8.0).contains(&value.abs())).then_some(value as i32)
-}
-
 struct Expander<'a> {
     nest: &'a mut Nest,
     plan: &'a mut Plan,
@@ -104,7 +99,7 @@ struct Expander<'a> {
     whiles: FxHashMap<(LoopId, Position, Option<usize>), usize>,
     open: Vec<(LoopId, usize)>,
     /// For values that follow from the result of a `while`, the same of its state.
-    echoes: FxHashMap<ValueId, (usize, ValueId)>,
+    reused: FxHashMap<ValueId, (usize, ValueId)>,
 }
 
 impl Expander<'_> {
@@ -424,23 +419,30 @@ impl Expander<'_> {
     fn add(&mut self, op: Op, dtype: Dtype) -> ValueId {
         let nest = &mut *self.nest;
         let value = *self.known.entry((op, dtype)).or_insert_with_key(|(op, _)| {
-            let level = match op {
-                Op::Index(dim) => nest.level(Coordinate::at(Base::Loop(*dim))),
+            let depth = match op {
+                Op::Index(dim) => nest.depth(Coordinate::at(Base::Loop(*dim))),
                 Op::Load(element) => element
                     .index
                     .iter()
-                    .map(|&coordinate| nest.level(coordinate))
+                    .map(|&coordinate| nest.depth(coordinate))
                     .max()
                     .unwrap_or(0),
                 Op::Carry(_) | Op::State(..) | Op::Final(..) => nest.innermost(),
                 _ => {
-                    op.operands().into_iter().map(|operand| nest[operand].level).max().unwrap_or(0)
+                    op.operands().into_iter().map(|operand| nest[operand].depth).max().unwrap_or(0)
                 }
             };
-            nest.values.push(Value { op: op.clone(), dtype, level, name: None, escapes: false });
+            nest.values.push(Value {
+                op: op.clone(),
+                dtype,
+                depth,
+                name: None,
+                escapes: false,
+                guards: Vec::new(),
+            });
             ValueId::new(nest.values.len() - 1)
         });
-        if self.echoes.is_empty() { value } else { self.unless_tested(value) }
+        if self.reused.is_empty() { value } else { self.unless_loaded_by_test(value) }
     }
 
     fn graph(&self) -> &Graph {
@@ -459,10 +461,8 @@ impl Element {
         Element {
             array,
             index: index.into_iter().collect(),
-            unsure: Default::default(),
-            clamped: Default::default(),
+            bounds: Default::default(),
             condition: None,
-            pattern: Pattern::Uniform,
         }
     }
 }

@@ -1,14 +1,12 @@
 //! Fuses the clusters of consecutive statements into passes over memory.
 
+use itir_lir::Machine;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph::{DimSet, FieldId};
 use crate::layout::{Layout, Overlap};
 use crate::program::Inlined;
 use crate::temporaries::{Assignment, Cluster, Reach, Stage, Step};
-
-/// How many passes back a cluster looks for one to join.
-const LOOKBACK: usize = 8;
 
 /// Stages in order, each with its statement.
 pub(super) type Stages<'a> = [(&'a Assignment, &'a Stage)];
@@ -33,14 +31,19 @@ enum Tie {
     Barrier,
 }
 
-pub(super) fn groups<'a>(program: &Inlined, steps: &'a [Step], layout: &Layout) -> Vec<Group<'a>> {
+pub(super) fn groups<'a>(
+    program: &Inlined,
+    steps: &'a [Step],
+    layout: &Layout,
+    machine: &Machine,
+) -> Vec<Group<'a>> {
     let mut groups: Vec<Group<'a>> = Vec::new();
     for step in steps {
         let Step::Assign(assignment) = step else { continue };
         for cluster in &assignment.clusters {
             let new = Group::of(assignment, cluster);
             let mut host = None;
-            for (index, group) in groups.iter().enumerate().rev().take(LOOKBACK) {
+            for (index, group) in groups.iter().enumerate().rev().take(machine.fusion_distance) {
                 let tie = group.tie(&new, program, layout).max(new.tie(group, program, layout));
                 if group.dims == new.dims && matches!(tie, Tie::SharedInput | Tie::Ordered) {
                     host = Some(index);

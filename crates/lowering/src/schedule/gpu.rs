@@ -7,16 +7,14 @@ use itir::Diagnostic;
 use rustc_hash::FxHashSet;
 
 use super::fuse::{Group, Stages};
-use super::{Options, nest};
+use super::nest;
+use crate::Options;
 use crate::graph::FieldId;
 use crate::layout::Layout;
 use crate::loops::{Kernel, Storage};
 use crate::program::Home;
 use crate::temporaries::{Plan, Reach, Stage, Write};
 
-/// The levels that a thread takes where columns may be cut. More would spread the loads of table
-/// entries and coefficients further, but leave small grids with too few threads.
-const STRIP: i64 = 4;
 /// The threads of a block along one horizontal dimension, or along two.
 const THREADS: [&[i64]; 2] = [&[128], &[4, 32]];
 
@@ -37,7 +35,7 @@ pub(super) fn kernels(
         kernel.blocks.iter_mut().zip(threads).for_each(|(block, &length)| block.1 = length);
         let has_levels = (kernel.nests.iter().filter_map(|nest| nest.lanes))
             .any(|range| plan.order.columns.contains(range.dim));
-        kernel.strip = (has_levels && !scans).then_some(STRIP);
+        kernel.strip = (has_levels && !scans).then_some(options.machine.gpu_strip);
         Ok(kernel)
     };
     launches.into_iter().map(launch).collect()

@@ -1,39 +1,38 @@
-//! Places each value under the innermost guard that all its uses share, and finds the loads that
-//! the checks before the call have covered.
+//! Places each value under the innermost branch that all its uses share, and finds the loads that
+//! extent inference has proven to be in bounds.
 //!
-//! Any value may be computed where it is not selected: no operation traps, and a load that is
-//! not covered tests its index. So a branch is only ever a way to save work.
+//! Any value may be computed where it is not selected: no operation traps, and a load without a
+//! proof gets a bounds check. So a branch only saves work, unless a proof rests on its condition. In
+//! `concat_where(K > 0, a(K - 1), 0)` the load is in bounds only where `K > 0`. It records that
+//! condition, the branch stays whatever it costs, and LIR's verifier holds the two together.
 
 use indexmap::IndexSet;
 use itir::limits::deep;
+use itir_lir::Machine;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::graph::DimSet;
 use crate::loops::{Guard, Instruction, Nest, Op, ValueId};
-use crate::temporaries::Trust;
+use crate::temporaries::Inferred;
 use crate::temporaries::cost::{binary_cycles, unary_cycles};
 
 /// Deeper selections evaluate both branches, since C++ compilers limit nesting.
 const DEEPEST: usize = 40;
-/// A per-point branch that costs less than this is not worth a test that may be mispredicted.
-const WORTH_SKIPPING: u32 = 56;
-/// The same for a test whose outcome seldom changes along the innermost loop.
-const WORTH_PREDICTING: u32 = 8;
 
 /// Fills in a nest's instructions. Returns for each value the loops along which a load there is
 /// inside its array.
-pub(super) fn place(nest: &mut Nest, trust: Trust) -> Vec<DimSet> {
-    let mut placer = Placer::new(nest, trust);
+pub(super) fn place(nest: &mut Nest, inferred: Inferred, machine: &Machine) -> Vec<DimSet> {
+    let mut placer = Placer::new(nest, inferred);
     let roots = roots(nest);
     for &root in &roots {
-        placer.uses[root.index()].push((ROOT, trust.inside));
+        placer.uses[root.index()].push((ROOT, inferred.inside));
     }
     (0..nest.values.len()).rev().for_each(|index| placer.settle(ValueId::new(index)));
-    let branches = placer.branches();
+    let branches = placer.branches(machine);
 
     let mut emitter = Emitter {
-        levels: vec![Vec::new(); nest.innermost() + 1],
+        depths: vec![Vec::new(); nest.innermost() + 1],
         blocks: vec![None; nest.values.len()],
         open: vec![0],
         opened: 1,
@@ -44,12 +43,14 @@ pub(super) fn place(nest: &mut Nest, trust: Trust) -> Vec<DimSet> {
     };
     let mut body = Vec::new();
     roots.iter().for_each(|&root| emitter.emit(root, &mut body));
-    let Emitter { mut levels, escaping, .. } = emitter;
-    let trusted = placer.trusted;
-    levels[nest.innermost()] = body;
-    nest.levels = levels;
+    let Emitter { mut depths, escaping, .. } = emitter;
+    let guards = Vec::from_iter((0..nest.values.len()).map(|index| placer.guards(index)));
+    let proven = placer.proven;
+    nest.values.iter_mut().zip(guards).for_each(|(value, guards)| value.guards = guards);
+    depths[nest.innermost()] = body;
+    nest.depths = depths;
     escaping.into_iter().for_each(|value| nest.values[value.index()].escapes = true);
-    trusted
+    proven
 }
 
 fn roots(nest: &Nest) -> Vec<ValueId> {
@@ -81,18 +82,18 @@ struct Placer<'a> {
     nest: &'a Nest,
     dense: DimSet,
     scopes: IndexSet<Scope>,
-    /// Where each value is used, with the trust that each use has.
+    /// Where each value is used, with the loops along which a load there would be in bounds.
     uses: Vec<SmallVec<[(ScopeId, DimSet); 2]>>,
     /// The `while`s whose state each value depends on from inside.
     loops: Vec<SmallVec<[usize; 2]>>,
     /// The members of each `while`'s result.
     finals: Vec<Vec<ValueId>>,
     homes: Vec<ScopeId>,
-    trusted: Vec<DimSet>,
+    proven: Vec<DimSet>,
 }
 
 impl<'a> Placer<'a> {
-    fn new(nest: &'a Nest, trust: Trust) -> Self {
+    fn new(nest: &'a Nest, inferred: Inferred) -> Self {
         let count = nest.values.len();
         let mut loops: Vec<SmallVec<[usize; 2]>> = Vec::with_capacity(count);
         let mut finals = vec![Vec::new(); nest.whiles.len()];
@@ -112,9 +113,9 @@ impl<'a> Placer<'a> {
             loops.push(open);
         }
         let scopes = [Scope { parent: ROOT, depth: 0, kind: Kind::Root }].into_iter().collect();
-        let (uses, homes, trusted) =
+        let (uses, homes, proven) =
             (vec![SmallVec::new(); count], vec![ROOT; count], vec![DimSet::EMPTY; count]);
-        Placer { nest, dense: trust.dense, scopes, uses, loops, finals, homes, trusted }
+        Placer { nest, dense: inferred.dense, scopes, uses, loops, finals, homes, proven }
     }
 
     /// Finds the scope of a value whose users are settled, and notes its own uses.
@@ -134,7 +135,7 @@ impl<'a> Placer<'a> {
         else {
             return;
         };
-        if self.nest[value].level < self.nest.innermost() {
+        if self.nest[value].depth < self.nest.innermost() {
             home = ROOT;
         }
         // What does not depend on a loop's state is computed before the loop.
@@ -145,27 +146,27 @@ impl<'a> Placer<'a> {
                 _ => {}
             }
         }
-        let trust = self.trust_at(home, uses);
+        let inferred = self.proven_at(home, uses);
         for value in group {
-            (self.homes[value.index()], self.trusted[value.index()]) = (home, trust);
+            (self.homes[value.index()], self.proven[value.index()]) = (home, inferred);
         }
 
         match *op {
             Op::Select(guard, condition, a, b) if guard != Guard::Neither => {
-                self.uses[condition.index()].push((home, trust));
+                self.uses[condition.index()].push((home, inferred));
                 for (branch, holds) in [(a, true), (b, false)] {
                     let scope = self.branch(value, holds);
                     let covered = scope != home
                         && matches!(guard, Guard::Region(dims) if (dims - self.dense).is_empty());
                     self.uses[branch.index()]
-                        .push((scope, if covered { trust } else { DimSet::EMPTY }));
+                        .push((scope, if covered { inferred } else { DimSet::EMPTY }));
                 }
             }
             Op::Uncertain(operand) => self.uses[operand.index()].push((home, DimSet::EMPTY)),
             Op::Final(instance, _) => {
                 let (body, scope) =
                     (&self.nest.whiles[instance], self.child(home, Kind::While(instance)));
-                body.init.iter().for_each(|init| self.uses[init.index()].push((home, trust)));
+                body.init.iter().for_each(|init| self.uses[init.index()].push((home, inferred)));
                 body.next
                     .iter()
                     .chain([&body.condition])
@@ -174,20 +175,21 @@ impl<'a> Placer<'a> {
             _ => op
                 .operands()
                 .into_iter()
-                .for_each(|operand| self.uses[operand.index()].push((home, trust))),
+                .for_each(|operand| self.uses[operand.index()].push((home, inferred))),
         }
     }
 
-    /// The trust of a value at `home`: that of a use there, or of uses on both sides of a branch.
-    fn trust_at(&self, home: ScopeId, mut uses: Vec<(ScopeId, DimSet)>) -> DimSet {
-        uses.retain(|(_, trust)| !trust.is_empty());
+    /// The loops along which a load at `home` is in bounds: those of a use there, or those that
+    /// uses on both sides of a branch share.
+    fn proven_at(&self, home: ScopeId, mut uses: Vec<(ScopeId, DimSet)>) -> DimSet {
+        uses.retain(|(_, inferred)| !inferred.is_empty());
         uses.sort_unstable_by_key(|&(scope, _)| scope);
-        let mut trust = DimSet::EMPTY;
+        let mut inferred = DimSet::EMPTY;
         // Children have greater ids than their parents.
         while let Some((scope, inside)) = uses.pop() {
             let Scope { parent, depth, kind } = self.scopes[scope];
             if scope == home {
-                trust |= inside;
+                inferred |= inside;
             } else if let Kind::Branch { guard, condition, holds } = kind {
                 let other =
                     Scope { parent, depth, kind: Kind::Branch { guard, condition, holds: !holds } };
@@ -200,7 +202,7 @@ impl<'a> Placer<'a> {
                 }
             }
         }
-        trust
+        inferred
     }
 
     /// The scope of one branch of a settled selection.
@@ -214,7 +216,7 @@ impl<'a> Placer<'a> {
 
     fn branch_kind(&self, select: ValueId, holds: bool) -> Option<Kind> {
         let Op::Select(guard, condition, ..) = self.nest[select].op else { return None };
-        let inner = self.nest[select].level == self.nest.innermost();
+        let inner = self.nest[select].depth == self.nest.innermost();
         (guard != Guard::Neither
             && inner
             && self.scopes[self.homes[select.index()]].depth < DEEPEST)
@@ -242,35 +244,53 @@ impl<'a> Placer<'a> {
         a
     }
 
-    /// Which scopes become branches. One that holds a covered load must.
-    fn branches(&self) -> Vec<bool> {
+    fn is_proven_load(&self, index: usize) -> bool {
+        matches!(self.nest.values[index].op, Op::Load(_)) && !self.proven[index].is_empty()
+    }
+
+    /// The conditions that a load's proof rests on: those of all branches around it.
+    fn guards(&self, index: usize) -> Vec<(ValueId, bool)> {
+        let scopes = self.ancestors(self.homes[index]).filter(|_| self.is_proven_load(index));
+        let condition = |scope| match self.scopes[scope] {
+            Scope { kind: Kind::Branch { condition, holds, .. }, .. } => Some((condition, holds)),
+            _ => None,
+        };
+        scopes.filter_map(condition).collect()
+    }
+
+    /// Which scopes become branches: those that a proof needs, and those that save enough work.
+    fn branches(&self, machine: &Machine) -> Vec<bool> {
         let mut cycles = vec![0_u32; self.scopes.len()];
+        let mut is_needed = vec![false; self.scopes.len()];
         for (index, value) in self.nest.values.iter().enumerate() {
             let own = match value.op {
-                Op::Load(_) if !self.trusted[index].is_empty() => WORTH_SKIPPING,
-                Op::Final(..) => WORTH_SKIPPING,
+                Op::Final(..) => machine.worth_skipping,
                 // It may save a trip to memory.
-                Op::Load(_) => 8,
-                Op::Unary(op, _) => unary_cycles(op),
-                Op::Binary(op, ..) => binary_cycles(op),
-                _ => 1,
+                Op::Load(_) => machine.cycles.traffic / 3,
+                Op::Unary(op, _) => unary_cycles(&machine.cycles, op),
+                Op::Binary(op, ..) => binary_cycles(&machine.cycles, op),
+                _ => machine.cycles.operation,
             };
-            cycles[self.homes[index]] = cycles[self.homes[index]].saturating_add(own);
+            let home = self.homes[index];
+            cycles[home] = cycles[home].saturating_add(own);
+            is_needed[home] |= self.is_proven_load(index);
         }
         for scope in (1..self.scopes.len()).rev() {
             let parent = self.scopes[scope].parent;
             cycles[parent] = cycles[parent].saturating_add(cycles[scope]);
+            is_needed[parent] |= is_needed[scope];
         }
-        let worth = |(scope, cycles): (&Scope, u32)| match scope.kind {
-            Kind::Branch { guard: Guard::Region(_), .. } => cycles >= WORTH_PREDICTING,
+        let least = |scope: &Scope| match scope.kind {
+            Kind::Branch { guard: Guard::Region(_), .. } => machine.worth_predicting,
             Kind::Branch { condition, .. }
-                if self.nest[condition].level < self.nest.innermost() =>
+                if self.nest[condition].depth < self.nest.innermost() =>
             {
-                cycles >= WORTH_PREDICTING
+                machine.worth_predicting
             }
-            _ => cycles >= WORTH_SKIPPING,
+            _ => machine.worth_skipping,
         };
-        self.scopes.iter().zip(cycles).map(worth).collect()
+        let scopes = self.scopes.iter().enumerate();
+        scopes.map(|(id, scope)| is_needed[id] || cycles[id] >= least(scope)).collect()
     }
 }
 
@@ -289,7 +309,7 @@ fn needs(nest: &Nest, op: &Op) -> SmallVec<[ValueId; 3]> {
 struct Emitter<'a> {
     placer: &'a Placer<'a>,
     branches: Vec<bool>,
-    levels: Vec<Vec<Instruction>>,
+    depths: Vec<Vec<Instruction>>,
     /// The block that computes each value, once it is emitted.
     blocks: Vec<Option<usize>>,
     open: Vec<usize>,
@@ -343,8 +363,8 @@ impl Emitter<'_> {
             }
             ref op => op.operands().into_iter().for_each(|operand| self.emit(operand, out)),
         }
-        let (block, out) = match nest[value].level {
-            level if level < nest.innermost() => (0, &mut self.levels[level]),
+        let (block, out) = match nest[value].depth {
+            depth if depth < nest.innermost() => (0, &mut self.depths[depth]),
             _ => (self.open[self.open.len() - 1], out),
         };
         out.push(Instruction::Compute(value));

@@ -4,14 +4,15 @@ use itir::{BinaryOp, Diagnostic, Dtype, Scalar};
 
 use super::blocks::{self, Pass};
 use super::fuse::Stages;
-use super::{Options, Target, expand, guards};
+use super::{expand, guards};
 use crate::graph::{DimId, DimSet, End, LoopKind, Node, NodeId};
 use crate::layout::Layout;
 use crate::loops::{
-    ArrayId, Base, Coordinate, Element, Kernel, Nest, Op, Pattern, Storage, ValueId,
+    ArrayId, Base, Bounds, Coordinate, Element, Kernel, Nest, Op, Storage, ValueId,
 };
 use crate::program::Range;
 use crate::temporaries::{Assignment, Plan, Stage};
+use crate::{Options, Target};
 
 pub(super) fn kernel(
     plan: &mut Plan,
@@ -29,7 +30,7 @@ pub(super) fn kernel(
         stages.iter().map(|&(assignment, stage)| nest(plan, assignment, stage, options, layout));
     let nests: Vec<Nest> = nests.collect::<Result<_, _>>()?;
     let pass = Pass { horizontal, stages, buffers: &buffers, nests: &nests };
-    let (live, blocks) = blocks::of(plan, &pass, options.target, layout);
+    let (live, blocks) = blocks::of(plan, &pass, options, layout);
     Ok(Kernel { live, blocks, strip: None, buffers, nests })
 }
 
@@ -58,58 +59,45 @@ fn nest(
         lanes,
         scan: scan.map(|(_, forward)| forward),
         values: Vec::new(),
-        levels: Vec::new(),
+        transposes: stage.transposes,
+        depths: Vec::new(),
         whiles: Vec::new(),
         carries: Vec::new(),
         stores: Vec::new(),
         faults: Vec::new(),
     };
     expand::values(&mut nest, plan, assignment, stage, options, layout)?;
-    let trusted = guards::place(&mut nest, stage.trust);
-
-    for (index, trusted) in trusted.into_iter().enumerate() {
+    let proven = guards::place(&mut nest, stage.inferred, &options.machine);
+    for (index, proven) in proven.into_iter().enumerate() {
         if let Op::Load(element) = &nest.values[index].op {
             let axes = 0..element.index.len();
-            let unsure =
-                axes.clone().filter(|&axis| !is_inside(plan, element, axis, trusted)).collect();
-            let element = Element {
-                unsure,
-                clamped: axes.filter(|&axis| is_clamped(plan, &nest, element, axis)).collect(),
-                pattern: pattern(plan, stage, &nest, element, layout),
-                ..element.clone()
-            };
-            nest.values[index].op = Op::Load(element);
+            let bounds = axes.map(|axis| bounds(plan, &nest, element, axis, proven)).collect();
+            nest.values[index].op = Op::Load(Element { bounds, ..element.clone() });
         }
-    }
-    for index in 0..nest.stores.len() {
-        nest.stores[index].0.pattern =
-            match pattern(plan, stage, &nest, &nest.stores[index].0, layout) {
-                Pattern::Uniform => Pattern::Scattered,
-                pattern => pattern,
-            };
     }
     Ok(nest)
 }
 
-/// Whether a load needs no test along an axis, given the loops that are trusted where it runs.
-fn is_inside(plan: &Plan, element: &Element, axis: usize, trusted: DimSet) -> bool {
+/// What is known of a load along an axis, given the loops along which extent inference counted it.
+fn bounds(plan: &Plan, nest: &Nest, element: &Element, axis: usize, proven: DimSet) -> Bounds {
     let (dim, temporary) = match element.array {
         ArrayId::Table(table) => ((axis == 0).then(|| plan.program.graph[table].source), None),
         ArrayId::Field(field) => {
             (plan.program[field].axes[axis].dim(), plan.temporaries.get(&field))
         }
     };
+    let is_partial = temporary.is_some_and(|temporary| temporary.partial);
     match (dim, element.index[axis].base, temporary) {
         // Slots are checked before the call, and a buffer holds its block and margins.
-        (None, ..) => true,
+        (None, ..) => Bounds::Always,
         (Some(dim), _, Some(buffer))
             if buffer.storage != Storage::Field && !plan.order.columns.contains(dim) =>
         {
-            true
+            Bounds::Always
         }
-        (_, _, Some(temporary)) if temporary.partial => false,
-        (_, Base::Loop(dim), _) => trusted.contains(dim),
-        _ => false,
+        (_, Base::Loop(dim), _) if proven.contains(dim) && !is_partial => Bounds::Inferred,
+        _ if is_clamped(plan, nest, element, axis) => Bounds::Clamped,
+        _ => Bounds::Unknown,
     }
 }
 
@@ -140,29 +128,4 @@ fn is_clamped(plan: &Plan, nest: &Nest, element: &Element, axis: usize) -> bool 
             && is_end(stop, End::Stop);
     }
     false
-}
-
-fn pattern(plan: &Plan, stage: &Stage, nest: &Nest, element: &Element, layout: &Layout) -> Pattern {
-    let unit = super::storage::unit_axis(plan, element.array, layout);
-    let axes_at = |level| {
-        (0..element.index.len()).filter(move |&axis| nest.level(element.index[axis]) == level)
-    };
-    // The one axis that a level's loop moves along, if it moves by single steps.
-    let stepped = |level| match axes_at(level).collect::<Vec<_>>()[..] {
-        [axis] if matches!(element.index[axis].base, Base::Loop(_)) => Some(axis),
-        _ => None,
-    };
-    match stepped(nest.innermost()) {
-        None if axes_at(nest.innermost()).next().is_none() => Pattern::Uniform,
-        Some(axis) if Some(axis) == unit => Pattern::Contiguous,
-        Some(_)
-            if (nest.scan.is_some() || stage.transposes)
-                && element.condition.is_none()
-                && unit.is_some()
-                && stepped(nest.outer.len()) == unit =>
-        {
-            Pattern::Columns
-        }
-        _ => Pattern::Scattered,
-    }
 }

@@ -13,7 +13,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::cost::Costs;
 use super::hazards::Ranked;
-use super::{Margins, Planner, Reach, Stage, Trust, Write};
+use super::{Inferred, Margins, Planner, Reach, Stage, Write};
 use crate::extents::{Demands, Region};
 use crate::graph::{DimSet, FieldId, Graph, Node, NodeId, distances};
 use crate::live::{Live, roots};
@@ -42,6 +42,7 @@ pub(super) fn stages(
             matches!(graph[node], Node::Read(..) | Node::Result(..))
         }),
         windows: Windows::of(planner, stores, live, demands),
+        costs: Costs::new(planner.machine.cycles),
         planner,
         demands,
         stages: Vec::new(),
@@ -51,7 +52,6 @@ pub(super) fn stages(
         jumps: IndexSet::default(),
         stored: FxHashMap::default(),
         evaluated: IndexSet::default(),
-        costs: Costs::default(),
     };
     stores.iter().enumerate().for_each(|(order, store)| chooser.output(order, store));
     let mut evaluations = 0;
@@ -90,7 +90,7 @@ struct Uses {
 type Landing = (Jump, Coordinate<usize>, Option<Position<usize>>);
 
 /// What stages must have in common to be one loop nest.
-type Shape = (usize, usize, Region, Margins, Trust);
+type Shape = (usize, usize, Region, Margins, Inferred);
 
 struct Chooser<'a, 'p> {
     planner: &'a mut Planner<'p>,

@@ -7,23 +7,12 @@ use std::fmt;
 
 use itir::limits::deep;
 use itir::{BinaryOp, UnaryOp};
+use itir_lir::Cycles;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Storage;
 use crate::graph::{DimId, Graph, LoopKind, Node, NodeId, Step, distances};
 
-/// An addition, a comparison or a selection.
-const OPERATION: u32 = 1;
-/// A load or a store that hits the cache.
-const LOAD: u32 = 2;
-const DIVISION: u32 = 8;
-/// A load whose lanes go to different rows.
-const GATHER: u32 = 24;
-const TRANSCENDENTAL: u32 = 60;
-/// Moving a vector to or from memory.
-const TRAFFIC: u32 = 24;
-/// Starting another loop over a column, and what the first loses in overlap.
-const STAGE: u32 = 10;
 /// No decision depends on how far a cost is above this.
 const CEILING: u32 = 400;
 
@@ -75,10 +64,16 @@ pub(super) struct Usage {
 }
 
 /// Estimates, each made once.
-#[derive(Default)]
-pub(super) struct Costs(FxHashMap<NodeId, Work>);
+pub(super) struct Costs {
+    cycles: Cycles,
+    known: FxHashMap<NodeId, Work>,
+}
 
 impl Costs {
+    pub(super) fn new(cycles: Cycles) -> Costs {
+        Costs { cycles, known: FxHashMap::default() }
+    }
+
     /// Compares recomputing a function with keeping it in `storage`.
     pub(super) fn compare(
         &mut self,
@@ -89,27 +84,28 @@ impl Costs {
         storage: &Storage,
     ) -> (u32, u32) {
         let work = self.work(graph, node, lanes);
+        let Cycles { load, gather, traffic, stage, .. } = self.cycles;
         let count = |n: usize| n.min(CEILING as usize) as u32;
         let (each, scattered) = (count(usage.evaluations - usage.hoisted), count(usage.scattered));
         let recompute = (each + count(usage.hoisted) / 8) * work.cycles
-            + scattered * work.loads * (GATHER - LOAD)
-            + (count(usage.passes) - 1) * work.streams * TRAFFIC;
+            + scattered * work.loads * gather
+            + (count(usage.passes) - 1) * work.streams * traffic;
         let keep = match storage {
-            _ if usage.small => STAGE,
-            Storage::Block(margins) if margins.is_empty() => work.cycles + LOAD + STAGE,
-            Storage::Block(_) => (work.cycles + LOAD + STAGE) * 3 / 2,
+            _ if usage.small => stage,
+            Storage::Block(margins) if margins.is_empty() => work.cycles + load + stage,
+            Storage::Block(_) => (work.cycles + load + stage) * 3 / 2,
             // Its lines are fetched, written back, and read again.
-            Storage::Field => work.cycles + (2 + count(usage.passes)) * TRAFFIC,
+            Storage::Field => work.cycles + (2 + count(usage.passes)) * traffic,
         };
-        (recompute, keep + each * LOAD + scattered * (GATHER - LOAD))
+        (recompute, keep + each * load + scattered * gather)
     }
 
     /// The work for `node` in a loop whose vectors run along `lanes`, with nothing but scans stored.
     pub(super) fn work(&mut self, graph: &Graph, root: NodeId, lanes: Option<DimId>) -> Work {
-        if let Some(&work) = self.0.get(&root) {
+        if let Some(&work) = self.known.get(&root) {
             return work;
         }
-        let mut work = Work::default();
+        let (mut work, Cycles { load, gather, stage, .. }) = (Work::default(), self.cycles);
         let mut seen = FxHashSet::default();
         let mut pending = vec![root];
         let dims = graph.facts(root).dims;
@@ -132,13 +128,10 @@ impl Costs {
                         matches!(step, Step::Neighbor { .. })
                             || distances(&[*step]).next().is_some()
                     };
-                    let load = if path.iter().any(|step| scatters(step) && jumps(step)) {
-                        GATHER
-                    } else {
-                        LOAD
-                    };
+                    let is_gather = path.iter().any(|step| scatters(step) && jumps(step));
+                    let extra = u32::from(is_gather) * gather;
                     // A costly operand would be stored itself.
-                    work.cycles += (inner.cycles + inner.loads * (load - LOAD)).min(load + STAGE);
+                    work.cycles += (inner.cycles + inner.loads * extra).min(load + extra + stage);
                     work.loads += inner.loads.min(2);
                     work.streams += u32::from(seen.insert(*of)) * inner.streams.min(1);
                     pending.extend(distances(path));
@@ -147,49 +140,53 @@ impl Costs {
                     work.cycles += CEILING
                 }
                 Node::Read(..) | Node::HasNeighbor(..) | Node::Result(..) => {
-                    work.cycles += LOAD;
+                    work.cycles += load;
                     work.loads += 1;
                     work.streams += u32::from(graph.facts(node).dims == dims);
                 }
                 operation => {
-                    work.cycles += cycles(graph, operation);
+                    work.cycles += own_cycles(&self.cycles, graph, operation);
                     pending.extend(graph.operands(node));
                 }
             }
         }
-        self.0.insert(root, work);
+        self.known.insert(root, work);
         work
     }
 }
 
 /// The cost of a node's own operation.
-pub(crate) fn cycles(graph: &Graph, node: &Node) -> u32 {
+fn own_cycles(cycles: &Cycles, graph: &Graph, node: &Node) -> u32 {
     match *node {
-        Node::Unary(op, _) => unary_cycles(op),
-        Node::Binary(BinaryOp::Power, _, exponent)
-            if crate::schedule::small_exponent(graph, exponent).is_some() =>
-        {
-            2 * OPERATION
+        Node::Unary(op, _) => unary_cycles(cycles, op),
+        Node::Binary(BinaryOp::Power, _, exponent) if small_exponent(graph, exponent).is_some() => {
+            2 * cycles.operation
         }
-        Node::Binary(op, ..) => binary_cycles(op),
-        _ => OPERATION,
+        Node::Binary(op, ..) => binary_cycles(cycles, op),
+        _ => cycles.operation,
     }
 }
 
-pub(crate) fn unary_cycles(op: UnaryOp) -> u32 {
+/// The exponent of a power that is cheaper as a product. This decides bits, so no machine tunes it.
+pub(crate) fn small_exponent(graph: &Graph, exponent: NodeId) -> Option<i32> {
+    let value = graph.as_const(exponent)?.as_float()?;
+    (value.fract() == 0.0 && (1.0..=8.0).contains(&value.abs())).then_some(value as i32)
+}
+
+pub(crate) fn unary_cycles(cycles: &Cycles, op: UnaryOp) -> u32 {
     match op {
-        UnaryOp::Abs | UnaryOp::Neg | UnaryOp::Not => OPERATION,
-        UnaryOp::Sqrt | UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Trunc => DIVISION,
-        _ if op.is_predicate() => OPERATION,
-        _ => TRANSCENDENTAL,
+        UnaryOp::Abs | UnaryOp::Neg | UnaryOp::Not => cycles.operation,
+        UnaryOp::Sqrt | UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Trunc => cycles.division,
+        _ if op.is_predicate() => cycles.operation,
+        _ => cycles.transcendental,
     }
 }
 
-pub(crate) fn binary_cycles(op: BinaryOp) -> u32 {
+pub(crate) fn binary_cycles(cycles: &Cycles, op: BinaryOp) -> u32 {
     match op {
-        BinaryOp::Divides | BinaryOp::FloorDiv => DIVISION,
-        BinaryOp::Power | BinaryOp::Mod | BinaryOp::Fmod => TRANSCENDENTAL,
-        _ => OPERATION,
+        BinaryOp::Divides | BinaryOp::FloorDiv => cycles.division,
+        BinaryOp::Power | BinaryOp::Mod | BinaryOp::Fmod => cycles.transcendental,
+        _ => cycles.operation,
     }
 }
 

@@ -5,12 +5,12 @@ use itir::limits::deep;
 use itir::{Diagnostic, Scalar};
 
 use super::{Assignment, Plan, Step, Temporaries, Temporary, plan};
+use crate::Options;
 use crate::extents::Region;
 use crate::graph::{FieldId, Node};
 use crate::layout::Layout;
 use crate::program::{Home, Inlined, Statement, Store};
 use crate::rewrite::Rewrite;
-use crate::schedule::Target;
 
 /// The same program with the chosen functions in temporaries, each written by a statement of its
 /// own over the range that is read from it. A function with a `while_` stays in its readers, since
@@ -22,8 +22,12 @@ use crate::schedule::Target;
 /// If the policy names a function that the program does not have, or if following every shift
 /// takes too many steps.
 pub fn extract_temporaries(program: &Inlined, policy: &Temporaries) -> Result<Inlined, Diagnostic> {
-    let Plan { program: planned, temporaries, steps, .. } =
-        plan(program, policy, &Layout::preferred(program), Target::Cpu, false)?;
+    let Plan { program: planned, temporaries, steps, .. } = plan(
+        program,
+        &Options::default().with_temporaries(policy.clone()),
+        &Layout::preferred(program),
+        false,
+    )?;
     let mut extractor = Extractor { program: planned, temporaries };
     let body = extractor.statements(&program.body, &steps);
     let extracted = Inlined { body, ..extractor.program };
@@ -97,7 +101,7 @@ impl Extractor {
                 let graph = &mut self.program.graph;
                 let mut value = rewrite.node(graph, write.value);
                 // Not every point may be needed, so what it reads must not become certain.
-                if stage.trust.dense != stage.domain.dims() {
+                if stage.inferred.dense != stage.domain.dims() {
                     let zero = graph.constant(Scalar::zero(graph.dtype(value)));
                     let always = graph.per_point(true);
                     value = graph.select(always, value, zero);

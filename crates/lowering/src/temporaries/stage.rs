@@ -50,7 +50,7 @@ pub(crate) struct Cluster {
 pub(crate) struct Stage {
     pub(crate) domain: Region,
     pub(crate) margins: Margins,
-    pub(crate) trust: Trust,
+    pub(crate) inferred: Inferred,
     /// The scan that it steps.
     pub(crate) scan: Option<LoopId>,
     /// Where the scan steps, if that may be on fewer levels than the stage has.
@@ -91,7 +91,7 @@ pub(crate) enum Reach {
 
 /// What the checks before a call prove about the points of a stage's loops.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Trust {
+pub(crate) struct Inferred {
     /// Along these dimensions, a read under no guard is inside its array.
     pub(crate) inside: DimSet,
     /// Along these, every point counted, so that it holds under a `concat_where` on them too.
@@ -124,10 +124,10 @@ pub enum Storage {
 }
 
 impl Stage {
-    pub(crate) fn new(domain: Region, trust: Trust) -> Stage {
+    pub(crate) fn new(domain: Region, inferred: Inferred) -> Stage {
         Stage {
             domain,
-            trust,
+            inferred,
             margins: Margins::default(),
             scan: None,
             column: None,
@@ -141,7 +141,7 @@ impl Stage {
     /// A stage all of whose points are written to a checked field.
     pub(crate) fn exact(domain: Region) -> Stage {
         let dims = domain.dims();
-        Stage::new(domain, Trust { inside: dims, dense: dims })
+        Stage::new(domain, Inferred { inside: dims, dense: dims })
     }
 
     pub(crate) fn note_read(&mut self, field: FieldId, reach: Reach) {

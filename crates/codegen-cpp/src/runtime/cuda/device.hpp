@@ -1,16 +1,13 @@
 // One call's use of the current device. After an error of CUDA's, all further steps do nothing.
 
-Range join(Range a, Range b) {
-    return is_empty(a) ? b : is_empty(b) ? a : Range{least(a.start, b.start), greatest(a.stop, b.stop)};
+// The least range that holds some others.
+template <class... Others> Range hull(Others... ranges) {
+    Range all{0, 0};
+    for (const Range range : std::initializer_list<Range>{ranges...}) {
+        if (!is_empty(range)) all = is_empty(all) ? range : Range{least(all.start, range.start), greatest(all.stop, range.stop)};
+    }
+    return all;
 }
-
-// A range, and how much of it one block takes.
-struct Tiling {
-    Range range;
-    Index length;
-
-    Index blocks_from(Index start) const { return (range.stop - start + length - 1) / length; }
-};
 
 struct Device {
     cudaStream_t stream;
@@ -28,7 +25,7 @@ struct Device {
         if (!succeeds(cudaGetDevice(&ordinal), "find a GPU")) return false;
         for (int n = 0; n < arrays.count; ++n) {
             const Description& description = arrays.description[n];
-            const Range bytes = description.argument < 0 ? Range{0, 0} : footprint(arrays.array[n], description);
+            const Range bytes = description.is_argument() ? footprint(arrays.array[n], description) : Range{0, 0};
             if (is_empty(bytes)) continue;
             cudaPointerAttributes place;
             if (!succeeds(cudaPointerGetAttributes(&place, reinterpret_cast<void*>(bytes.start)), "locate an array")) return false;
@@ -87,6 +84,28 @@ struct Device {
                 succeeds(cudaLaunchKernel(kernel, grid, dim3(x.length, y.length), parameters, 0, stream), "launch a kernel");
             }
         }
+    }
+
+    bool has_failed() { return report->status != 0; }
+
+    // The test of a `while` statement, on a copy of its flags.
+    bool any_true(const Array& flags, const Description& description) {
+        const Range bytes = footprint(flags, description);
+        if (is_empty(bytes)) return false;
+        char* const copy = new char[bytes.stop - bytes.start];
+        const bool found = download(copy, reinterpret_cast<void*>(bytes.start), bytes.stop - bytes.start) &&
+                           has_true(flags, description.rank, 0, flags.origin - bytes.start + Address(copy));
+        delete[] copy;
+        return found;
+    }
+
+    void give_up(Fault* fault, int32_t site) {
+        int32_t known = 0;
+        if (download(&known, fault, sizeof known) && known == 0) upload(fault, &site, sizeof site);
+    }
+
+    void require(Call& call, std::initializer_list<Need> needs, Range rows, std::initializer_list<Hop> hops) {
+        check_needs(arrays_of(call), *report, needs, rows, hops);
     }
 
     // Without tables, the checks need nothing from the device. See `Tables`.

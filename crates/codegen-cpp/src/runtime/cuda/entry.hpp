@@ -1,25 +1,29 @@
-Report report{message, capacity, 0};
-Host host{};
-host.stream = static_cast<cudaStream_t>(stream);
-host.report = &report;
-Call bound{};
-const Arrays arrays{bound.arrays, descriptions, array_count};
-if (bind(arrays, arguments, disjoint, report) < 0 || !host.open(arrays)) return report.status;
-Call call;
-do {
-    call = bound;
-    host.check(call, arguments, report);
-} while (report.status == 0 && host.answer());
-if (report.status != 0) return report.status;
+// A whole call: nothing is written until all checks have passed.
+int32_t enter(const itir_argument* arguments, char* message, size_t capacity, cudaStream_t stream) {
+    Report report{message, capacity, 0};
+    Walk walk{};
+    walk.stream = stream;
+    walk.report = &report;
+    Call bound{};
+    if (bind(arrays_of(bound), arguments, report) < 0 || !walk.open(arrays_of(bound))) return report.status;
+    Call call;
+    do {
+        call = bound;
+        walk.check(call, arguments);
+    } while (report.status == 0 && walk.answer());
+    if (report.status != 0) return report.status;
 
-// The fault comes first, in a line of its own.
-constexpr Address head = can_fault ? (sizeof(Fault) + 255) / 256 * 256 : 0;
-const Address bytes = arrange(call.fields, field_count, head);
-void* const scratch = bytes == 0 ? nullptr : host.allocate(bytes);
-arrange(call.fields, field_count, Address(scratch) + head);
-Fault fault{};
-call.fault = static_cast<Fault*>(scratch);
-if (can_fault) host.upload(scratch, &fault, sizeof fault);
-if (report.status == 0) host.run(call);
-if (can_fault) host.download(&fault, scratch, sizeof fault);
-host.release(scratch);
+    // The fault comes first, in a line of its own.
+    constexpr Address head = can_fault ? (sizeof(Fault) + 255) / 256 * 256 : 0;
+    const Address bytes = arrange(call.fields, field_count, head);
+    void* const scratch = bytes == 0 ? nullptr : walk.allocate(bytes);
+    arrange(call.fields, field_count, Address(scratch) + head);
+    Fault fault{};
+    call.fault = static_cast<Fault*>(scratch);
+    if (can_fault) walk.upload(scratch, &fault, sizeof fault);
+    if (report.status == 0) walk.run(call);
+    if (can_fault) walk.download(&fault, scratch, sizeof fault);
+    walk.release(scratch);
+    report_fault(report, fault);
+    return report.status;
+}

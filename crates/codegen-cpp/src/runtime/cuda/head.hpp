@@ -1,5 +1,7 @@
 #include <cuda_runtime.h>
 
+#include <initializer_list>
+
 #ifdef __CUDACC__
 // A program uses only some of the runtime.
 #pragma nv_diag_suppress declared_but_not_referenced
@@ -12,6 +14,7 @@
 #define ITIR_DEVICE __device__ __forceinline__
 #define ITIR_OUTLINE
 #define ITIR_COLD
+#define ITIR_NEST
 #define ITIR_UNOPTIMISED
 #define ITIR_MATH(name) ::name
 

@@ -1,7 +1,7 @@
 // The checks of neighbour tables, which lie on the device.
 //
 // To wait for the device only once for each step through tables, the checks run repeatedly. A
-// round that meets an unknown `reach` notes the question and decides nothing; then one launch
+// round that meets an unknown range of neighbours notes the question and decides nothing; then one launch
 // answers all questions.
 
 // Some entries of a table, and the least and greatest of them.
@@ -37,7 +37,7 @@ struct Tables : Device {
     size_t answered;
 
     // The least range that holds the neighbours of some rows of a table, in some of its columns.
-    template <class Entry> Range reach(const Array& table, Range rows, Range slots, bool skip) {
+    template <class Entry> Range neighbour_range(const Array& table, Range rows, Range slots, bool skip) {
         rows = meet(rows, table.range[0]);
         if (is_empty(rows)) return {0, 0};
         const Question asked{table.origin + offset(table, 0, rows.start) + offset(table, 1, slots.start),
@@ -69,13 +69,14 @@ struct Tables : Device {
     }
 
     // Where the range around all neighbours is not enough to tell, the host looks at a copy.
-    void require(Arrays arrays, Report& report, const Need* needs, int count, Range rows, const Hop* hops = nullptr, int depth = 0) {
+    void require(Call& call, std::initializer_list<Need> needs, Range rows, std::initializer_list<Hop> path) {
         if (answered < questions.size()) return;
+        const Arrays arrays = arrays_of(call);
+        const Hop* const hops = path.begin();
+        const int depth = int(path.size());
         bool doubtful = false;
-        for (int n = 0; n < count && depth > 0; ++n) {
-            doubtful |= !covers(arrays.array[needs[n].array].range[needs[n].axis], hops[depth - 1].kept);
-        }
-        if (!doubtful) return ::require(arrays, report, needs, count, rows, hops, depth);
+        for (const Need& need : needs) doubtful |= depth > 0 && !covers(arrays.array[need.array].range[need.axis], hops[depth - 1].kept);
+        if (!doubtful) return check_needs(arrays, *report, needs, rows, path);
         std::vector<Array> moved(arrays.array, arrays.array + arrays.count);
         std::vector<std::vector<char>> copies(depth);
         for (int n = 0; n < depth; ++n) {
@@ -86,6 +87,6 @@ struct Tables : Device {
             download(copies[n].data(), reinterpret_cast<void*>(bytes.start), copies[n].size());
             moved[table].origin = arrays.array[table].origin - bytes.start + Address(copies[n].data());
         }
-        ::require({moved.data(), arrays.description, arrays.count}, report, needs, count, rows, hops, depth);
+        check_needs({moved.data(), arrays.description, arrays.count}, *report, needs, rows, path);
     }
 };

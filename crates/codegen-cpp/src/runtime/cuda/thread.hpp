@@ -15,17 +15,14 @@ ITIR_DEVICE Range own_strip(Corner corner, int levels) {
     return {start, start + levels};
 }
 
-// Unlike `holds`, it allows a reversed range.
-ITIR_DEVICE bool contains(Range range, Index index) { return range.start <= index && index < range.stop; }
-
 template <class T> ITIR_DEVICE T* global(Address address) {
     T* const pointer = reinterpret_cast<T*>(address);
     __builtin_assume(__isGlobal(pointer));
     return pointer;
 }
 
-template <class T> ITIR_DEVICE T load(Address address) { return *global<T>(address); }
-template <class T> ITIR_DEVICE void store(Address address, T value) { *global<T>(address) = value; }
+template <class T> ITIR_DEVICE T load_one(Address address) { return *global<T>(address); }
+template <class T> ITIR_DEVICE void store_one(Address address, T value) { *global<T>(address) = value; }
 
 // From memory that the kernel does not write, so that the load may move ahead of stores.
 template <class T> ITIR_DEVICE T load_constant(Address address) { return __ldg(reinterpret_cast<const T*>(address)); }

@@ -4,11 +4,11 @@ use itir::{BinaryOp, Dtype, Scalar, UnaryOp};
 use rustc_hash::FxHashSet;
 
 use super::{Expander, Position};
+use crate::Target;
 use crate::extents::Region;
 use crate::graph::{DimSet, LoopId, LoopKind, NodeId};
 use crate::loops::{Base, Coordinate, Guard, Op, Value, ValueId, While};
 use crate::program::Range;
-use crate::schedule::Target;
 
 impl Expander<'_> {
     pub(super) fn state(&mut self, id: LoopId, member: usize, position: &Position) -> ValueId {
@@ -130,19 +130,19 @@ impl Expander<'_> {
         if let Some(&state) = self.known.get(&(Op::State(instance, member), dtype))
             && self.target == Target::Cpu
         {
-            self.echoes.insert(result, (instance, state));
+            self.reused.insert(result, (instance, state));
         }
         result
     }
 
     /// `value`; or if it loads what the last test of a `while_` has loaded, that load. A search
     /// is often followed by a read of what it found.
-    pub(super) fn unless_tested(&mut self, value: ValueId) -> ValueId {
+    pub(super) fn unless_loaded_by_test(&mut self, value: ValueId) -> ValueId {
         let Value { op, dtype, .. } = &self.nest[value];
-        let Some(&(instance, _)) = op.operands().iter().find_map(|a| self.echoes.get(a)) else {
+        let Some(&(instance, _)) = op.operands().iter().find_map(|a| self.reused.get(a)) else {
             return value;
         };
-        let inside = op.with_operands(|a| match self.echoes.get(&a) {
+        let inside = op.with_operands(|a| match self.reused.get(&a) {
             Some(&(same, inside)) if same == instance => inside,
             _ => a,
         });
@@ -150,7 +150,7 @@ impl Expander<'_> {
             return value;
         };
         if !matches!(op, Op::Load(_)) || !self.always_tests(instance, inside) {
-            self.echoes.insert(value, (instance, inside));
+            self.reused.insert(value, (instance, inside));
             return value;
         }
         let (dtype, body) = (*dtype, &mut self.nest.whiles[instance]);

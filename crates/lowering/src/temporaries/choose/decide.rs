@@ -3,16 +3,11 @@
 use rustc_hash::FxHashSet;
 
 use super::{Chooser, Use, Uses};
+use crate::Target;
 use crate::graph::{Distance, LoopKind, Node, NodeId, Step};
 use crate::position::{Base, Coordinate};
-use crate::schedule::Target;
 use crate::temporaries::cost::{Reason, Usage};
 use crate::temporaries::{Margins, Storage, Temporaries};
-
-/// The widest margin, on both sides together, that is worth recomputing around each block.
-const MARGIN: i64 = 8;
-/// A stage is cut when it has this many nodes, which keeps C++ compilers linear.
-const STAGE_NODES: usize = 3000;
 
 impl Chooser<'_, '_> {
     /// Where to store a function, if at all. It is `unbounded` if no range is known to serve its uses.
@@ -75,7 +70,11 @@ impl Chooser<'_, '_> {
                 && (work.loads > 1 || matches!(graph[node], Node::At(..)))
             {
                 return (true, Reason::FeedsScan);
-            } else if uses.all.iter().any(|at| self.sizes[at.stage] > STAGE_NODES) && work.loads > 2
+            } else if uses
+                .all
+                .iter()
+                .any(|at| self.sizes[at.stage] > self.planner.machine.largest_loop)
+                && work.loads > 2
             {
                 return (true, Reason::Size);
             }
@@ -123,7 +122,11 @@ impl Chooser<'_, '_> {
         if dims.is_empty() || uses.all.iter().any(|at| self.cluster(at) != cluster) {
             return None;
         }
-        let widest = if self.planner.target == Target::Cuda { 0 } else { MARGIN };
+        let widest = if self.planner.target == Target::Cuda {
+            0
+        } else {
+            self.planner.machine.widest_margin
+        };
         let margin = |dim| {
             uses.all.iter().try_fold((dim, 0, 0), |(_, low, high): (_, i64, i64), at| {
                 let Coordinate { base, offset } = at.position.coordinate(dim);

@@ -1,11 +1,11 @@
 //! Lets a stage of outputs step the scan that it reads, so that the results need no buffer.
 
 use super::{Chooser, Use, Uses};
+use crate::Target;
 use crate::extents::Region;
 use crate::graph::{DimId, LoopId, LoopKind, NodeId};
 use crate::position::{Base, Coordinate, Jump};
-use crate::schedule::Target;
-use crate::temporaries::{Temporaries, Trust};
+use crate::temporaries::{Inferred, Temporaries};
 
 impl Chooser<'_, '_> {
     /// Makes a reader the stage of a scan that steps on `domain`, if one can be.
@@ -38,7 +38,7 @@ impl Chooser<'_, '_> {
         {
             return Some(index);
         }
-        stage.trust = Trust::default();
+        stage.inferred = Inferred::default();
         stage.column = Some(domain.clone());
         stage.domain = own.hull(domain, graph);
         stage.writes.iter_mut().for_each(|write| write.domain = Some(own.clone()));

@@ -7,7 +7,7 @@ use super::{Chooser, Use, Uses};
 use crate::extents::{Region, Route, hull};
 use crate::graph::{DimSet, LoopKind, Node, NodeId};
 use crate::temporaries::hazards::Ranked;
-use crate::temporaries::{Margins, Reach, Reason, Stage, Storage, Temporary, Trust, Write};
+use crate::temporaries::{Inferred, Margins, Reach, Reason, Stage, Storage, Temporary, Write};
 
 impl Chooser<'_, '_> {
     /// Gives functions a temporary each and a stage that writes them, and returns the stage.
@@ -43,7 +43,7 @@ impl Chooser<'_, '_> {
             }
         };
         let windows = self.clamp(&mut regions);
-        let (domain, trust) = self.cover(&regions, first);
+        let (domain, inferred) = self.cover(&regions, first);
         let margins = match &storage {
             Storage::Block(margins) => margins.clone(),
             Storage::Field => Margins::default(),
@@ -62,8 +62,8 @@ impl Chooser<'_, '_> {
                 && reason != Reason::Size
                 && stage.scan.is_none()
                 && at.position.is_here(dims)
-                && (&stage.domain, &stage.margins, stage.trust) == (&domain, &margins, trust)
-                && self.shared.get(&(level, *rank, domain.clone(), margins.clone(), trust))
+                && (&stage.domain, &stage.margins, stage.inferred) == (&domain, &margins, inferred)
+                && self.shared.get(&(level, *rank, domain.clone(), margins.clone(), inferred))
                     == Some(&at.stage);
             rank + usize::from(!joins)
         };
@@ -79,9 +79,9 @@ impl Chooser<'_, '_> {
             margins: margins.clone(),
             scan,
             transposes: copied.is_some(),
-            ..Stage::new(domain.clone(), trust)
+            ..Stage::new(domain.clone(), inferred)
         };
-        let shape = (level, rank, domain.clone(), margins, trust);
+        let shape = (level, rank, domain.clone(), margins, inferred);
         let may_share = level == 0 && stage.margins.is_empty() && !uses.anywhere;
         let host = scan.filter(|_| may_share).and_then(|id| self.host(id, &domain, uses));
         let index = match host.or(self.shared.get(&shape).copied().filter(|_| !alone)) {
@@ -128,7 +128,7 @@ impl Chooser<'_, '_> {
     }
 
     /// The box that a stage loops over to cover some regions, and what is proved about it.
-    fn cover(&mut self, regions: &[Region], node: NodeId) -> (Region, Trust) {
+    fn cover(&mut self, regions: &[Region], node: NodeId) -> (Region, Inferred) {
         let dims = self.graph().facts(node).dims;
         let graph = &mut self.planner.program.graph;
         let (certain, possible): (Vec<&Region>, Vec<&Region>) =
@@ -151,6 +151,6 @@ impl Chooser<'_, '_> {
             .collect();
         domain.certain = false;
         domain.extents.iter_mut().for_each(|extent| extent.route = Route::Unknown);
-        (domain, Trust { inside, dense })
+        (domain, Inferred { inside, dense })
     }
 }

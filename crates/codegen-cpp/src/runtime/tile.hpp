@@ -1,12 +1,12 @@
 // A scan steps many columns at once, one in each lane. Where levels are contiguous in memory, it
 // works on transposed copies of a few levels of those columns.
 
-constexpr int panel_size = 16;
+constexpr int tile_size = 16;
 // The side of a square that is transposed in registers.
-template <class T> constexpr int tile_size = vector_bytes / (sizeof(T) == 8 ? 8 : 4);
+template <class T> constexpr int square_size = vector_bytes / (sizeof(T) == 8 ? 8 : 4);
 
-template <class T> struct Panel {
-    alignas(64) T level[panel_size][panel_size];
+template <class T> struct Tile {
+    alignas(64) T level[tile_size][tile_size];
 };
 
 // Asks for a line that the first-level cache would lose again before it is used.
@@ -29,40 +29,44 @@ template <int run = 1, class V, int... n> ITIR_INLINE void transpose(V (&rows)[s
     }
 }
 
-// Where a panel lies in an array: the address of lane 0 at level 0, the bytes between lanes, the
-// panel's first lane and level, and the lanes and levels to copy.
+// Where a tile lies in an array: the address of lane 0 at level 0, the bytes between lanes, the
+// tile's first lane and level, and the lanes and levels to copy.
 struct Columns {
     Address origin;
     Index stride, first_lane, first_level;
     Range lanes, levels;
 };
 
-template <bool fill, bool whole, class T, int... n>
-ITIR_INLINE void copy_tile(Panel<T>& panel, const Columns& at, Index lane, Index level, LaneSet lanes, LaneSet levels, Sequence<n...> all) {
+template <bool fill, bool unmasked, class T, int... n>
+ITIR_INLINE void copy_square(Tile<T>& tile, const Columns& at, Index lane, Index level, LaneSet lanes, LaneSet levels, Sequence<n...> all) {
     constexpr int W = sizeof...(n);
     const Address corner = at.origin + Address(at.first_lane + lane) * at.stride + (at.first_level + level) * sizeof(T);
     Vec<T, W> rows[W];
     // The next block has the following columns.
-    (prefetch_far(corner + (n + panel_size) * at.stride), ...);
-    if constexpr (fill) ((rows[n] = load<T, W>(Whole<whole>{}, corner + n * at.stride, mask_of<W>(lanes >> n & 1 ? levels : 0))), ...);
-    else (__builtin_memcpy(&rows[n], &panel.level[level + n][lane], sizeof rows[n]), ...);
+    (prefetch_far(corner + (n + tile_size) * at.stride), ...);
+    if constexpr (fill) ((rows[n] = unmasked ? load_unmasked<T, W>(corner + n * at.stride) : load<T, W>(corner + n * at.stride, mask_of<W>(lanes >> n & 1 ? levels : 0))), ...);
+    else (__builtin_memcpy(&rows[n], &tile.level[level + n][lane], sizeof rows[n]), ...);
     transpose(rows, all);
-    if constexpr (fill) (__builtin_memcpy(&panel.level[level + n][lane], &rows[n], sizeof rows[n]), ...);
-    else (store(Whole<whole>{}, corner + n * at.stride, rows[n], mask_of<W>(lanes >> n & 1 ? levels : 0)), ...);
+    if constexpr (fill) (__builtin_memcpy(&tile.level[level + n][lane], &rows[n], sizeof rows[n]), ...);
+    else if constexpr (unmasked) (store_unmasked(corner + n * at.stride, rows[n]), ...);
+    else (store(corner + n * at.stride, rows[n], mask_of<W>(lanes >> n & 1 ? levels : 0)), ...);
 }
 
-// Fills a panel from an array, with zeros elsewhere, or writes it to one.
-template <bool fill, class T> ITIR_OUTLINE void copy_panel(Panel<T>& panel, const Columns& at) {
-    constexpr int W = tile_size<T>;
-    for (Index lane = 0; lane < panel_size; lane += W) {
+// Fills a tile from an array, with zeros elsewhere, or writes it to one.
+template <bool fill, class T> ITIR_OUTLINE void copy_squares(Tile<T>& tile, const Columns& at) {
+    constexpr int W = square_size<T>;
+    for (Index lane = 0; lane < tile_size; lane += W) {
         const LaneSet lanes = within<W>(at.lanes, at.first_lane + lane);
-        for (Index level = 0; level < panel_size; level += W) {
+        for (Index level = 0; level < tile_size; level += W) {
             const LaneSet levels = within<W>(at.levels, at.first_level + level);
-            if ((lanes & levels) == (1u << W) - 1) copy_tile<fill, true>(panel, at, lane, level, lanes, levels, Count<W>{});
-            else copy_tile<fill, false>(panel, at, lane, level, lanes, levels, Count<W>{});
+            if ((lanes & levels) == (1u << W) - 1) copy_square<fill, true>(tile, at, lane, level, lanes, levels, Count<W>{});
+            else copy_square<fill, false>(tile, at, lane, level, lanes, levels, Count<W>{});
         }
     }
 }
+
+// Loops see a tile as an array of vectors.
+template <bool fill, class V> ITIR_INLINE void copy_tile(V* tile, const Columns& place) { copy_squares<fill>(at<Tile<Lane<V>>>(Address(tile)), place); }
 
 // Columns and levels of an array. One of the two is contiguous, and the other has this stride.
 struct Plane {
@@ -73,7 +77,7 @@ struct Plane {
 
 template <bool inward, class T, int... n>
 ITIR_INLINE void copy_transposed(const Plane from, const Plane to, Range columns, Range levels, bool streams, Sequence<n...> all) {
-    // The tiles that it takes to fill a line of the argument.
+    // The squares that it takes to fill a line of the argument.
     constexpr int W = sizeof...(n), parts = sizeof(T) * W == 32 ? 2 : 1;
     const Range known_columns = meet(columns, from.columns), known_levels = meet(levels, from.levels);
     const Index first_level = round_down_to(levels.start, W);
@@ -87,8 +91,8 @@ ITIR_INLINE void copy_transposed(const Plane from, const Plane to, Range columns
         for (Index first = round_down_to(columns.start, parts * W); first < columns.stop; first += parts * W) {
             if (!streams) (prefetch_far((inward ? source(level + n, first) : target(level + n, first)) + ahead), ...);
             if (read_levels == (1u << W) - 1 && known_columns.start <= first && first + parts * W <= known_columns.stop) {
-                Vec<T, W> left[] = {load_whole<T, W>(source(level, first) + n * from.stride)...};
-                Vec<T, W> right[] = {load_whole<T, W>(source(level, first + (parts - 1) * W) + n * from.stride)...};
+                Vec<T, W> left[] = {load_unmasked<T, W>(source(level, first) + n * from.stride)...};
+                Vec<T, W> right[] = {load_unmasked<T, W>(source(level, first + (parts - 1) * W) + n * from.stride)...};
                 transpose(left, all);
                 transpose(right, all);
                 const auto put = [&](int row) __attribute__((always_inline)) {
@@ -114,16 +118,6 @@ ITIR_INLINE void copy_transposed(const Plane from, const Plane to, Range columns
 // where the argument ends; or the other way.
 template <bool inward, class T> ITIR_OUTLINE void copy_transposed(const Plane& from, const Plane& to, Range columns, Range levels, bool streams) {
     // Streaming into many distant rows pays only where one store fills a line.
-    streams &= !inward && sizeof(T) * tile_size<T> == 64;
-    copy_transposed<inward, T>(from, to, columns, levels, streams, Count<tile_size<T>>{});
-}
-
-template <int W, class T> ITIR_INLINE Vec<T, W> get(const Panel<T>& panel, Index level, Index lane) {
-    Vec<T, W> result;
-    __builtin_memcpy(&result, &panel.level[level][lane], sizeof result);
-    return result;
-}
-
-template <class V> ITIR_INLINE void put(Panel<Lane<V>>& panel, Index level, Index lane, V value) {
-    __builtin_memcpy(&panel.level[level][lane], &value, sizeof value);
+    streams &= !inward && sizeof(T) * square_size<T> == 64;
+    copy_transposed<inward, T>(from, to, columns, levels, streams, Count<square_size<T>>{});
 }

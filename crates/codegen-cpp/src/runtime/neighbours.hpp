@@ -1,5 +1,5 @@
 // The least range that holds the neighbours of some rows of a table, in some of its columns.
-template <class Entry> ITIR_OUTLINE Range reach(const Array& table, Range rows, Range slots, bool skip) {
+template <class Entry> ITIR_OUTLINE Range neighbour_range(const Array& table, Range rows, Range slots, bool skip) {
     rows = meet(rows, table.range[0]);
     if (is_empty(rows)) return {0, 0};
     // Rows that follow each other are one long run; otherwise each column is a run.
@@ -16,7 +16,7 @@ template <class Entry> ITIR_OUTLINE Range reach(const Array& table, Range rows, 
         const Address first = table.origin + offset(table, 0, rows.start) + offset(table, 1, slots.start + run);
         for (Index n = 0; n < length; n += W) {
             const Mask<W> lanes = mask_of<W>(within<W>({0, length}, n));
-            const auto entries = step == sizeof(Entry) && n + W <= length ? load<Entry, W>(Whole<true>{}, first + n * step, lanes)
+            const auto entries = step == sizeof(Entry) && n + W <= length ? load_unmasked<Entry, W>(first + n * step)
                 : load_lanes<Entry, W>(first + n * step, lanes_of(lanes), Steps{0, step});
             const Mask<W> present = lanes & (compare<not_equal>(entries, splat<W>(missing)) | splat<W>(!skip));
             lows = select(present, entries < lows ? entries : lows, lows);

@@ -1,0 +1,142 @@
+//! The parts of a file that are the same for a CPU and a GPU: the tables that drive the runtime, the
+//! maths functions, and the host's two walks through the program.
+
+use std::collections::BTreeSet;
+
+use itir_lir::{ArrayId, Effect, Expr, Memory, Program, ScalarId, Stmt, statements};
+
+use crate::function::Printer;
+use crate::names::{self, scalar_type};
+use crate::operation::library_name;
+use crate::text::{Code, comment, list, string};
+
+/// The file's first lines, up to the runtime.
+pub(crate) fn title(program: &Program, compilers: &str, flags: &[&str]) -> Code {
+    let mut code = Code::default();
+    code.line(format!("// `{}`, compiled by itir.", comment(&program.signature.name)));
+    code.line(format!("// Build it with {compilers} and {}.\n", flags.join(" ")));
+    code.line(crate::header::ABI);
+    code
+}
+
+/// The effects in all functions of a program, with their operands.
+pub(crate) fn effects(program: &Program) -> impl Iterator<Item = (&Effect, &[Expr])> {
+    program.functions().flat_map(|function| statements(&function.body)).filter_map(
+        |stmt| match stmt {
+            Stmt::Do(effect, operands) => Some((effect, &operands[..])),
+            _ => None,
+        },
+    )
+}
+
+/// What the runtime is specialised to.
+pub(crate) fn constants(code: &mut Code, program: &Program) {
+    let rank = program.arrays.iter().map(|array| array.axes.len()).fold(2, usize::max);
+    let faults = effects(program).filter(|(effect, _)| **effect == Effect::NoteFault);
+    let words = faults.map(|(_, operands)| operands.len());
+    let words =
+        words.chain(program.faults.iter().map(|site| site.pieces.len())).fold(1, usize::max);
+    let machine = &program.machine;
+    code.line(format!(
+        "constexpr bool strict = {}, disjoint = {};",
+        program.strict_fp, program.disjoint
+    ));
+    code.line(format!("constexpr int max_rank = {rank}, fault_words = {words};"));
+    code.line(format!("constexpr uint64_t streaming_bytes = {};\n", machine.streaming_bytes));
+}
+
+/// The maths functions that a program calls, each with whether it does so on vectors.
+pub(crate) fn functions(program: &Program) -> BTreeSet<(&'static str, bool)> {
+    let mut called = BTreeSet::new();
+    for function in program.functions() {
+        let parts = statements(&function.body).flat_map(Stmt::exprs).flat_map(Expr::parts);
+        for call in parts.filter(|part| part.is_library_call(&function.variables)) {
+            let name = if let Expr::Unary(op, _) = call { library_name(*op) } else { "pow" };
+            called.extend([(name, false), (name, call.ty(&function.variables).is_vector())]);
+        }
+    }
+    called
+}
+
+/// Describes the arrays and the faults, and defines the type of a call.
+pub(crate) fn tables(code: &mut Code, program: &Program) {
+    code.line("\n// The program.\n");
+    let ids = (0..program.arrays.len()).map(ArrayId::at);
+    code.line(format!(
+        "enum {{ {} }};\n",
+        list(ids.map(|id| names::array(program, id)).chain(["array_count".into()]))
+    ));
+    code.open("const Description descriptions[array_count + 1] =");
+    let (mut fields, mut buffers) = (0, 0);
+    for array in &program.arrays {
+        let (memory, place, neighbours) = match array.memory {
+            Memory::Input(index) => ("input", index, 0),
+            Memory::Output(index) => ("output", index, 0),
+            Memory::Table(index, length) => ("table", index, length),
+            Memory::Field(slot) => ("field", slot, 0),
+            Memory::Buffer(slot) => ("buffer", slot, 0),
+        };
+        fields = fields.max(if let Memory::Field(slot) = array.memory { slot + 1 } else { 0 });
+        buffers = buffers.max(if let Memory::Buffer(slot) = array.memory { slot + 1 } else { 0 });
+        let (name, bytes, rank) = (string(&array.name), array.element.bytes(), array.axes.len());
+        let unit = array.unit_axis.map_or(-1, |axis| axis as isize);
+        let axes = list(array.axes.iter().map(|axis| string(axis)));
+        code.line(format!("{{{name}, Memory::{memory}, {place}, {bytes}, {rank}, {unit}, {neighbours}, {{{axes}}}}},"));
+    }
+    code.line("{}");
+    code.close_with("};\n");
+
+    code.open("const FaultSite fault_sites[] =");
+    code.line("{},");
+    for site in &program.faults {
+        let pieces = Vec::from_iter(site.pieces.iter().map(|piece| piece.replace('%', "%%")));
+        code.line(format!(
+            "{{{}, {}}},",
+            site.code.trim_start_matches(['E', '0']),
+            string(&pieces.join("%d"))
+        ));
+    }
+    code.close_with("};\n");
+
+    code.line(format!("constexpr int field_count = {fields}, buffer_count = {buffers};\n"));
+    code.line("// What a call knows.");
+    code.open("struct Call");
+    code.line("Array arrays[array_count + 1];");
+    code.line("Slot fields[field_count + 1], buffers[buffer_count + 1];");
+    code.line("Fault* fault;");
+    for (index, (_, dtype)) in program.scalars.iter().enumerate() {
+        code.line(format!(
+            "{} {};",
+            scalar_type(*dtype),
+            names::scalar(program, ScalarId::at(index))
+        ));
+    }
+    code.close_with("};\n");
+    code.line(include_str!("runtime/call.hpp"));
+}
+
+/// The host's part of a call, on top of a `base` from the runtime. `launch` prints the body of the
+/// function that runs each kernel.
+pub(crate) fn walks(
+    code: &mut Code,
+    program: &Program,
+    base: &str,
+    launch: impl Fn(&mut Code, usize),
+) {
+    code.line("// The host's part of a call.");
+    code.open(format!("struct Walk : {base}"));
+    for number in 0..program.kernels.len() {
+        code.open(format!("void launch_{number}(Call& call)"));
+        launch(code, number);
+        code.close_with("}\n");
+    }
+    let host = Printer::of(program);
+    host.define(
+        code,
+        "ITIR_UNOPTIMISED void check(Call& call, const itir_argument* arguments)",
+        &program.check,
+    );
+    code.line("");
+    host.define(code, "ITIR_NEST void run(Call& call)", &program.run);
+    code.close_with("};\n");
+}

@@ -1,0 +1,119 @@
+// How a CPU runs kernels.
+
+// What the process around a call provides.
+struct Host {
+    int32_t threads;
+    // Calls `work(job, share)` for each of the shares, on any threads, and returns when all have ended.
+    void (*share_out)(void (*work)(void*, int32_t), void* job, int32_t shares);
+    // Whether the call should end early. Any thread may ask.
+    bool (*is_interrupted)();
+};
+
+// A C or Fortran program keeps its own threads.
+inline Host openmp_host() {
+    const auto share_out = [](void (*work)(void*, int32_t), void* job, int32_t shares) {
+#ifdef _OPENMP
+#pragma omp parallel for schedule(static)
+#endif
+        for (int32_t share = 0; share < shares; ++share) work(job, share);
+    };
+#ifdef _OPENMP
+    return {omp_get_max_threads(), share_out, [] { return false; }};
+#else
+    return {1, share_out, [] { return false; }};
+#endif
+}
+
+// While this lives, its thread rounds to nearest, keeps subnormals and traps nothing: lanes that are
+// masked out compute on any values. Afterwards the host's settings and flags are as they were.
+struct DefaultFloats {
+    fenv_t saved;
+
+    DefaultFloats() { fegetenv(&saved), fesetenv(FE_DFL_ENV); }
+    ~DefaultFloats() { fesetenv(&saved); }
+};
+
+// One run of a kernel. Blocks start at multiples of their length, whatever the number of threads.
+struct Launch {
+    const Host& host;
+    Call& call;
+    void (*kernel)(Call&, const Range*);
+    std::initializer_list<Tiling> grid;
+    // The bytes between the buffers of two shares, or zero if it has no buffers.
+    Address buffer_bytes;
+    Index blocks[max_grid_rank], count;
+    int32_t shares;
+    bool is_interrupted;
+
+    ITIR_NEST void run(Call& own, int32_t share) {
+        const int rank = int(grid.size());
+        const Tiling* const axes = grid.begin();
+        const Index start = count / shares * share + least(share, count % shares), length = count / shares + (share < count % shares);
+        Range block[max_grid_rank];
+        for (Index axis = rank - 1, rest = start; axis >= 0; rest /= blocks[axis--]) {
+            block[axis].start = round_down_to(axes[axis].range.start, axes[axis].length) + rest % blocks[axis] * axes[axis].length;
+            block[axis].stop = block[axis].start + axes[axis].length;
+        }
+        for (Index n = 0; n < length && !__atomic_load_n(&is_interrupted, __ATOMIC_RELAXED); ++n) {
+            if (n % 4 == 0 && host.is_interrupted()) __atomic_store_n(&is_interrupted, true, __ATOMIC_RELAXED);
+            kernel(own, block);
+            for (int axis = rank - 1; axis >= 0; --axis) {
+                const bool wraps = block[axis].stop >= axes[axis].range.stop;
+                block[axis].start = wraps ? round_down_to(axes[axis].range.start, axes[axis].length) : block[axis].stop;
+                block[axis].stop = block[axis].start + axes[axis].length;
+                if (!wraps) break;
+            }
+        }
+        finish_streams();
+    }
+
+    // Each share lays out its own buffers, so it needs its own copy of the call.
+    ITIR_NEST void run_on_copy(int32_t share) {
+        Call own = call;
+        for (Slot& buffer : own.buffers) buffer.address += share * buffer_bytes;
+        run(own, share);
+    }
+
+    static void work(void* job, int32_t share) {
+        Launch& launch = *static_cast<Launch*>(job);
+        const DefaultFloats floats;
+        if (launch.buffer_bytes != 0) launch.run_on_copy(share);
+        else launch.run(launch.call, share);
+    }
+};
+
+struct Processor {
+    Host host;
+    Report* report;
+    Address buffer_bytes;
+    unsigned polls;
+
+    void interrupt() { report->fail(411, "the call was interrupted; outputs may be partly written"); }
+
+    bool has_failed() {
+        if (++polls % 64 == 0 && host.is_interrupted()) interrupt();
+        return report->status != 0;
+    }
+
+    ITIR_NEST void launch(Call& call, void (*kernel)(Call&, const Range*), bool has_buffers, std::initializer_list<Tiling> grid) {
+        Launch launch{host, call, kernel, grid, has_buffers ? buffer_bytes : 0, {}, report->status == 0, 1, false};
+        Index* blocks = launch.blocks;
+        for (const Tiling& axis : grid) {
+            launch.count *= *blocks++ = is_empty(axis.range) ? 0 : axis.blocks_from(round_down_to(axis.range.start, axis.length));
+        }
+        launch.shares = int32_t(least(host.threads, launch.count));
+        if (launch.shares > 1) host.share_out(Launch::work, &launch, launch.shares);
+        else if (launch.shares == 1) launch.run(call, 0);
+        if (launch.is_interrupted) interrupt();
+    }
+
+    void require(Call& call, std::initializer_list<Need> needs, Range rows, std::initializer_list<Hop> hops) {
+        check_needs(arrays_of(call), *report, needs, rows, hops);
+    }
+
+    bool any_true(const Array& flags, const Description& description) { return has_true(flags, description.rank, 0, flags.origin); }
+
+    void give_up(Fault* fault, int32_t site) {
+        if (fault->words[0] == 0) fault->words[0] = site;
+    }
+};

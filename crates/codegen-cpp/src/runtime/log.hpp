@@ -1,0 +1,1 @@
+ITIR_VECTOR_MATH(log, v)

@@ -1,0 +1,1 @@
+../itir/build.rs

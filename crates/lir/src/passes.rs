@@ -1,0 +1,113 @@
+//! The passes from plain scalar loops to what a processor should run.
+
+mod address;
+mod guard;
+mod hoist;
+mod interchange;
+mod look_ahead;
+mod loops;
+mod prefetch;
+mod stream;
+mod transpose;
+mod unroll;
+mod vectorise;
+mod version;
+
+use std::collections::BTreeSet;
+
+use itir::Diagnostic;
+
+use crate::{Array, ArrayId, Form, Machine, Nest, Program, Stmt, Target, statements, verify};
+
+/// A named step that changes each nest by itself.
+pub struct Pass {
+    /// Its name, which is that of its module.
+    pub name: &'static str,
+    /// Whether it is left out of scalar code, as on a GPU.
+    needs_vectors: bool,
+    change: fn(&mut Nest, &Context<'_>),
+}
+
+/// All passes, in their order.
+pub const PASSES: [Pass; 10] = [
+    Pass { name: "interchange", needs_vectors: true, change: interchange::interchange },
+    Pass { name: "transpose", needs_vectors: true, change: transpose::transpose },
+    Pass { name: "vectorise", needs_vectors: true, change: vectorise::vectorise },
+    Pass { name: "stream", needs_vectors: true, change: stream::stream },
+    Pass { name: "version", needs_vectors: true, change: version::version },
+    Pass { name: "prefetch", needs_vectors: true, change: prefetch::prefetch },
+    Pass { name: "guard", needs_vectors: false, change: guard::guard },
+    Pass { name: "address", needs_vectors: false, change: address::address },
+    Pass { name: "hoist", needs_vectors: true, change: hoist::hoist },
+    Pass { name: "look_ahead", needs_vectors: true, change: look_ahead::look_ahead },
+];
+
+/// Runs the [`PASSES`]. A build with debug assertions verifies the program before and after each.
+///
+/// # Errors
+///
+/// If the verifier finds a fault, which is a bug in the pass that it names.
+pub fn optimise(program: &mut Program) -> Result<(), Diagnostic> {
+    let verified = |program: &Program, stage: &str| match cfg!(debug_assertions) {
+        true => verify(program)
+            .map_err(|fault| Diagnostic::new("E0599", format!("after `{stage}`, {fault}"))),
+        false => Ok(()),
+    };
+    verified(program, "lower")?;
+    for pass in &PASSES {
+        pass.run(program);
+        verified(program, pass.name)?;
+    }
+    if program.nests().any(searches) {
+        let machine = &mut program.machine;
+        machine.vector_bits = machine.vector_bits.min(machine.search_bits.max(128));
+    }
+    Ok(())
+}
+
+impl Pass {
+    /// Runs it on a program that has been through all passes before it.
+    pub fn run(&self, program: &mut Program) {
+        let Program { arrays, machine, kernels, target, disjoint, .. } = program;
+        if self.needs_vectors && (*target != Target::Cpu || machine.vector_bits < 128) {
+            return;
+        }
+        for kernel in kernels {
+            let context = Context {
+                arrays,
+                machine,
+                target: *target,
+                disjoint: *disjoint,
+                read: &kernel.read,
+                written: &kernel.written,
+            };
+            kernel.nests.iter_mut().for_each(|nest| (self.change)(nest, &context));
+        }
+    }
+}
+
+/// What a pass knows of the program and the kernel around a nest.
+struct Context<'a> {
+    arrays: &'a [Array],
+    machine: &'a Machine,
+    target: Target,
+    disjoint: bool,
+    /// The arrays that the kernel reads, and those that it writes.
+    read: &'a BTreeSet<ArrayId>,
+    written: &'a BTreeSet<ArrayId>,
+}
+
+impl std::ops::Index<ArrayId> for Context<'_> {
+    type Output = Array;
+
+    fn index(&self, array: ArrayId) -> &Array {
+        &self.arrays[array.index()]
+    }
+}
+
+/// Whether a nest has a `while` and a gather.
+fn searches(Nest { function, .. }: &Nest) -> bool {
+    let gathers = |form| matches!(form, Form::Indexed | Form::Rows { .. } | Form::Scattered { .. });
+    statements(&function.body).any(|stmt| matches!(stmt, Stmt::Loop(_)))
+        && function.loads().chain(function.stores()).any(|access| gathers(access.form))
+}

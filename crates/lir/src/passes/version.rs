@@ -1,0 +1,150 @@
+//! Adds a version of the innermost loop without masks, for vectors that lie inside all their arrays.
+//!
+//! It runs in rows whose fixed subscripts are all in bounds, and there within a *window*: the indices
+//! at which each contiguous access is in bounds in all lanes. For `a[k - 1] + a[k]` with 80 levels and
+//! 4 lanes, the window holds the starts 1 to 76. The masked version does the rest.
+
+use indexmap::IndexSet;
+use itir::BinaryOp;
+
+use super::loops::{depth_of, insert, loop_at};
+use super::{Context, transpose, unroll};
+use crate::{Access, Expr, Form, Hint, Intrinsic, Nest, Proof, Role, Stmt, Type, VarId};
+
+/// Whether a nest gets an unmasked version.
+pub(super) fn applies(nest: &Nest, context: &Context<'_>) -> bool {
+    nest.function.lane_bytes.is_some()
+        && !transpose::has_tiles(&nest.function)
+        && nest.operations <= context.machine.largest_versioned
+}
+
+pub(super) fn version(nest: &mut Nest, context: &Context<'_>) {
+    let (true, Some(all), Some(depth)) =
+        (applies(nest, context), nest.lanes.clone(), depth_of(&nest.function.body, Role::Lanes))
+    else {
+        return;
+    };
+    let function = &mut nest.function;
+    let lanes = loop_at(&mut function.body, depth);
+    let (index, range, masked) =
+        (lanes.index, lanes.range.clone(), std::mem::take(&mut lanes.body));
+
+    let mut unmasked = masked.clone();
+    let Stmt::Let(active, mask) = &mut unmasked[0] else { unreachable!("the mask comes first") };
+    *mask = Intrinsic::Splat.of([Expr::Const(true.into())]);
+    let (rows, windows) = Default::default();
+    let mut premises = Premises { context, active: *active, rows, windows };
+    for stmt in &mut unmasked {
+        stmt.rewrite(&mut |expr| {
+            if let Expr::Load(access) = expr {
+                premises.load(access);
+            }
+        });
+        stmt.walk(&mut |stmt| {
+            if let Stmt::Store(access, _) = stmt {
+                premises.store(access);
+            }
+        });
+    }
+
+    let [fits, is_inside] = ["fits", "is_inside"].map(|name| function.variable(name, Type::BOOL));
+    let (window, stop) =
+        (function.variable("window", Type::Range), function.variable("stop", Type::Index));
+    let narrowed = premises.windows.into_iter().map(|it| Expr::from(window).meet(it));
+    let narrowed = narrowed.chain([Intrinsic::VectorStarts.of([window.into()])]);
+    let narrowed = narrowed.map(|range| Stmt::Assign(window.into(), range));
+    let is_whole = range == all;
+    insert(&mut function.body, 0, [Stmt::Declare(window, Some(all))].into_iter().chain(narrowed));
+    let (once, mut each_row): (Vec<_>, Vec<_>) =
+        premises.rows.into_iter().partition(|test| test.variables().next().is_none());
+    each_row.insert(0, fits.into());
+    insert(&mut function.body, 0, [Stmt::Let(fits, Intrinsic::All.of(once))]);
+    insert(&mut function.body, depth, [Stmt::Let(is_inside, Intrinsic::All.of(each_row))]);
+
+    let width = || Intrinsic::Width.of([]);
+    let end = match Expr::from(window).stop() {
+        end if is_whole => end,
+        end => end.binary(BinaryOp::Minimum, range.stop()),
+    };
+    let fast = |vectors, end, aligned: Option<Expr>, body| {
+        let tests = [is_inside.into(), Intrinsic::Holds.of([window.into(), index.into()])];
+        let advance = vec![Stmt::Let(stop, end), Stmt::Advance { index, stop, vectors, body }];
+        vec![Stmt::If(Intrinsic::All.of(tests.into_iter().chain(aligned)), Hint::Likely, advance)]
+    };
+    let pair = Expr::Index(2).binary(BinaryOp::Multiplies, width());
+    let aligned =
+        Expr::from(index).binary(BinaryOp::Fmod, pair).binary(BinaryOp::Eq, Expr::Index(0));
+    let narrow =
+        fast(2, end.clone() - width(), Some(aligned), unroll::twice(function, index, &unmasked));
+    let versions = Stmt::ByWidth([fast(1, end, None, unmasked), narrow]);
+    let remains = Expr::from(index).binary(BinaryOp::Less, range.stop());
+    loop_at(&mut function.body, depth).body = vec![versions, Stmt::when(remains, masked)];
+}
+
+/// What must hold for the unmasked version to run.
+struct Premises<'a> {
+    context: &'a Context<'a>,
+    /// The mask of the lanes that are in the loop's range.
+    active: VarId,
+    /// Conditions on the row.
+    rows: IndexSet<Expr>,
+    /// Ranges that must hold the vector.
+    windows: IndexSet<Expr>,
+}
+
+impl Premises<'_> {
+    fn load(&mut self, access: &mut Access) {
+        if access.form == Form::Scalar {
+            return;
+        }
+        let keeps_mask = self.is_guarded_shift(access);
+        let unit = self.context[access.array].unit_axis;
+        for (axis, subscript) in access.subscripts.iter_mut().enumerate() {
+            let Some(index) = &subscript.index else { continue };
+            let extent = Intrinsic::Extent(access.array, axis).of([]);
+            if !subscript.varies {
+                if subscript.proof.needs_test() {
+                    self.rows.insert(Intrinsic::Holds.of([extent, index.clone()]));
+                    subscript.proof = Proof::Tested;
+                }
+            } else if let Some((_, offset)) = index.as_iota().map(Expr::split_offset) {
+                if !keeps_mask {
+                    self.windows.insert(extent.moved(-offset, -offset));
+                    subscript.proof = Proof::Window(offset);
+                }
+            } else if subscript.proof == Proof::Clamped {
+                self.rows.insert(!Intrinsic::IsEmpty.of([extent]));
+                subscript.proof = Proof::NotEmpty;
+            }
+        }
+        let strided = access
+            .indices_that(true)
+            .filter(|(axis, it)| Some(*axis) != unit && it.as_iota().is_none());
+        self.rows
+            .extend(strided.map(|(axis, _)| Intrinsic::HasShortOffsets(access.array, axis).of([])));
+        match &mut access.form {
+            Form::Contiguous if !keeps_mask => access.mask = None,
+            Form::Rows { is_short } | Form::Scattered { is_short } => *is_short = true,
+            _ => {}
+        }
+    }
+
+    fn store(&self, access: &mut Access) {
+        if matches!(access.form, Form::Contiguous | Form::Streamed(_)) {
+            access.mask.take_if(|mask| *mask == self.active.into());
+        }
+    }
+
+    /// Whether a load is shifted along the lanes, and in bounds where its branch is taken. Such a
+    /// load, as of `K - 1` where `K > 0`, keeps its mask. Otherwise the first vector of each column
+    /// would need the slower, masked version.
+    fn is_guarded_shift(&self, access: &Access) -> bool {
+        let is_shift = |(axis, index): (usize, &Expr)| {
+            index.as_iota().is_some_and(|first| first.split_offset().1 != 0)
+                && !access.subscripts[axis].proof.needs_test()
+        };
+        access.form == Form::Contiguous
+            && access.mask != Some(self.active.into())
+            && access.indices_that(true).all(is_shift)
+    }
+}

@@ -1,0 +1,172 @@
+//! Checks that each subscript's [`Proof`] holds where the access stands.
+//!
+//! It collects what each condition and mask implies. An access may use what its own mask implies and
+//! what the branches around it do. A branch on a mask only says that some lane is active, which is
+//! enough for a subscript that is the same in all lanes.
+
+use itir::limits::deep;
+use itir::{BinaryOp, UnaryOp};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Verdict;
+use crate::{
+    Access, ArrayId, Effect, Expr, Function, Intrinsic, Program, Proof, Stmt, Type, VarId,
+    statements,
+};
+
+type Axis = (ArrayId, usize);
+
+/// The axes of arguments that the call checks before it runs.
+pub(super) fn required(program: &Program) -> FxHashSet<Axis> {
+    let needs = statements(&program.check.body).flat_map(|stmt| match stmt {
+        Stmt::Do(Effect::Require(needs, _), _) => &needs[..],
+        _ => &[],
+    });
+    needs.map(|need| (need.array, need.axis)).collect()
+}
+
+pub(super) fn check(program: &Program, function: &Function, required: &FxHashSet<Axis>) -> Verdict {
+    let (implied, known) = Default::default();
+    Prover { program, function, required, implied, known }.block(&function.body)
+}
+
+#[derive(Clone, PartialEq)]
+enum Fact {
+    /// A condition has this value.
+    Is(VarId, bool),
+    /// The lane is in its loop's range.
+    Active,
+    /// An axis holds this index.
+    Holds(Axis, Expr),
+    NotEmpty(Axis),
+    /// Of a range, or an index in it: with this offset added, it lies in the axis.
+    Within(Axis, i64),
+    /// This holds in at least one lane.
+    Somewhere(Box<Fact>),
+}
+
+struct Prover<'a> {
+    program: &'a Program,
+    function: &'a Function,
+    required: &'a FxHashSet<Axis>,
+    /// What follows where each variable is true.
+    implied: FxHashMap<VarId, Vec<Fact>>,
+    /// What the branches around the current statement imply.
+    known: Vec<Fact>,
+}
+
+impl Prover<'_> {
+    fn block(&mut self, block: &[Stmt]) -> Verdict {
+        for stmt in block {
+            let loads = stmt.exprs().into_iter().flat_map(Expr::parts).filter_map(Expr::as_load);
+            let store = if let Stmt::Store(access, _) = stmt { Some(&**access) } else { None };
+            loads.chain(store).try_for_each(|access| self.access(access)).map_err(|fault| {
+                format!("{fault}, in `{}`", crate::print::line(self.program, self.function, stmt))
+            })?;
+            let outside = self.known.len();
+            match stmt {
+                Stmt::Let(variable, value)
+                | Stmt::Declare(variable, Some(value))
+                | Stmt::Assign(Expr::Var(variable) | Expr::Element(variable, _), value)
+                | Stmt::Overwrite(Expr::Var(variable), value) => {
+                    self.implied.insert(*variable, self.facts(value));
+                }
+                Stmt::If(condition, ..) => self.known.extend(self.facts(condition)),
+                Stmt::Advance { .. } => self.known.push(Fact::Active),
+                _ => {}
+            }
+            stmt.blocks().iter().try_for_each(|inner| deep(|| self.block(inner)))?;
+            self.known.truncate(outside);
+        }
+        Ok(())
+    }
+
+    fn access(&self, access: &Access) -> Verdict {
+        let array = &self.program[access.array];
+        let masked = access.mask.as_ref().map(|mask| self.facts(mask)).unwrap_or_default();
+        for (number, subscript) in access.subscripts.iter().enumerate() {
+            let holds = |wanted: &dyn Fn(&Fact) -> bool| {
+                masked.iter().chain(&self.known).any(|fact| match fact {
+                    Fact::Somewhere(fact) => !subscript.varies && wanted(fact),
+                    fact => wanted(fact),
+                })
+            };
+            let (axis, has) = ((access.array, number), |fact: Fact| holds(&|known| *known == fact));
+            let is_proven = match &subscript.proof {
+                Proof::Unknown | Proof::Clamped => subscript.index.is_some(),
+                Proof::Slot => matches!(array.memory, crate::Memory::Table(..)) && number == 1,
+                Proof::Inferred(guards) => {
+                    guards.iter().all(|&(condition, value)| has(Fact::Is(condition, value)))
+                        && (!subscript.varies || has(Fact::Active))
+                        && (array.memory.argument().is_none() || self.required.contains(&axis))
+                }
+                Proof::Tested => holds(&|fact| {
+                    matches!(fact, Fact::Holds(tested, index)
+                        if *tested == axis && subscript.index.as_ref().is_none_or(|own| own == index))
+                }),
+                Proof::NotEmpty => has(Fact::NotEmpty(axis)),
+                Proof::Window(offset) => has(Fact::Within(axis, *offset)) && has(Fact::Active),
+            };
+            if !is_proven {
+                return Err(format!(
+                    "`{}` may be out of bounds along {}",
+                    array.name, array.axes[number]
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// What follows where a condition or a mask is true, or what is known of a range.
+    fn facts(&self, expr: &Expr) -> Vec<Fact> {
+        use Intrinsic::{
+            All, Any, Extent, Holds, Inside, IsEmpty, Meet, Moved, Splat, VectorStarts, Within,
+        };
+        let is = |variable: &VarId, value| Fact::Is(self.function[*variable].original, value);
+        let all = || expr.operands().flat_map(|operand| self.facts(operand)).collect();
+        match expr {
+            _ if ![Type::BOOL, Type::MASK, Type::Range]
+                .contains(&expr.ty(&self.function.variables)) =>
+            {
+                Vec::new()
+            }
+            Expr::Var(it) | Expr::Element(it, _) => {
+                self.implied.get(it).into_iter().flatten().cloned().chain([is(it, true)]).collect()
+            }
+            Expr::Unary(UnaryOp::Not, operand) => match &**operand {
+                Expr::Var(it) | Expr::Element(it, _) => vec![is(it, false)],
+                Expr::Call(IsEmpty, range)
+                    if let [Expr::Call(Extent(array, axis), _)] = range[..] =>
+                {
+                    vec![Fact::NotEmpty((array, axis))]
+                }
+                _ => Vec::new(),
+            },
+            Expr::Binary(BinaryOp::And, _) | Expr::Call(All | Splat | Meet | VectorStarts, _) => {
+                all()
+            }
+            Expr::Binary(BinaryOp::Or, both) => {
+                let [a, b] = both.each_ref().map(|side| self.facts(side));
+                a.into_iter().filter(|fact| b.contains(fact)).collect()
+            }
+            Expr::Call(Any, mask) => {
+                self.facts(&mask[0]).into_iter().map(|fact| Fact::Somewhere(fact.into())).collect()
+            }
+            Expr::Call(Within, _) => vec![Fact::Active],
+            Expr::Call(Extent(array, axis), _) => vec![Fact::Within((*array, *axis), 0)],
+            Expr::Call(Moved, operands) => match operands[..] {
+                [Expr::Call(Extent(array, axis), _), Expr::Index(a), Expr::Index(b)] if a == b => {
+                    vec![Fact::Within((array, axis), -a)]
+                }
+                _ => Vec::new(),
+            },
+            Expr::Call(Holds | Inside, operands) => match operands[0] {
+                Expr::Call(Extent(array, axis), _) => {
+                    vec![Fact::Holds((array, axis), operands[1].clone())]
+                }
+                ref range => self.facts(range),
+            },
+            _ => Vec::new(),
+        }
+    }
+}
