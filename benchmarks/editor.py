@@ -24,7 +24,9 @@ def latencies(text: str) -> list[float]:
         for found in re.finditer(r"\d\.(?=\d)", line)
     ]
     command = ["cargo", "run", "--quiet", "--release", "--bin", "itir", "--", "lsp"]
-    with subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+    with subprocess.Popen(
+        command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as server:
 
         def send(method: str, params: Any, **more: Any) -> None:
             assert server.stdin

@@ -77,7 +77,11 @@ def test_every_type_converts_without_loss():
     manual = (ROOT / "docs/types.md").read_text(encoding="utf-8")
     table = manual.split("## Builtins")[1].split("\n## ")[0]
     rows = [line.split("`") for line in table.splitlines() if line.startswith("| `")]
-    texts = [(f"{V2E} dimension K: vertical; f = {row[1]}; {{f}}", row[3]) for row in rows if row[1][0] != "m"]
+    texts = [
+        (f"{V2E} dimension K: vertical; f = {row[1]}; {{f}}", row[3])
+        for row in rows
+        if row[1][0] != "m"
+    ]
     texts += [("f = make_tuple; g = as_fieldop; h = λ(s) → (⇑s)(1); f(1, index(K), zip)", None)]
     texts += [(r"f = \(x) -> (^^(\(x) -> *<<I -> H, 0>>(x)))(x); f(index(H))", None)]
     assert len(texts) > 30

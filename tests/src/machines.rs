@@ -7,8 +7,10 @@ use itir_lir::{BlockLengths, Cycles, Machine};
 pub fn random_machine(seed: u64) -> Machine {
     let random = &mut Rng::with_seed(seed);
     let number = |random: &mut Rng| [0, 1, 2, 8, 60, 1000][random.usize(..6)];
-    let [operation, load, division, gather, transcendental, traffic, stage] = [(); 7].map(|()| number(random));
-    let [columns, transposed, lanes, streamed_lanes, rows, plane_rows] = [(); 6].map(|()| 1 << random.u32(..7));
+    let [operation, load, division, gather, transcendental, traffic, stage] =
+        [(); 7].map(|()| number(random));
+    let [columns, transposed, lanes, streamed_lanes, rows, plane_rows] =
+        [(); 6].map(|()| 1 << random.u32(..7));
     Machine {
         vector_bits: [0, 128, 256, 512, 512][random.usize(..5)],
         search_bits: [128, 512][random.usize(..2)],

@@ -4,9 +4,9 @@ use itir_driver::{Backend, Options, Temporaries};
 use itir_lir::Machine;
 use itir_lowering::{extract_temporaries, fix_columns};
 
-use crate::{Checked, directive};
 use crate::case::{Case, rendered};
 use crate::outcome::{Outcome, Tolerance};
+use crate::{Checked, directive};
 
 /// A way to compile a program.
 #[derive(Clone, Debug)]

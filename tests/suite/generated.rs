@@ -39,7 +39,8 @@ fn no_machine_changes_a_bit() {
     for seed in 10..22 {
         let generated = Generated::from_seed(seed);
         let variants = [Variant::named("strict, auto").with_machine(random_machine(seed))];
-        check_generated(&generated, &variants).unwrap_or_else(|fault| panic!("{generated:?}{fault}"));
+        check_generated(&generated, &variants)
+            .unwrap_or_else(|fault| panic!("{generated:?}{fault}"));
     }
 }
 

@@ -105,7 +105,7 @@ fn only_a_program_that_searches_gives_up_the_widest_vectors() {
               out @ c⟨ I: [0, 16[, K: [0, 2[ ⟩ ← (⇑(λ(p) → {value}))(p);
             }}"
         );
-        cpp(&text).contains("#define ITIR_NARROW")
+        cpp(&text).contains("#define ITIR_MOST_BITS 256")
     };
     assert!(is_narrow("while_(5, λ(k) → ·⟪Kₒ, k⟫(p) < 3, λ(k) → k + 1, ·p)"));
     assert!(!is_narrow("while_(5, λ(k) → k < 3, λ(k) → k + 1, ·p)"));

@@ -5,3 +5,4 @@ mod examples;
 mod generated;
 mod growth;
 mod library;
+mod lir;

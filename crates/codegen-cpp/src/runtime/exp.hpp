@@ -27,10 +27,6 @@ alignas(16) constexpr double roots_of_two[64][2] = {
     {0x1.ea4afa2a490dap+0, -0x1.ff7128p-55}, {0x1.efa1bee615a27p+0, 0x1.ec3bc4p-55}, {0x1.f50765b6e4540p+0, 0x1.a64a94p-55},
     {0x1.fa7c1819e90d8p+0, 0x1.7893b4p-56}};
 
-template <int... n, class Indices> ITIR_INLINE auto root_of_two(Sequence<n...>, Indices j, int column) {
-    return Vec<double, sizeof...(n)>{roots_of_two[j[n]][column]...};
-}
-
 // With x = (64 e + j) ln(2) / 64 + r, exp(x) is 2^e 2^(j/64) exp(r), and a short series gives exp(r).
 template <int W> ITIR_OUTLINE Vec<double, W> exponential(Vec<double, W> x) {
     using V = Vec<double, W>;
@@ -44,8 +40,8 @@ template <int W> ITIR_OUTLINE Vec<double, W> exponential(Vec<double, W> x) {
     const V r = x - steps * 0x1.62e42fef00000p-7 - steps * 0x1.473de6af278edp-40, square = r * r;
     const V series = (0.5 + r * (1.0 / 6)) + square * ((1.0 / 24 + r * (1.0 / 120)) + square * (1.0 / 720));
     const Words j = Words(shifted) & 63;
-    const V root = root_of_two(Count<W>{}, j, 0);
-    const V mantissa = root + root * (r + (root_of_two(Count<W>{}, j, 1) + square * series));
+    const V root = look_up(Count<W>{}, roots_of_two, j, 0);
+    const V mantissa = root + root * (r + (look_up(Count<W>{}, roots_of_two, j, 1) + square * series));
     // 2^e may not be a double, but two factors of about 2^(e/2) are.
     const Words half = Words(shifted) >> 7, rest = (Words(shifted) >> 6) - half;
     return mantissa * V((half + 1023) << 52) * V((rest + 1023) << 52);

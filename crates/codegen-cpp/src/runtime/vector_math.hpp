@@ -4,6 +4,11 @@
         return each<scalar_##name<Lane<V>, Lane<Others>...>>(a, others...);               \
     }
 
+// One column of a table, in the rows that a vector names.
+template <int... n, class Indices> ITIR_INLINE auto look_up(Sequence<n...>, const double (*table)[2], Indices rows, int column) {
+    return Vec<double, sizeof...(n)>{table[rows[n]][column]...};
+}
+
 // The C library's vector functions, which are within 4 ulps. `ITIR_VECTOR_MATH(sin, v)` overloads
 // `vector_sin` for each vector that fills a register; `vv` is for functions of two operands.
 // `ITIR_FLOAT_MATH` does so for floats alone.
