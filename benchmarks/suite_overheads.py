@@ -1,4 +1,4 @@
-"""What our own code costs: the compiler's stages, their growth, a cached load, a call and an edit."""
+"""What our own code costs: the compiler's stages, their growth, a load, a call and an edit."""
 
 import dataclasses
 import json
@@ -82,7 +82,7 @@ def _statements(size: int) -> str:
 
 def _program(lines: Sequence[str]) -> str:
     head = f"grown(a: {FIELD}, b: {FIELD}, cells: int32, levels: int32) {{"
-    return "\n".join(["mix = λ(p, q) → 0.5 × ·p + ·q × ·q;", head, *lines, "}"])  # noqa: RUF001
+    return "\n".join(["mix = λ(p, q) → 0.5 × ·p + ·q × ·q;", head, *lines, "}"])
 
 
 def _stage_table(texts: dict[str, str], *flags: str) -> str:

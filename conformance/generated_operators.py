@@ -84,11 +84,11 @@ def run(module: dict[str, Any], seed: int, backend: Any) -> Any:
             random.integers(2, size=2),
         )
         arguments[name] = gtx.common._field(memory[array, i:, k:][:cells, :levels], domain=domain)
-    arguments["m"] = gtx.as_field(domain, random.random(domain.shape) < 0.7)
+    arguments["m"] = gtx.as_field(domain, random.random(domain.shape) < 0.7)  # type: ignore[arg-type]
     for name in "hg":
         hops = random.integers(*LEVELS, domain.shape) - np.array(domain[level].unit_range)
         arguments[name] = gtx.as_field(domain, hops.astype(np.int32))
-    arguments["v"] = gtx.as_field([vertex], random.normal(size=3))
+    arguments["v"] = gtx.as_field([vertex], random.normal(size=3))  # type: ignore[arg-type]
 
     corners: Any = random.choice(np.array([0, 1, 2, 3, 50, 99], np.int32), (cells, 3))
     provider = {"C2V": gtx.as_connectivity([cell, slot], vertex, corners)}

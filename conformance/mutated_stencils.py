@@ -59,10 +59,10 @@ def main() -> int:
 def mutant(seed: int) -> list[str]:
     """The text before the model's header, and the text after it."""
     choice = random.Random(seed).choice
-    source = Generator(seed, gtscript=False).source().replace(HEADER, "§")
+    source: str = Generator(seed, gtscript=False).source().replace(HEADER, "§")
     pattern = choice([pattern for pattern in EDITS if re.search(pattern, source)])
     start, end = choice(list(re.finditer(pattern, source))).span()
-    return (source[:start] + choice(EDITS[pattern]) + source[end:]).split("§")
+    return f"{source[:start]}{choice(EDITS[pattern])}{source[end:]}".split("§")
 
 
 def judge(seed: int, scratch: Path) -> str:

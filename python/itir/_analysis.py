@@ -29,7 +29,7 @@ def infer(source: str | ir.Module | ir.Expr, *, name: str = "<text>") -> "Analys
 
 
 def analyse(source: str | ir.Module | ir.Expr, *, name: str = "<text>") -> "Analysis":
-    """As :func:`infer`, but type errors go into :attr:`Analysis.errors`, and all else keeps its type.
+    """As :func:`infer`, but collects type errors in :attr:`Analysis.errors` and types the rest.
 
     Raises:
         itir.Error: If the text does not parse, or the module is malformed or too large.
@@ -64,7 +64,7 @@ class Analysis:
         return diagnostics(self._native.errors())
 
     def check(self) -> tuple[Diagnostic, ...]:
-        """All that ``itir-check`` says: :attr:`errors`, or else warnings and what cannot compile."""
+        """What ``itir-check`` says: :attr:`errors`, or else warnings and what cannot compile."""
         return diagnostics(self._native.check())
 
     @functools.cached_property

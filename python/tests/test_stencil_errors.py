@@ -136,7 +136,7 @@ def test_an_error_has_its_place_and_no_others_follow(body, code, cause, tmp_path
 )
 def test_what_no_arguments_can_mend_is_refused_without_annotations(body, tmp_path):
     (path := tmp_path / "model.py").write_text(f"@stencil\ndef f(a, b):\n    {body}\n")
-    with pytest.raises(itir.Error, match="model.py:[34]"):
+    with pytest.raises(itir.Error, match=r"model\.py:[34]"):
         itir.load(path)
 
 

@@ -1,7 +1,7 @@
 """A program or an operator as a module of its own, outside any call."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -46,7 +46,8 @@ def module_of(entry: Program | FieldOperator, offset_provider: Mapping[str, Any]
     axis = past_to_itir._column_axis({**closure, entry.__name__: entry})
     program = entry.gtir if isinstance(entry, Program) else _program_of(entry, closure)
     offsets = {tag: _type_of(one) for tag, one in closure.items() if isinstance(one, FieldOffset)}
-    return transcribe(program, (), offsets | common.offset_provider_to_type(offset_provider), axis)
+    provided = common.offset_provider_to_type(offset_provider)
+    return transcribe(program, (), {**offsets, **provided}, axis)
 
 
 def _type_of(offset: FieldOffset) -> Any:
@@ -108,11 +109,10 @@ def _domain(target: ir.Expr, spec: Any) -> ir.Expr:
         members = (_domain(im.tuple_get(at, target), one) for at, one in enumerate(spec.types))
         return im.make_tuple(*members)  # type: ignore[no-untyped-call,no-any-return]
     ranges = []
+    call: Callable[[str], Callable[..., ir.Expr]] = im.call
     for dim in spec.dims:
         if dim.kind != common.DimensionKind.LOCAL:
             axis = ir.AxisLiteral(value=dim.value, kind=dim.kind)
-            bounds = im.call("get_domain_range")(target, axis)
-            ranges.append(
-                im.call("named_range")(axis, *(im.tuple_get(at, bounds) for at in (0, 1)))
-            )
-    return im.call("cartesian_domain")(*ranges)
+            bounds = call("get_domain_range")(target, axis)
+            ranges.append(call("named_range")(axis, *(im.tuple_get(at, bounds) for at in (0, 1))))
+    return call("cartesian_domain")(*ranges)

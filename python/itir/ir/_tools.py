@@ -52,9 +52,10 @@ def walk(root: Node) -> Iterator[Node]:
 def rewrite(root: N, rule: Callable[[Node, Node], Node | Sequence[Node]]) -> N:
     """A tree with each node replaced by ``rule(old, new)``, from the leaves up.
 
-    ``old`` is the original node, whose type an :class:`itir.Analysis` knows, and ``new`` is the same
-    with its parts rewritten. A rule returns ``new`` to keep it. For a member of a sequence, such as a
-    statement, it may return a list of any length. A result without a span gets that of ``old``.
+    ``old`` is the original node, whose type an :class:`itir.Analysis` knows, and ``new`` is the
+    same with its parts rewritten. A rule returns ``new`` to keep it. For a member of a sequence,
+    such as a statement, it may return a list of any length. A result without a span gets that of
+    ``old``.
     """
     done: dict[Node, Sequence[Node]] = {}
     for old in walk(root):

@@ -135,8 +135,8 @@ def write(it: Any) -> Any:
         case t.Unknown() | t.Elided():
             return _key(it)
         case t.Type():
-            members = {n: write(v) if n == "element" else _part(v) for n, v in vars(it).items()}
-            return {_key(it): members}
+            fields = {n: write(v) if n == "element" else _part(v) for n, v in vars(it).items()}
+            return {_key(it): fields}
         case t.Scheme(variables, body, constraints):
             conditions = list(map(write, constraints))
             return {"variables": _part(variables), "type": write(body), "constraints": conditions}

@@ -26,9 +26,9 @@ pub(super) struct Header {
 
 /// The header of a file and the bytes after it, or else what is wrong with the header.
 pub(super) fn read(file: &[u8]) -> Result<(Header, &[u8]), &'static str> {
-    let (length, rest) = match file.strip_prefix(b"\x93NUMPY").ok_or("it starts otherwise")? {
-        &[1, 0, a, b, ref rest @ ..] => (u32::from_le_bytes([a, b, 0, 0]), rest),
-        &[2 | 3, 0, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]), rest),
+    let (length, rest) = match *file.strip_prefix(b"\x93NUMPY").ok_or("it starts otherwise")? {
+        [1, 0, a, b, ref rest @ ..] => (u32::from_le_bytes([a, b, 0, 0]), rest),
+        [2 | 3, 0, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]), rest),
         _ => return Err("its version is not 1.0, 2.0 or 3.0"),
     };
     if length as usize > LONGEST {

@@ -101,9 +101,10 @@ class _Checker:
 
 
 def _entries(module: types.ModuleType) -> Iterator[Subject]:
-    """The programs and operators of `gt4py.next` that a module defines, and does not just import."""
+    """The programs and operators of `gt4py.next` that a module defines itself."""
     entries = [one for one in vars(module).values() if isinstance(one, Program | FieldOperator)]
-    for function, entry in {entry.definition: entry for entry in entries}.items():
+    defined: dict[Any, Program | FieldOperator] = {entry.definition: entry for entry in entries}
+    for function, entry in defined.items():
         if function.__globals__ is vars(module):
             yield function, functools.partial(module_of, entry, {})
 
@@ -111,7 +112,7 @@ def _entries(module: types.ModuleType) -> Iterator[Subject]:
 def _expressions(
     function: types.FunctionType, rows: Sequence[tuple[str, str, syntax.Place | None]]
 ) -> Iterator[str]:
-    """The types in a function's text. Of the nodes that GT4Py makes of a piece, the outermost counts."""
+    """The types in a function's text. Where several nodes share a place, the outermost counts."""
     file, root = function.__code__.co_filename, syntax.definition(function)
     lines = range(root.lineno, (root.end_lineno or 0) + 1) if root else range(0)
     pieces: dict[tuple[int, int, int, int], str] = {}

@@ -95,7 +95,7 @@ def _executed(path: Path) -> types.ModuleType:
 
 @contextlib.contextmanager
 def _searching(root: Path) -> Iterator[None]:
-    """Imports from `root`, and then forgets its modules, since other folders may reuse the names."""
+    """Imports from `root`, then forgets its modules, since other folders may reuse the names."""
     is_new, before = str(root) not in sys.path, set(sys.modules)
     sys.path.insert(0, str(root))
     try:

@@ -30,4 +30,6 @@ def _definitions(path: str) -> dict[int, ast.FunctionDef]:
     """By the line of the first decorator, or else of the `def`, as code objects tell it."""
     nodes = ast.walk(ast.parse("".join(linecache.getlines(path))))
     functions = (node for node in nodes if isinstance(node, ast.FunctionDef))
-    return {min(one.lineno for one in [node, *node.decorator_list]): node for node in functions}
+    return {
+        min([node.lineno, *(it.lineno for it in node.decorator_list)]): node for node in functions
+    }
