@@ -1,11 +1,10 @@
 """Our run time on one thread and on all, for the programs of the other suites."""
 
-import ctypes
 import functools
-import os
 import statistics
 from collections.abc import Sequence
 
+import itir
 import suite_gtscript
 import suite_icon
 import torus
@@ -39,6 +38,5 @@ def _enter(name: str, settings: Settings) -> Entrant:
 
 
 def _time(runner: Runner, threads: int) -> float:
-    """g++'s kernels load this library, and ask it for the number of threads in each call."""
-    ctypes.CDLL("libgomp.so.1", os.RTLD_NOLOAD).omp_set_num_threads(threads)
+    itir.set_threads(threads)
     return runner.time()

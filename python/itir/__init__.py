@@ -10,7 +10,7 @@ from itir._diagnostic import Diagnostic, Label, Span
 from itir._error import Error
 from itir._halo import Halo
 from itir._load import load
-from itir._native import Field
+from itir._native import Field, set_threads
 
 __all__ = [
     "Analysis",
@@ -24,5 +24,6 @@ __all__ = [
     "infer",
     "ir",
     "load",
+    "set_threads",
     "types",
 ]

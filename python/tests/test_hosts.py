@@ -50,6 +50,18 @@ def test_a_forked_child_computes_as_its_parent_on_threads_of_its_own(start):
     succeeds(start(code))
 
 
+def test_the_number_of_threads_can_be_set(start):
+    code = """
+        before = len(os.listdir("/proc/self/task"))
+        itir.set_threads(1)
+        alone = diffused()
+        assert len(os.listdir("/proc/self/task")) == before
+        itir.set_threads(4)
+        assert (diffused() == alone).all() and len(os.listdir("/proc/self/task")) == before + 3
+    """
+    succeeds(start(code))
+
+
 def test_a_call_runs_without_room_for_a_thread(start):
     code = """
         import resource

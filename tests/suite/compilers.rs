@@ -1,6 +1,6 @@
 //! Generated source as a model builds it: under g++ and clang++, for processors old and new, with
 //! warnings as errors. Each call of the file tests gets one of these builds, in turns, under
-//! both compilers. Only a few run without `--include-ignored`.
+//! each compiler. Only a few run without `--include-ignored`.
 
 use std::path::Path;
 use std::process::Command;
@@ -9,7 +9,6 @@ use itir_lowering::{Layout, Options, Schedule, Temporaries};
 use itir_tests::{File, Variant};
 use libtest_mimic::{Arguments, Failed, Trial};
 
-const COMPILERS: [&str; 2] = ["g++", "clang++"];
 const PROCESSORS: &[&str] = if cfg!(target_arch = "x86_64") {
     &["-march=native", "-march=haswell", "-march=x86-64"]
 } else {
@@ -19,11 +18,17 @@ const PROCESSORS: &[&str] = if cfg!(target_arch = "x86_64") {
 const SPREAD: [&str; 4] = ["lists.itir", "scans.itir", "search.itir", "while.itir"];
 const WARNINGS: [&str; 3] = ["-Wall", "-Wextra", "-Werror"];
 
+/// g++, clang++, and the further one that `OTHER_CXX` may name.
+fn compilers() -> impl Iterator<Item = String> {
+    ["g++".into(), "clang++".into()].into_iter().chain(std::env::var("OTHER_CXX"))
+}
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut trials = vec![
         Trial::test("a header with odd names is clean C and C++", header),
         Trial::test("a C caller's short table is refused", short_table),
         Trial::test("a host's own flags fuse no multiplication", unfused),
+        Trial::test("all maths builds for each processor", maths),
         Trial::test("a picture with odd names is XML", picture),
     ];
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("files");
@@ -42,7 +47,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let text = std::fs::read_to_string(&path)?;
         let runs = 0..File::read(&name, &text)?.cases().len();
         for (run, (variant, processor)) in runs.zip(&mut turns) {
-            for compiler in COMPILERS {
+            for compiler in compilers() {
                 let title =
                     format!("{name} run {}, {compiler} {processor}, {}", run + 1, variant.name);
                 let ignored = run > 0 || !SPREAD.contains(&name.as_str());
@@ -50,7 +55,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
                 let flags = [&WARNINGS[..], &[processor]].concat();
                 let trial = Trial::test(title, move || {
                     let file = File::read(&name, &text)?;
-                    Ok(file.cases()[run].check_standalone(&variant, compiler, &flags)?)
+                    Ok(file.cases()[run].check_standalone(&variant, &compiler, &flags)?)
                 });
                 trials.push(trial.with_ignored_flag(ignored));
             }
@@ -68,9 +73,9 @@ fn header() -> Result<(), Failed> {
         itir_codegen_cpp::entry_name(&schedule)
     );
     std::fs::write(&path, itir_codegen_cpp::header(&schedule).repeat(2) + &user + "\n")?;
-    for compiler in COMPILERS {
+    for compiler in compilers() {
         for language in [["-xc", "-std=c99"], ["-xc++", "-std=c++17"]] {
-            let mut command = Command::new(compiler);
+            let mut command = Command::new(&compiler);
             command.args(language).args(WARNINGS).args(["-pedantic", "-fsyntax-only"]).arg(&path);
             assert!(command.status()?.success(), "{command:?}");
         }
@@ -117,14 +122,37 @@ fn unfused() -> Result<(), Failed> {
     let folder = tempfile::tempdir()?;
     let source = folder.path().join("kernel.cpp");
     std::fs::write(&source, itir_codegen_cpp::source(&schedule))?;
-    for compiler in COMPILERS {
-        let mut command = Command::new(compiler);
+    for compiler in compilers() {
+        let mut command = Command::new(&compiler);
         command.args(["-std=gnu++17", "-O3", "-S", "-o-"]).arg(&source);
         let output =
             command.args(cfg!(target_arch = "x86_64").then_some("-march=haswell")).output()?;
         let assembly = String::from_utf8(output.stdout)?;
         assert!(output.status.success() && assembly.contains("mul"), "{command:?}");
         assert!(!FUSED.iter().any(|name| assembly.contains(name)), "{command:?}");
+    }
+    Ok(())
+}
+
+/// Compilers come and go with their builtins, which the runtime uses for these.
+fn maths() -> Result<(), Failed> {
+    let text = "p(a: Field[[I], float64], b: Field[[I], float32]) {
+        a @ c⟨ I: [0, 9[ ⟩ ← (⇑(λ(a) → sqrt(·a) + exp(·a) + log(·a) + power(·a, ·a)))(a);
+        b @ c⟨ I: [0, 9[ ⟩ ← (⇑(λ(b) → sqrt(·b) + exp(·b) + log(·b) + sin(·b)))(b);
+    }";
+    let folder = tempfile::tempdir()?;
+    let source = folder.path().join("kernel.cpp");
+    std::fs::write(&source, itir_codegen_cpp::source(&lowered("maths.itir", text)?))?;
+    let avx512 = cfg!(target_arch = "x86_64").then_some(&"-march=skylake-avx512");
+    for compiler in compilers() {
+        for processor in PROCESSORS.iter().chain(avx512) {
+            let mut command = Command::new(&compiler);
+            command
+                .args(WARNINGS)
+                .args(["-std=c++17", "-O1", "-S", "-o/dev/null", processor])
+                .arg(&source);
+            assert!(command.status()?.success(), "{command:?}");
+        }
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use itir_lir::{Effect, Program};
 
 use crate::function::Printer;
 use crate::text::{Code, comment, list};
-use crate::{file, header, names, parts};
+use crate::{file, parts};
 
 pub(crate) const FLAGS: &[&str] = &[
     "-std=c++17",
@@ -53,16 +53,8 @@ pub(crate) fn source(program: &Program) -> String {
         ));
     });
     code.line(include_str!("runtime/entry.hpp"));
-    code.line("#endif\n}  // namespace\n\n#if ITIR_BUILDS(0) && defined(ITIR_HOSTED)");
-    let (name, parameters) = (names::entry(&program.signature, program.target), header::PARAMETERS);
-    code.open(format!("extern \"C\" int32_t {name}({parameters}, const void* host)"));
-    code.line("return enter(arguments, message, capacity, *static_cast<const Host*>(host));");
-    code.close();
-    code.line("#elif ITIR_BUILDS(0)");
-    header::describe(program, &mut code);
-    code.open(format!("extern \"C\" {}", header::prototype(program)));
-    code.line("return enter(arguments, message, capacity, openmp_host());");
-    code.close();
+    code.line("#endif\n}  // namespace\n\n#if ITIR_BUILDS(0)");
+    file::entry(&mut code, program, "*static_cast<const Host*>(context)", "openmp_host()");
     code.line("#endif\n#pragma GCC diagnostic pop");
     code.finish()
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use itir_lir::{Effect, Expr, Kernel, Memory, Program, ScalarId, Stmt, statements};
 
+use crate::file;
 use crate::function::Printer;
 use crate::names::{self, scalar_type};
 use crate::text::{Code, comment, list};
-use crate::{file, header};
 
 pub(crate) const FLAGS: &[&str] = &["-std=c++17", "--fmad=false", "-Xcompiler=-ffp-contract=off"];
 
@@ -43,10 +43,7 @@ pub(crate) fn source(program: &Program) -> String {
     code.line(include_str!("runtime/cuda/entry.hpp"));
     code.line("}  // namespace\n");
 
-    header::describe(program, &mut code);
-    code.open(format!("extern \"C\" {}", header::prototype(program)));
-    code.line("return enter(arguments, message, capacity, static_cast<cudaStream_t>(stream));");
-    code.close();
+    file::entry(&mut code, program, "cudaStream_t(context)", "cudaStream_t(stream)");
     code.finish()
 }
 

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use itir_lir::{ArrayId, Effect, Expr, Memory, Program, ScalarId, Stmt, statements};
 
 use crate::function::Printer;
+use crate::header;
 use crate::names::{self, scalar_type};
 use crate::operation::library_name;
 use crate::text::{Code, comment, list, string};
@@ -15,7 +16,7 @@ pub(crate) fn title(program: &Program, compilers: &str, flags: &[&str]) -> Code 
     let mut code = Code::default();
     code.line(format!("// `{}`, compiled by itir.", comment(&program.signature.name)));
     code.line(format!("// Build it with {compilers} and {}.\n", flags.join(" ")));
-    code.line(crate::header::ABI);
+    code.line(header::ABI);
     code
 }
 
@@ -139,4 +140,23 @@ pub(crate) fn walks(
     code.line("");
     host.define(code, "ITIR_NEST void run(Call& call)", &program.run);
     code.close_with("};\n");
+}
+
+/// The entry point. That for our own driver takes a whole report and a `context`, from which it gets
+/// `hosted` for the runtime; the public one gives the runtime `standalone`.
+pub(crate) fn entry(code: &mut Code, program: &Program, hosted: &str, standalone: &str) {
+    let name = names::entry(&program.signature, program.target);
+    code.line("#ifdef ITIR_HOSTED");
+    code.open(format!(
+        "extern \"C\" void {name}(const itir_argument* arguments, void* report, void* context)"
+    ));
+    code.line(format!("enter(arguments, *static_cast<Report*>(report), {hosted});"));
+    code.close();
+    code.line("#else");
+    header::describe(program, code);
+    code.open(format!("extern \"C\" {}", header::prototype(program)));
+    code.line("Report report{message, capacity};");
+    code.line(format!("return enter(arguments, report, {standalone});"));
+    code.close();
+    code.line("#endif");
 }

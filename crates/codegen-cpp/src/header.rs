@@ -8,9 +8,6 @@ use crate::text::{Code, comment, list};
 
 pub(crate) const ABI: &str = include_str!("runtime/abi.h");
 
-pub(crate) const PARAMETERS: &str =
-    "const itir_argument* arguments, char* message, size_t capacity";
-
 pub(crate) fn header(program: &Program) -> String {
     let mut code = Code::default();
     let guard = format!("{}_DECLARED", names::entry(&program.signature, program.target));
@@ -24,7 +21,10 @@ pub(crate) fn header(program: &Program) -> String {
 
 pub(crate) fn prototype(program: &Program) -> String {
     let stream = if program.target == Target::Cuda { ", void* stream" } else { "" };
-    format!("int32_t {}({PARAMETERS}{stream})", names::entry(&program.signature, program.target))
+    format!(
+        "int32_t {}(const itir_argument* arguments, char* message, size_t capacity{stream})",
+        names::entry(&program.signature, program.target)
+    )
 }
 
 /// The comment on the entry point.

@@ -15,7 +15,7 @@ use crate::native::symbol;
 /// A `cudaStream_t`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
-pub struct Stream(usize);
+pub struct Stream(pub(crate) usize);
 
 impl Stream {
     /// The legacy default stream.

@@ -161,25 +161,18 @@ impl Kernel {
             Engine::Compiled(variants) => {
                 let native = variants.fitting(arguments)?;
                 // SAFETY: the arguments are checked, and copies keep their layout and overlaps.
-                let call = |arguments: &[Argument<'_>]| unsafe { native.call(arguments, stream) };
-                let outcome = match native {
+                let call = |arguments: &[Argument<'_>]| unsafe {
+                    native.call(&variants.inlined, arguments, stream)
+                };
+                match native {
                     Native::Cpu(_) => call(arguments),
                     // SAFETY: the stream exists.
                     Native::Cuda(_) => unsafe {
                         cuda::mirrored(arguments, &self.written, stream, call)
                     },
-                };
-                outcome.map_err(|error| self.placed(error))
+                }
             }
         }
-    }
-
-    /// Compiled code reports only text, so this points at the parameters that the text quotes.
-    fn placed(&self, error: Diagnostic) -> Diagnostic {
-        self.signature.parameters.iter().fold(error, |error, parameter| {
-            let is_quoted = error.message.contains(&format!("`{}`", parameter.name));
-            error.with_label(parameter.span.filter(|_| is_quoted), "declared here")
-        })
     }
 
     fn check(&self, arguments: &[Argument<'_>], devices: bool) -> Result<(), Diagnostic> {

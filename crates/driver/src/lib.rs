@@ -40,5 +40,6 @@ pub use interrupt::interruptible;
 pub use kernel::Kernel;
 pub use load::{Language, SourceFile};
 pub use options::{Backend, Options, machine};
+pub use pool::set_threads;
 pub use session::{Findings, Session, Verdict};
 pub use variants::Temporaries;

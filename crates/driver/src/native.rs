@@ -19,9 +19,13 @@ use crate::{Cache, pool};
 /// The entry point of a library that stays loaded.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Native {
-    Cpu(unsafe extern "C" fn(*const RawArgument, *mut c_char, usize, *const Host) -> i32),
-    Cuda(unsafe extern "C" fn(*const RawArgument, *mut c_char, usize, Stream) -> i32),
+    /// Its last argument is a [`Host`].
+    Cpu(Entry),
+    /// Its last argument is a stream.
+    Cuda(Entry),
 }
+
+type Entry = unsafe extern "C" fn(*const RawArgument, *mut Report, *const c_void);
 
 /// All that a kernel's source depends on.
 #[derive(Clone, Copy, Hash)]
@@ -49,6 +53,30 @@ pub(crate) struct Host {
     threads: i32,
     share_out: unsafe extern "C" fn(pool::Work, *mut c_void, i32),
     is_interrupted: extern "C" fn() -> bool,
+}
+
+/// The runtime's `Report`.
+#[repr(C)]
+pub(crate) struct Report {
+    message: *mut c_char,
+    capacity: usize,
+    status: i32,
+    fault: i32,
+    arguments: [i32; 2],
+}
+
+impl Report {
+    /// The error, with labels in the source of `program`.
+    fn diagnostic(&self, message: &[u8], program: &Inlined) -> Diagnostic {
+        let message = CStr::from_bytes_until_nul(message).unwrap_or_default().to_string_lossy();
+        let code = CODES.iter().find(|code| code[1..].parse() == Ok(self.status));
+        let error = Diagnostic::new(code.unwrap_or(&"E0599"), message)
+            .with_label(program.place_of_fault(self.fault as usize), "");
+        let parameters = &program.signature().parameters;
+        let arguments =
+            self.arguments.iter().filter_map(|&it| parameters.get(usize::try_from(it).ok()?));
+        arguments.fold(error, |error, parameter| error.with_label(parameter.span, "declared here"))
+    }
 }
 
 /// `itir_axis`
@@ -117,11 +145,12 @@ impl Native {
     ///
     /// # Safety
     ///
-    /// The arguments fit the signature that the kernel was generated for, all arrays are aligned,
+    /// It was generated for `program`, whose signature the arguments fit, all arrays are aligned,
     /// and those that it writes are writable. Arrays lie where the kernel runs, and on a GPU they
     /// outlive its work in `stream`, which exists.
     pub(crate) unsafe fn call(
         self,
+        program: &Inlined,
         arguments: &[Argument<'_>],
         stream: Stream,
     ) -> Result<(), Diagnostic> {
@@ -151,21 +180,17 @@ impl Native {
             }
         }
         let mut message = [0u8; 1024];
-        let (text, capacity) = (message.as_mut_ptr().cast(), message.len());
+        let (capacity, text) = (message.len(), message.as_mut_ptr().cast());
+        let mut report =
+            Report { message: text, capacity, status: 0, fault: 0, arguments: [-1; 2] };
         let host = Host { threads: pool::threads(), share_out: pool::share_out, is_interrupted };
-        // SAFETY: every element of a view lies inside its memory, and the caller vouches for the rest.
-        let status = unsafe {
-            match self {
-                Native::Cpu(entry) => entry(raw.as_ptr(), text, capacity, &host),
-                Native::Cuda(entry) => entry(raw.as_ptr(), text, capacity, stream),
-            }
+        let (entry, context) = match self {
+            Native::Cpu(entry) => (entry, (&raw const host).cast()),
+            Native::Cuda(entry) => (entry, std::ptr::without_provenance(stream.0)),
         };
-        if status == 0 {
-            return Ok(());
-        }
-        let message = CStr::from_bytes_until_nul(&message).unwrap_or_default().to_string_lossy();
-        let code = CODES.iter().find(|code| code[1..].parse() == Ok(status));
-        Err(Diagnostic::new(code.unwrap_or(&"E0599"), message))
+        // SAFETY: every element of a view lies inside its memory, and the caller vouches for the rest.
+        unsafe { entry(raw.as_ptr(), &mut report, context) };
+        if report.status == 0 { Ok(()) } else { Err(report.diagnostic(&message, program)) }
     }
 }
 

@@ -6,9 +6,10 @@
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
+use std::num::NonZero;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicUsize};
-use std::sync::{Arc, LazyLock};
+use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU8, AtomicUsize};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
@@ -16,18 +17,27 @@ use std::time::{Duration, Instant};
 const WAKEFULNESS: Duration = Duration::from_millis(2);
 /// A waiting thread spins this often before it lets others have its core.
 const SPINS: u32 = 400;
+const MOST_THREADS: usize = 4096;
 /// Scans keep their state on the stack.
 const STACK_BYTES: usize = 8 << 20;
 
+/// How many threads a call may use; zero until that is known.
+static THREADS: AtomicI32 = AtomicI32::new(0);
+
 /// `OMP_NUM_THREADS`, or else the processors that this process may use.
 pub(crate) fn threads() -> i32 {
-    static THREADS: LazyLock<i32> = LazyLock::new(|| {
+    if THREADS.load(Relaxed) == 0 {
         let stated = std::env::var("OMP_NUM_THREADS").unwrap_or_default();
         let outermost = stated.split(',').next().and_then(|number| number.trim().parse().ok());
-        let available = || thread::available_parallelism().map_or(1, usize::from) as i32;
-        outermost.filter(|&count| count > 0).unwrap_or_else(available)
-    });
-    *THREADS
+        let available = || thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
+        set_threads(outermost.unwrap_or_else(available));
+    }
+    THREADS.load(Relaxed)
+}
+
+/// Sets how many threads each later call may use, in the place of `OMP_NUM_THREADS`.
+pub fn set_threads(count: NonZero<usize>) {
+    THREADS.store(count.get().min(MOST_THREADS) as i32, Relaxed);
 }
 
 /// A function of a job and a share's number.

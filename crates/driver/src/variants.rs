@@ -13,7 +13,7 @@ use crate::{Backend, Options};
 
 #[derive(Debug)]
 pub(crate) struct Variants {
-    inlined: Inlined,
+    pub(crate) inlined: Inlined,
     options: itir_lowering::Options,
     pub(crate) cuda: bool,
     built: RwLock<FxHashMap<Layout, Native>>,

@@ -155,6 +155,12 @@ impl Inlined {
         self.stores().filter_map(argument).collect::<BTreeSet<_>>().into_iter()
     }
 
+    /// Where the fault with this number arises, counting from 1.
+    #[doc(hidden)]
+    pub fn place_of_fault(&self, number: usize) -> Option<Span> {
+        self.faults.get(number.checked_sub(1)?)?.span
+    }
+
     /// Every store, in the order of the text.
     pub(crate) fn stores(&self) -> impl Iterator<Item = &Store> {
         let mut pending: Vec<&Statement> = self.body.iter().rev().collect();

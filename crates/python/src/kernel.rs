@@ -179,3 +179,9 @@ impl Options {
 fn refusal(option: &str, value: &str, choices: &str) -> PyErr {
     PyValueError::new_err(format!("{option} must be {choices}, not '{value}'"))
 }
+
+/// Sets how many threads each later call may use, in the place of `OMP_NUM_THREADS`.
+#[pyfunction]
+pub(crate) fn set_threads(count: std::num::NonZero<usize>) {
+    itir_driver::set_threads(count);
+}

@@ -32,7 +32,7 @@ mod _native {
         cartesian::cartesian_library,
         check::{check, render},
         halos::halos,
-        kernel::{Kernel, Options},
+        kernel::{Kernel, Options, set_threads},
         library::{Library, Specialised},
         module::Module,
     };

@@ -19,6 +19,10 @@ ITIR_COLD void reserve(Call& call, int array, bool live, const Ranges& ranges) {
 
 // Reports the fault, if there is one, with its words from `word` on after some `details`.
 template <int word = 1, class... Details> void report_fault(Report& report, const Fault& fault, Details... details) {
-    if constexpr (word < fault_words) report_fault<word + 1>(report, fault, details..., int(fault.words[word]));
-    else if (fault.words[0] != 0) report.fail(fault_sites[fault.words[0]].status, fault_sites[fault.words[0]].format, details...);
+    if constexpr (word < fault_words) {
+        report_fault<word + 1>(report, fault, details..., int(fault.words[word]));
+    } else if (fault.words[0] != 0 && report.status == 0) {
+        report.fault = fault.words[0];
+        report.fail(fault_sites[report.fault].status, fault_sites[report.fault].format, details...);
+    }
 }

@@ -24,11 +24,19 @@ struct FaultSite {
     const char* format;
 };
 
-// The outcome of a call.
+// The outcome of a call. Our own driver reads all of it, and points at the places in the source.
 struct Report {
     char* message;
     size_t capacity;
-    int32_t status;
+    int32_t status = 0;
+    // The number of the fault that it is about, or zero, and the arguments, or -1.
+    int32_t fault = 0, arguments[2] = {-1, -1};
+
+    // Says which array the next `fail` is about.
+    Report& about(const Description& array) {
+        if (status == 0 && array.is_argument()) arguments[arguments[0] >= 0] = array.place;
+        return *this;
+    }
 
     __attribute__((cold)) bool fail(int32_t code, const char* format, ...) {
         __builtin_va_list details;
@@ -83,17 +91,17 @@ ITIR_COLD Index bind(Arrays arrays, const itir_argument* arguments, Report& repo
         for (int axis = 0; axis < description.rank; ++axis) {
             const itir_axis& given = argument.axes[axis];
             if (given.start < INT32_MIN || given.stop > INT32_MAX || given.stop < given.start) {
-                report.fail(400, "`%s` has the indices [%lld, %lld) along %s, which is no range of int32", description.name,
+                report.about(description).fail(400, "`%s` has the indices [%lld, %lld) along %s, which is no range of int32", description.name,
                             (long long)given.start, (long long)given.stop, description.axes[axis]);
                 return -1;
             }
             if (axis == 1 && description.memory == Memory::table && (given.start != 0 || given.stop != description.neighbours)) {
-                report.fail(400, "the rows of `%s` must have the indices [0, %d), but have [%lld, %lld)", description.name,
+                report.about(description).fail(400, "the rows of `%s` must have the indices [0, %d), but have [%lld, %lld)", description.name,
                             description.neighbours, (long long)given.start, (long long)given.stop);
             }
             const bool unit = axis == description.unit_axis;
             if (unit && given.stride != 1 && given.stop - given.start > 1 && argument.data) {
-                report.fail(407, "`%s` must be contiguous along %s, but its stride there is %lld", description.name,
+                report.about(description).fail(407, "`%s` must be contiguous along %s, but its stride there is %lld", description.name,
                             description.axes[axis], (long long)given.stride);
             }
             array.range[axis] = {given.start, given.stop};
@@ -113,7 +121,7 @@ ITIR_COLD Index bind(Arrays arrays, const itir_argument* arguments, Report& repo
         for (int b = 0; b < arrays.count; ++b) {
             if (a == b || !arrays.description[b].is_argument()) continue;
             if (!is_empty(meet(output, footprint(arrays.array[b], arrays.description[b])))) {
-                report.fail(407, "the output `%s` overlaps `%s`", arrays.description[a].name, arrays.description[b].name);
+                report.about(arrays.description[a]).about(arrays.description[b]).fail(407, "the output `%s` overlaps `%s`", arrays.description[a].name, arrays.description[b].name);
             }
         }
     }
@@ -148,7 +156,7 @@ ITIR_COLD bool follow(Arrays arrays, Need need, Index row, const Hop* hop, const
             if (!follow(arrays, need, entry, hop + 1, end, report)) return false;
         } else if (entry < range.start || entry >= range.stop) {
             const Description& field = arrays.description[need.array];
-            return report.fail(404, "neighbour %lld in row %lld of `%s` is %lld, but `%s` holds %s [%lld, %lld)", (long long)slot,
+            return report.about(arrays.description[hop->table]).about(field).fail(404, "neighbour %lld in row %lld of `%s` is %lld, but `%s` holds %s [%lld, %lld)", (long long)slot,
                                (long long)row, arrays.description[hop->table].name, (long long)entry, field.name,
                                field.axes[need.axis], (long long)range.start, (long long)range.stop);
         }
@@ -166,7 +174,7 @@ ITIR_COLD void check_needs(Arrays arrays, Report& report, std::initializer_list<
         if (covers(range, wanted)) continue;
         if (depth == 0) {
             const Description& field = arrays.description[need->array];
-            report.fail(403, "`%s` holds %s [%lld, %lld), but the program %s [%lld, %lld)", field.name, field.axes[need->axis],
+            report.about(field).fail(403, "`%s` holds %s [%lld, %lld), but the program %s [%lld, %lld)", field.name, field.axes[need->axis],
                         (long long)range.start, (long long)range.stop, need->write ? "writes" : "reads",
                         (long long)wanted.start, (long long)wanted.stop);
             return;

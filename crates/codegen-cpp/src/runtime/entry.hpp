@@ -1,7 +1,6 @@
 // A whole call: nothing is written until all checks have passed.
-int32_t enter(const itir_argument* arguments, char* message, size_t capacity, const Host& host) {
+int32_t enter(const itir_argument* arguments, Report& report, const Host& host) {
     const DefaultFloats floats;
-    Report report{message, capacity, 0};
     Walk walk{{host, &report, 0, 0}};
     Fault fault{};
     Call call{};

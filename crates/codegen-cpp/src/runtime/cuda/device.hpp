@@ -30,7 +30,7 @@ struct Device {
             cudaPointerAttributes place;
             if (!succeeds(cudaPointerGetAttributes(&place, reinterpret_cast<void*>(bytes.start)), "locate an array")) return false;
             if (Address(place.devicePointer) != Address(bytes.start) || (place.type == cudaMemoryTypeDevice && place.device != ordinal)) {
-                return report->fail(407, "`%s` is not in the memory of the current GPU, number %d", description.name, ordinal);
+                return report->about(description).fail(407, "`%s` is not in the memory of the current GPU, number %d", description.name, ordinal);
             }
         }
         return true;

@@ -1,6 +1,5 @@
 // A whole call: nothing is written until all checks have passed.
-int32_t enter(const itir_argument* arguments, char* message, size_t capacity, cudaStream_t stream) {
-    Report report{message, capacity, 0};
+int32_t enter(const itir_argument* arguments, Report& report, cudaStream_t stream) {
     Walk walk{};
     walk.stream = stream;
     walk.report = &report;
