@@ -88,7 +88,6 @@ pub(crate) fn tables(code: &mut Code, program: &Program) {
     code.close_with("};\n");
 
     code.open("const FaultSite fault_sites[] =");
-    code.line("{},");
     for site in &program.faults {
         let pieces = Vec::from_iter(site.pieces.iter().map(|piece| piece.replace('%', "%%")));
         code.line(format!(
@@ -97,6 +96,7 @@ pub(crate) fn tables(code: &mut Code, program: &Program) {
             string(&pieces.join("%d"))
         ));
     }
+    code.line("{0, \"\"}");
     code.close_with("};\n");
 
     code.line(format!("constexpr int field_count = {fields}, buffer_count = {buffers};\n"));

@@ -23,6 +23,7 @@ template <int word = 1, class... Details> void report_fault(Report& report, cons
         report_fault<word + 1>(report, fault, details..., int(fault.words[word]));
     } else if (fault.words[0] != 0 && report.status == 0) {
         report.fault = fault.words[0];
-        report.fail(fault_sites[report.fault].status, fault_sites[report.fault].format, details...);
+        const FaultSite& site = fault_sites[report.fault - 1];
+        report.fail(site.status, site.format, details...);
     }
 }

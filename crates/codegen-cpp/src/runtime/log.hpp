@@ -45,7 +45,7 @@ template <int W> ITIR_OUTLINE Vec<double, W> logarithm(Vec<double, W> x) {
     const V coarse = e * 0x1.62e42fefa38p-1 + look_up(Count<W>{}, logarithms, j, 0), sum = coarse + first;
     const V fine = (e * 0x1.ef35793c7673p-45 + look_up(Count<W>{}, logarithms, j, 1)) + (rest + ((coarse - sum) + first));
     const V special = x == 0.0 ? splat<W>(-__builtin_inf()) : x < 0.0 ? splat<W>(__builtin_nan("")) : x;
-    return (x > 0.0) & (x < __builtin_inf()) ? sum + (fine + square * series) : special;
+    return ((x > 0.0) & (x < __builtin_inf())) ? sum + (fine + square * series) : special;
 }
 
 ITIR_INLINE Vec<double, vector_bytes / 8> vector_log(Vec<double, vector_bytes / 8> x) { return logarithm<vector_bytes / 8>(x); }
