@@ -190,6 +190,25 @@ def test_a_power_of_integers_may_be_a_fraction():
     assert exact.ravel().tolist() == [3**38, 3**33]
 
 
+def test_an_exponent_may_be_negative_at_run_time():
+    def powers(scaled: Real, flag: Real, *, e: int):
+        with computation(PARALLEL), interval(...):
+            t = 10**e
+            scaled = scaled * t
+            if 10**e > 0:
+                flag = 2.0
+
+    def whole(n: Field[np.int64], *, e: int):
+        with computation(PARALLEL), interval(...):
+            n = 10**e
+
+    scaled, flag = np.ones((2, 1, 1, 1))
+    gtscript.stencil("itir", powers, interpret=True)(scaled, flag, e=-3)
+    assert (scaled.item(), flag.item()) == (0.001, 2)
+    with pytest.raises(itir.Error, match=r"(?s)E0406.*n = 10\*\*e"):
+        gtscript.stencil("itir", whole, interpret=True)(np.zeros((1, 1, 1), np.int64), e=-3)
+
+
 def test_a_fraction_is_not_rounded_into_an_integer_temporary():
     def scale(f: Real):
         with computation(PARALLEL), interval(...):

@@ -373,6 +373,35 @@ def test_an_output_without_a_dtype_takes_that_of_its_values(load, dtype, value):
     assert model.keep(a, out=np.zeros((2, 1, 1), np.int64)).ravel().tolist() == [0, int(value)]
 
 
+@pytest.mark.parametrize("backend", ["interpreter", "cpu"])
+def test_a_power_of_integers_is_a_fraction_where_it_becomes_a_float(load, backend):
+    source = """
+        def scale(n):
+            return 10**n
+
+        def floats(a, n):
+            t = 3 * scale(n) + 1
+            return a * 10**n, a * t, 10**n > 0, 3 ** (n + 36) == 3**38 + 1
+
+        def whole(n):
+            return 10**n, (-1) ** (n - 9)
+
+        def rounded(a, n):
+            return a * int(10**n)
+
+        def guarded(n):
+            return 10**n if n >= 0 else -1
+    """
+    model, a, n = load(source, backend), column(1, 1), column(-3, 2, dtype=int)
+    found = np.reshape(model.floats(a, n), (4, 2))
+    assert_close(found, np.array([[0.001, 100], [1.003, 301], [1, 1], [0, 0]]))
+    assert np.ravel(model.whole(abs(n))).tolist() == [1000, 100, 1, -1]
+    assert model.guarded(n).ravel().tolist() == [-1, 100]
+    for line, call in [(10, lambda: model.whole(n)), (13, lambda: model.rounded(a, n))]:
+        with pytest.raises(itir.Error, match=rf"(?s)E0406.*model\.py:{line}"):
+            call()
+
+
 def test_powers_of_literals_are_as_in_python(load):
     model = load("""
         EPS = 10**-3

@@ -94,6 +94,8 @@ struct Expander<'a> {
     called: FxHashSet<Name>,
     /// The sequential computation that is being expanded.
     sweep: Option<levels::Sweep>,
+    /// Whether there has been a power of integers whose exponent may be negative.
+    has_integer_power: bool,
     errors: Vec<Diagnostic>,
     warnings: Vec<Diagnostic>,
 }
@@ -209,6 +211,7 @@ impl<'a> Expander<'a> {
             guesses: Guesses::default(),
             called: FxHashSet::default(),
             sweep: None,
+            has_integer_power: false,
             errors: Vec::new(),
             warnings: Vec::new(),
         }
@@ -284,12 +287,13 @@ impl<'a> Expander<'a> {
 
     fn variable(&mut self, variable: Variable, role: Role) -> VariableId {
         let original = VariableId::new(self.states.len());
-        let assigned = variable.home.is_some() || self.flat.conventions == Conventions::Gtscript;
+        let is_local = variable.home.is_none();
+        let assigned = !is_local || self.flat.conventions == Conventions::Gtscript;
         self.flat.variables.push(variable);
         if matches!(role, Role::Declared | Role::Inferred) {
             self.flat.temporaries.push(original);
         }
-        let gaps = Vec::from_iter((!assigned).then(|| Range::DOMAIN.closed()));
+        let gaps = Vec::from_iter(is_local.then(|| Range::DOMAIN.closed()));
         let (writes, unknown, open, open_axes) = Default::default();
         self.states.push(State {
             role,

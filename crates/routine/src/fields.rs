@@ -3,6 +3,7 @@
 //! The nodes are hash-consed, and operands have lower ids than their users.
 
 mod integers;
+mod powers;
 mod regions;
 
 use std::ops::Index;
@@ -10,7 +11,7 @@ use std::ops::Index;
 use indexmap::IndexSet;
 use itir::limits::deep;
 use itir::{BinaryOp, Builtin, Dtype, Name, Scalar, Span, UnaryOp, index_type};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::extent::Extent;
 use super::{Axes, Axis, Bound};
@@ -39,6 +40,8 @@ pub(super) enum Field {
     Below(Axis, Limit),
     Unary(UnaryOp, FieldId),
     Binary(BinaryOp, FieldId, FieldId),
+    /// A power of integers that is an error at run time where its value is a fraction.
+    IntegerPower(FieldId, FieldId, Option<Span>),
     Cast(Dtype, FieldId),
     Select(FieldId, FieldId, FieldId),
     Shift(FieldId, [i32; 3]),
@@ -103,6 +106,8 @@ pub(super) struct Facts {
     /// says that it depends on an [unavailable](Field::Unavailable) value.
     open: u64,
     pub(super) is_region: bool,
+    /// Whether it is an integer that would be a [fraction](powers) for a negative exponent.
+    is_fractional: bool,
     /// The number of its nodes if it were written out as a tree.
     pub(super) parts: u32,
     /// What to call it, and where it was written.
@@ -136,6 +141,8 @@ pub(super) struct Fields {
     nodes: IndexSet<Field, FxBuildHasher>,
     facts: Vec<Facts>,
     loops: Vec<Option<Loop>>,
+    /// The `float64` versions of fractional integers.
+    floats: FxHashMap<FieldId, FieldId>,
 }
 
 impl Fields {
@@ -187,6 +194,7 @@ impl Fields {
         match (op, &self[a]) {
             (UnaryOp::Not, &Field::Const(Scalar::Bool(value))) => self.constant(!value),
             (UnaryOp::Not, &Field::Unary(UnaryOp::Not, inner)) => inner,
+            (UnaryOp::Trunc, _) if self.facts(a).dtype.is_integer() => self.truncated(a),
             _ if op.is_predicate() => self.pointwise(Field::Unary(op, a), Dtype::Bool),
             _ => self.pointwise(Field::Unary(op, a), self.facts(a).dtype),
         }
@@ -200,6 +208,11 @@ impl Fields {
             (BinaryOp::And | BinaryOp::Or, Some(_), _) => b,
             (BinaryOp::And | BinaryOp::Or, _, Some(_)) => a,
             (BinaryOp::Eq, ..) if let Some(region) = self.bit_test(a, b) => region,
+            _ if op.is_predicate()
+                && let Some(test) = self.compare_fractions(op, a, b) =>
+            {
+                test
+            }
             _ if op.is_predicate() => self.pointwise(Field::Binary(op, a, b), Dtype::Bool),
             _ => self.pointwise(Field::Binary(op, a, b), self.facts(a).dtype),
         }
@@ -374,7 +387,8 @@ impl Fields {
         let joins_regions = is_logic && operands.iter().all(|&one| self.facts(one).is_region);
         let facts = self.joined(dtype, operands);
         let is_region = joins_regions && facts.parts <= REGION_PARTS;
-        self.insert(field, Facts { is_region, ..facts })
+        let is_fractional = dtype.is_integer() && self.is_fractional(&field);
+        self.insert(field, Facts { is_region, is_fractional, ..facts })
     }
 
     fn joined(&self, dtype: Dtype, operands: impl IntoIterator<Item = FieldId>) -> Facts {
@@ -383,7 +397,16 @@ impl Fields {
             (axes, open) = (axes | operand.axes, open | operand.open);
             parts = parts.saturating_add(operand.parts);
         }
-        Facts { dtype, axes, open, is_region: false, parts, origin: None, is_variable: false }
+        Facts {
+            dtype,
+            axes,
+            open,
+            is_region: false,
+            is_fractional: false,
+            parts,
+            origin: None,
+            is_variable: false,
+        }
     }
 
     fn insert(&mut self, field: Field, facts: Facts) -> FieldId {
@@ -398,7 +421,7 @@ impl Fields {
 fn operands(field: &Field) -> Vec<FieldId> {
     match *field {
         Field::Unary(_, a) | Field::Cast(_, a) | Field::Shift(a, _) => vec![a],
-        Field::Binary(_, a, b) => vec![a, b],
+        Field::Binary(_, a, b) | Field::IntegerPower(a, b, _) => vec![a, b],
         Field::Select(condition, a, b) => vec![condition, a, b],
         Field::Jump(of, ref indices, _) => {
             indices.iter().map(|index| index.1).chain([of]).collect()

@@ -63,6 +63,8 @@ pub(super) enum Formula {
     Inside(Region),
     Unary(UnaryOp, FormulaId),
     Binary(BinaryOp, FormulaId, FormulaId),
+    /// A power of integers whose exponent may be negative, and where it is written.
+    IntegerPower(FormulaId, FormulaId, Option<Span>),
     Cast(Dtype, FormulaId),
     Select(FormulaId, FormulaId, FormulaId),
     /// A call of `unassigned` or `out_of_range` for a variable. Its value is zero, and checked mode
@@ -81,6 +83,7 @@ impl Formula {
             }),
             Formula::Unary(op, a) => Formula::Unary(op, new(a)),
             Formula::Binary(op, a, b) => Formula::Binary(op, new(a), new(b)),
+            Formula::IntegerPower(a, b, span) => Formula::IntegerPower(new(a), new(b), span),
             Formula::Cast(dtype, a) => Formula::Cast(dtype, new(a)),
             Formula::Select(test, a, b) => Formula::Select(new(test), new(a), new(b)),
             Formula::Const(_) | Formula::Position(_) | Formula::Inside(_) | Formula::Fault(..) => {
@@ -249,7 +252,7 @@ impl Flat {
                 read.element.iter().copied().chain(read.variable_k).collect()
             }
             Formula::Unary(_, a) | Formula::Cast(_, a) => vec![a],
-            Formula::Binary(_, a, b) => vec![a, b],
+            Formula::Binary(_, a, b) | Formula::IntegerPower(a, b, _) => vec![a, b],
             Formula::Select(condition, a, b) => vec![condition, a, b],
         };
         deep(|| operands.into_iter().for_each(|operand| self.collect(operand, seen, reads)));

@@ -2,7 +2,7 @@
 //!
 //! GT4Py types a power of integers as an integer, although `10**-3` is 0.001. Such a *fractional
 //! power* is computed in `float64` here, and the integer casts that GT4Py has inserted around it
-//! are dropped.
+//! are dropped. An exponent that is known only at run time is left to `fields::powers`.
 
 use itir::limits::deep;
 use itir::{BinaryOp, Dtype, Name, Scalar, Span, UnaryOp};
@@ -68,7 +68,7 @@ impl Expression {
 
     /// The same value in a routine.
     pub fn to_expr(&self) -> Expr {
-        self.translate(false)
+        self.translate(None)
     }
 
     /// `self = value`, which converts the value to the dtype of the target.
@@ -77,41 +77,44 @@ impl Expression {
     /// that the routine reports the mismatch instead of rounding to zero.
     pub fn assign(&self, value: &Expression, span: Option<Span>) -> Stmt {
         let converted = match self.dtype {
-            Some(dtype) if !value.is_fractional(false) => value.to_expr().cast(dtype),
-            _ => value.to_expr(),
+            Some(dtype) if !value.is_fractional() => value.translate(span).cast(dtype),
+            _ => value.translate(span),
         };
         Stmt::assign(self.to_expr().at(span), converted)
     }
 
-    /// `as_float` says that an enclosing expression converts the value to a float.
-    fn translate(&self, as_float: bool) -> Expr {
-        let operand = |index: usize, as_float| deep(|| self.operands[index].translate(as_float));
-        let indices = || (1..self.operands.len()).map(|index| operand(index, false));
+    /// `span` is the place of the statement, which a power needs for its error at run time.
+    fn translate(&self, span: Option<Span>) -> Expr {
+        let operand = |index: usize| deep(|| self.operands[index].translate(span));
+        let indices = || (1..self.operands.len()).map(operand);
         match self.operation {
             Operation::Literal(value) => value.into(),
             Operation::Name(ref name) => Expr::name(name),
             Operation::Position(axis) => Expr::position(axis),
-            Operation::Promote(to) if to.is_integer() && self.is_fractional(as_float) => {
-                operand(0, as_float)
+            Operation::Promote(to) if to.is_integer() && self.is_fractional() => operand(0),
+            // Unlike a promotion, this cast lets no fraction of a power through.
+            Operation::Cast(to) if to.is_integer() => {
+                Expr::unary(UnaryOp::Trunc, operand(0).cast(to))
             }
-            Operation::Promote(to) | Operation::Cast(to) => operand(0, to.is_float()).cast(to),
-            Operation::Positive => operand(0, as_float),
-            Operation::Unary(op) => Expr::unary(op, operand(0, as_float)),
-            Operation::Binary(op) if self.is_fractional_power(as_float) => {
-                Expr::binary(op, operand(0, true).cast(Dtype::Float64), operand(1, false))
+            Operation::Promote(to) | Operation::Cast(to) => operand(0).cast(to),
+            Operation::Positive => operand(0),
+            Operation::Unary(op) => Expr::unary(op, operand(0)),
+            Operation::Binary(op) if self.is_fractional_power() => {
+                Expr::binary(op, operand(0).cast(Dtype::Float64), operand(1))
             }
-            Operation::Binary(op) => Expr::binary(op, operand(0, as_float), operand(1, as_float)),
-            Operation::Select => {
-                Expr::select(operand(0, false), operand(1, as_float), operand(2, as_float))
+            Operation::Binary(op @ BinaryOp::Power) => {
+                Expr::binary(op, operand(0), operand(1)).at(span)
             }
-            Operation::Index => operand(0, false).index(indices()),
-            Operation::Level => operand(0, false).level(operand(1, false)),
-            Operation::Element => operand(0, false).element(indices()),
+            Operation::Binary(op) => Expr::binary(op, operand(0), operand(1)),
+            Operation::Select => Expr::select(operand(0), operand(1), operand(2)),
+            Operation::Index => operand(0).index(indices()),
+            Operation::Level => operand(0).level(operand(1)),
+            Operation::Element => operand(0).element(indices()),
         }
     }
 
     /// Whether GT4Py types this as an integer, although it passes on a fractional power's value.
-    fn is_fractional(&self, as_float: bool) -> bool {
+    fn is_fractional(&self) -> bool {
         let sources = match self.operation {
             _ if !self.is_integer() => return false,
             Operation::Promote(_)
@@ -121,16 +124,14 @@ impl Expression {
             Operation::Select => &self.operands[1..],
             _ => return false,
         };
-        self.is_fractional_power(as_float)
-            || sources.iter().any(|source| deep(|| source.is_fractional(as_float)))
+        self.is_fractional_power() || sources.iter().any(|source| deep(|| source.is_fractional()))
     }
 
-    /// Whether this is a power of integers whose exponent is a negative constant, or whose exponent
-    /// is unknown and whose result becomes a float anyway.
-    fn is_fractional_power(&self, as_float: bool) -> bool {
+    /// Whether this is a power of integers whose exponent is a negative constant.
+    fn is_fractional_power(&self) -> bool {
         matches!(self.operation, Operation::Binary(BinaryOp::Power))
             && self.is_integer()
-            && self.operands[1].constant().map_or(as_float, |exponent| exponent < 0)
+            && self.operands[1].constant().is_some_and(|exponent| exponent < 0)
     }
 
     /// The value of an integer literal, or of the negation of one.

@@ -312,6 +312,7 @@ impl<'e> Stencils<'_, 'e> {
             _ if fields.facts(id).is_region => self.region(id, id, true, comparison),
             Field::Unary(op, a) => build::call(op, [self.point(a)]),
             Field::Binary(op, a, b) => build::call(op, [self.point(a), self.point(b)]),
+            Field::IntegerPower(a, b, span) => self.integer_power(a, b, span),
             Field::Cast(dtype, a) => build::cast(self.point(a), dtype),
             Field::Fault(builtin, ref name, dtype) => {
                 let variable = Var::new(name);
@@ -340,6 +341,33 @@ impl<'e> Stencils<'_, 'e> {
             }
             _ => build::deref(self.iterator(id, &[])),
         }
+    }
+
+    /// A power that is an error where its value is a fraction.
+    ///
+    /// The limit of a `while_` is the one error that a program can state for every mode. So the
+    /// exponent goes through a loop that may take no step, and that would take one if the exponent
+    /// is negative and the base is neither 1 nor -1.
+    fn integer_power(&mut self, a: FieldId, b: FieldId, span: Option<Span>) -> Term {
+        let [base, tested, kept] =
+            ["base", "exponent", "exponent"].map(|name| self.function.names.fresh(name));
+        let zero = Scalar::zero(self.fields.facts(b).dtype);
+        let one = Scalar::from_bits(self.fields.facts(a).dtype, 1);
+        let size = build::call(UnaryOp::Abs, [Term::from(&base)]);
+        let is_fraction = build::call(
+            BinaryOp::And,
+            [
+                Term::from(&tested).lt(Term::from(zero)),
+                build::call(BinaryOp::NotEq, [size, one.into()]),
+            ],
+        );
+        let condition = build::function([tested], is_fraction).at(span);
+        let step = build::function([kept.clone()], Term::from(&kept));
+        let limit = Term::from(Scalar::Int32(0));
+        let exponent =
+            build::call(Builtin::While, [limit, condition, step, self.point(b)]).at(span);
+        let power = build::call(BinaryOp::Power, [Term::from(&base), exponent]);
+        build::bind([(base, self.point(a))], power)
     }
 
     /// The parameter and the body of a lambda over a loop's state.

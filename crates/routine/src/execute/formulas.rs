@@ -28,6 +28,10 @@ impl Executor<'_> {
                 let (a, b) = (operand(a), operand(b));
                 self.fields.binary(op, a, b)
             }
+            Formula::IntegerPower(a, b, span) => {
+                let (a, b) = (operand(a), operand(b));
+                self.fields.integer_power(a, b, span)
+            }
             Formula::Cast(dtype, a) => {
                 let a = operand(a);
                 self.fields.cast(dtype, a)

@@ -48,13 +48,21 @@ impl Expander<'_> {
             return Ok(self.literal(value));
         }
         if is_identity(op, a.dtype) {
-            return Ok(a);
+            return Ok(self.truncated(a));
         }
         let (dtype, strong) = self.meet(op.class(), &[a], span)?;
         let operand = self.convert(a, dtype);
         let formula = self.formula(Formula::Unary(op, operand.formula));
         let result = Point { formula, strong, open: a.open, ..operand };
         Ok(if op.is_predicate() { Point::new(result.formula, Dtype::Bool, a.axes) } else { result })
+    }
+
+    /// Marks an integer as rounded, so that no fraction from a negative power passes through it.
+    pub(super) fn truncated(&mut self, a: Point) -> Point {
+        if !self.has_integer_power || !a.dtype.is_integer() || self.integer(a).is_some() {
+            return a;
+        }
+        Point { formula: self.formula(Formula::Unary(UnaryOp::Trunc, a.formula)), ..a }
     }
 
     /// A binary operation on two numbers, or on an offset and an integer.
@@ -110,7 +118,11 @@ impl Expander<'_> {
         let is_lazy = dtype == Dtype::Bool
             && self.flat.checked
             && self.flat.conventions == Conventions::Gtscript;
+        let may_be_fraction =
+            keeps_exponent && dtype.is_integer() && self.integer(b).is_none_or(|by| by < 0);
+        self.has_integer_power |= may_be_fraction;
         let formula = self.formula(match op {
+            _ if may_be_fraction => Formula::IntegerPower(a.formula, b.formula, span),
             BinaryOp::And if is_lazy => Formula::Select(a.formula, b.formula, a.formula),
             BinaryOp::Or if is_lazy => Formula::Select(a.formula, a.formula, b.formula),
             _ => Formula::Binary(op, a.formula, b.formula),

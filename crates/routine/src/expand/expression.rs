@@ -6,9 +6,9 @@ use itir::{Dtype, Name, Span, UnaryOp};
 use super::guesses::Constraint;
 use super::value::{Offset, Point, Value, as_point};
 use super::{Checked, Expander, error};
-use crate::Expr;
 use crate::expr::Form;
 use crate::flat::Formula;
+use crate::{Conventions, Expr};
 
 /// The deepest nesting of tuples and vectors.
 const TUPLE_DEPTH: usize = 32;
@@ -89,7 +89,10 @@ impl Expander<'_> {
             Form::Cast(element) => {
                 let (to, a) = (self.element(element, span)?, self.point(&operands[0])?);
                 let a = a.unwrap_or_else(|| self.constant(false.into()));
-                Ok(known(to.map(|to| self.convert(a, to))))
+                let converted = to.map(|to| self.convert(a, to));
+                // In GTScript every assignment has a cast, which the author did not ask for.
+                let is_written = self.flat.conventions == Conventions::Itir;
+                Ok(known(converted.map(|a| if is_written { self.truncated(a) } else { a })))
             }
             Form::Annotated(name, annotation) => {
                 let value = self.value(&operands[0])?;

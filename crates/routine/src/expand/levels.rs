@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::value::Point;
 use super::{Checked, Context, Expander, Role, error};
 use crate::flat::{Flat, Formula, FormulaId, Read, VariableId};
-use crate::{Axis, Bound, Range};
+use crate::{Axis, Bound, Conventions, Range};
 
 /// A first level, and the one after the last.
 pub(super) type Levels = (Bound, Bound);
@@ -56,6 +56,10 @@ impl Expander<'_> {
                 continue;
             } else if read.is_vertical() && self.is_swept(id) {
                 self.check_direction(&read, (first, end), span);
+                continue;
+            }
+            // GTScript leaves such a read undefined, and does not refuse it.
+            if self.flat.conventions == Conventions::Gtscript {
                 continue;
             }
             let meets = |gap: &&Levels| match runs_at_all {
@@ -115,7 +119,7 @@ fn certain_reads(flat: &Flat, root: FormulaId) -> Vec<&Read> {
             _ if !seen.insert(id) => {}
             Formula::Read(ref read) if read.variable_k.is_none() => reads.push(read),
             Formula::Unary(_, a) | Formula::Cast(_, a) | Formula::Select(a, ..) => pending.push(a),
-            Formula::Binary(_, a, b) => pending.extend([b, a]),
+            Formula::Binary(_, a, b) | Formula::IntegerPower(a, b, _) => pending.extend([b, a]),
             _ => {}
         }
     }

@@ -20,6 +20,10 @@ impl Fields {
     pub(crate) fn cast(&mut self, dtype: Dtype, a: FieldId) -> FieldId {
         match self[a] {
             _ if self.facts(a).dtype == dtype => a,
+            _ if dtype.is_float() && self.facts(a).is_fractional => {
+                let exact = self.as_float(a);
+                self.cast(dtype, exact)
+            }
             Field::Const(value)
                 if let Some(value) = value.as_integer().filter(|_| dtype.is_integer()) =>
             {
