@@ -192,3 +192,22 @@ def test_an_expression_may_not_nest_without_end(link, tmp_path):
     (path := tmp_path / "model.py").write_text("def f(a): return a" + link * 60_000)
     with pytest.raises(itir.Error, match="E0110"):
         itir.load(path)
+
+
+def test_a_wrong_number_of_offsets_shows_no_guessed_type(tmp_path):
+    (path := tmp_path / "model.py").write_text("@stencil\ndef f(a):\n    return a[1, 0] + a[1]\n")
+    with pytest.raises(itir.Error, match="`a` needs an offset for each axis"):
+        itir.load(path)
+    path.write_text("@stencil\ndef f(a):\n    x, y = a\n    return x\n")
+    with pytest.raises(itir.Error, match="the types shown are examples"):
+        itir.load(path)
+
+
+@pytest.mark.parametrize("script", ["a = np.ones(3)", "copy(1, 2)", "for n in 1, 2: pass"])
+def test_a_script_of_gt4py_gets_one_error(script, tmp_path):
+    head = "import numpy as np\nfrom gt4py.cartesian import gtscript\n"
+    stencil = "@gtscript.stencil(backend='numpy')\ndef copy(a, b):\n    b = a\n"
+    (path := tmp_path / "model.py").write_text(f"{head}{stencil}{script}\nassert True\n")
+    with pytest.raises(itir.Error) as caught:
+        itir.load(path)
+    assert re.findall(r"error\[(\w+)]", str(caught.value)) == ["E0121"]

@@ -181,7 +181,7 @@ impl Verdict {
     pub fn rows(&self, all: bool) -> Option<Vec<NodeType>> {
         match &self.types {
             Types::Whole(analysis) => Some(if all { analysis.nodes() } else { analysis.items() }),
-            Types::Routines(routines) => Some(routines.rows(all)),
+            Types::Routines(routines) => routines.has_types().then(|| routines.rows(all)),
             Types::None | Types::Parts(..) => None,
         }
     }
@@ -190,7 +190,7 @@ impl Verdict {
     pub fn annotated(&self) -> Option<String> {
         match &self.types {
             Types::Whole(analysis) => Some(analysis.annotated()),
-            Types::Routines(routines) => Some(routines.report(true)),
+            Types::Routines(routines) => routines.has_types().then(|| routines.report(true)),
             Types::None | Types::Parts(..) => None,
         }
     }

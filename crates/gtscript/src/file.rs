@@ -76,7 +76,7 @@ impl Reader<'_> {
         mut self,
         suite: &[ast::Stmt],
         mut library: Library,
-    ) -> Result<Library, Vec<Diagnostic>> {
+    ) -> (Library, Vec<Diagnostic>) {
         let definitions = suite.iter().filter_map(ast::Stmt::as_function_def_stmt);
         self.globals
             .extend(definitions.clone().map(|def| (def.name.as_str().into(), Global::Routine)));
@@ -89,7 +89,7 @@ impl Reader<'_> {
                 .unwrap_or_else(|error| self.errors.push(error));
         }
         self.errors.sort_by_key(|error| error.labels.first().map(|label| label.span));
-        if self.errors.is_empty() { Ok(library) } else { Err(self.errors) }
+        (library, self.errors)
     }
 
     pub(crate) fn span(&self, node: impl Ranged) -> Option<Span> {

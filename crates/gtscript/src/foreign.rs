@@ -11,40 +11,40 @@ use crate::lines::Lines;
 pub const MODULE_OF_GT4PY: &str = "E0121";
 
 /// The decorators that only GT4Py has.
-const DECORATORS: &[&str] =
+pub(crate) const DECORATORS: &[&str] =
     &["field_operator", "scan_operator", "program", "fundef", "fendef", "lazy_stencil"];
 
-/// Whether a Python file looks as if it held stencils, of the stencil language or of GT4Py.
-///
-/// It looks only at the starts of lines, so that a file with a syntax error counts too.
-pub fn has_stencils(text: &str) -> bool {
-    text.lines().any(|line| {
-        let line = line.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-        let word = |rest: &'_ str| {
-            let is_path = |c: char| c.is_alphanumeric() || "._".contains(c);
-            let path = rest.split(|c| !is_path(c)).next().unwrap_or_default();
-            path.rsplit('.').next().unwrap_or_default().to_owned()
-        };
-        match (line.strip_prefix('@').map(word), line.strip_prefix("with ").map(word)) {
-            (Some(word), _) => {
-                [DECORATORS, &["stencil", "fencil", "function"]].concat().contains(&&*word)
-            }
-            (_, word) => word.is_some_and(|word| word == "computation"),
-        }
-    })
-}
-
 /// The one error to give for a file that the stencil language refuses, if it is a module of GT4Py.
-pub(crate) fn refusal(name: &str, suite: &[Stmt], lines: &Lines) -> Option<Diagnostic> {
+pub(crate) fn refusal(
+    name: &str,
+    suite: &[Stmt],
+    lines: &Lines,
+    errors: &[Diagnostic],
+) -> Option<Diagnostic> {
+    if errors.is_empty() {
+        return None;
+    }
     let packages = || suite.iter().flat_map(imports);
     let of_next = |(path, _): &(String, _)| format!("{path}.").starts_with("gt4py.next.");
     let uses_gt4py = packages().any(|(path, _)| path.split('.').any(|part| part == "gt4py"));
     let cause = (packages().find(of_next).map(|(_, range)| range))
-        .or_else(|| suite.iter().find_map(needs_python).filter(|_| uses_gt4py))?;
+        .or_else(|| suite.iter().find_map(needs_python).filter(|_| uses_gt4py))
+        .or_else(|| script_statement(suite, lines, errors).filter(|_| uses_gt4py))?;
     let error = Diagnostic::new(MODULE_OF_GT4PY, format!("{name} is a module of GT4Py"));
     Some(error.with_label(lines.span(cause), "this needs Python, and itir never runs a file").with_help(
         "`python -m itir check` imports such modules and checks them; `itir.gt4py.to_text` prints a program as ITIR",
     ))
+}
+
+/// The first statement outside the functions that the language refuses, such as a call of a stencil.
+fn script_statement(suite: &[Stmt], lines: &Lines, errors: &[Diagnostic]) -> Option<TextRange> {
+    let mut refused = errors.iter().filter(|error| error.code == "E0601");
+    refused.find_map(|error| {
+        let start = error.span()?.start;
+        let is_before = |stmt: &Stmt| lines.span(stmt).is_some_and(|span| span.start <= start);
+        let stmt = suite[..suite.partition_point(is_before)].last()?;
+        (!stmt.is_function_def_stmt()).then(|| stmt.range())
+    })
 }
 
 /// The dotted names that a statement imports.

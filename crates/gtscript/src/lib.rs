@@ -22,6 +22,7 @@ mod file;
 mod foreign;
 mod lines;
 mod names;
+mod recognise;
 mod refusal;
 mod size;
 mod statement;
@@ -30,10 +31,11 @@ use itir::{Diagnostic, Source, SourceId};
 use itir_routine::Library;
 
 use crate::file::Reader;
-pub use crate::foreign::{MODULE_OF_GT4PY, has_stencils};
+pub use crate::foreign::MODULE_OF_GT4PY;
 use crate::lines::Lines;
 #[doc(hidden)]
 pub use crate::names::Names;
+pub use crate::recognise::has_stencils;
 
 /// The most bytes in a file.
 const SOURCE_BYTES: usize = 16 << 20;
@@ -45,18 +47,24 @@ const SOURCE_BYTES: usize = 16 << 20;
 ///
 /// If it is no Python, or Python outside the language.
 pub fn parse(name: &str, text: &str) -> Result<Library, Vec<Diagnostic>> {
+    let (library, errors) = parse_partly(name, text);
+    if errors.is_empty() { Ok(library) } else { Err(errors) }
+}
+
+/// As [`parse`], but keeps what it could read beside the errors, so that an editor can show its
+/// types. After an error the library lacks routines or statements, and must not be run.
+pub fn parse_partly(name: &str, text: &str) -> (Library, Vec<Diagnostic>) {
     let mut library = Library::default();
     let source = library.add_source(Source::new(name, Some(text)));
     let read = with_room(name, text, source, |text, lines| {
         let parsed = ruff_python_parser::parse_module(text).map_err(|error| {
             let message = format!("this is not Python: {}", error.error);
-            vec![Diagnostic::new("E0600", message).with_label(lines.span(error.location), "")]
+            Diagnostic::new("E0600", message).with_label(lines.span(error.location), "")
         })?;
-        Reader::new(lines).file(parsed.suite(), library).map_err(|errors| {
-            foreign::refusal(name, parsed.suite(), lines).map_or(errors, |error| vec![error])
-        })
+        let (library, errors) = Reader::new(lines).file(parsed.suite(), library);
+        foreign::refusal(name, parsed.suite(), lines, &errors).map_or(Ok((library, errors)), Err)
     });
-    read.map_err(|error| vec![error])?
+    read.flatten().unwrap_or_else(|error| (Library::default(), vec![error]))
 }
 
 /// Runs `read` on a stack that has room for Python's tree, unless the file is past a limit.

@@ -1,7 +1,7 @@
 //! Checks the routines of a library before any of them has arguments.
 
 use indexmap::IndexSet;
-use itir::Diagnostic;
+use itir::{Diagnostic, Dtype};
 use rustc_hash::FxHashSet;
 
 use crate::demand::steps::infer_extents;
@@ -10,8 +10,8 @@ use crate::expand::{Expansion, Guesses, Trials};
 use crate::flat::Flat;
 use crate::{Kind, Library, Report, Routine};
 
-/// Reports the types of each routine, or whatever is wrong for all arguments.
-pub(crate) fn library(library: &Library) -> Result<Vec<Report>, Vec<Diagnostic>> {
+/// Reports the types of each routine, and whatever is wrong for all arguments.
+pub(crate) fn library(library: &Library) -> (Vec<Report>, Vec<Diagnostic>) {
     let mut trials = Trials::new(library);
     let mut generic = Vec::new();
     for routine in library.routines() {
@@ -34,10 +34,12 @@ pub(crate) fn library(library: &Library) -> Result<Vec<Report>, Vec<Diagnostic>>
             report.warnings.retain(&mut is_new);
             itir::silence(&mut report.warnings, library.sources());
             reports.push(report);
+        } else {
+            reports.push(Report { warnings: Vec::new(), ..generic.report });
         }
     }
     errors.sort_by_key(Diagnostic::span);
-    if errors.is_empty() { Ok(reports) } else { Err(errors) }
+    (reports, errors)
 }
 
 /// Checks a routine whose annotations have shown no error on concrete arguments: first on the
@@ -64,14 +66,21 @@ fn with_arguments(
         if trials.has_fuel() && !found.guesses.narrow() {
             generic.warnings = found.report.warnings;
             let is_runnable = found.errors.is_empty() && routine.kind != Kind::Function;
-            return (
-                generic,
-                if is_runnable { loop_errors(routine, found.flat) } else { found.errors },
-            );
+            let errors = if is_runnable { loop_errors(routine, found.flat) } else { found.errors };
+            return (generic, errors.into_iter().map(|error| as_example(routine, error)).collect());
         }
         guesses = found.guesses;
     }
     (generic, Vec::new())
+}
+
+/// If an error shows a dtype that may come from a guess, says that the author did not write it.
+fn as_example(routine: &Routine, error: Diagnostic) -> Diagnostic {
+    let shows_dtype = Dtype::ALL.iter().any(|dtype| error.message.contains(dtype.name()));
+    let is_open = routine.parameters.iter().any(|one| one.annotation.is_none());
+    let remark = "without annotations, the types shown are examples: no arguments avoid the error";
+    let is_placed = error.span().is_some();
+    error.with_label(routine.span.filter(|_| shows_dtype && is_open && is_placed), remark)
 }
 
 /// The errors in a routine's loops, which only the passes after expansion find. An error that other

@@ -124,5 +124,12 @@ pub fn purify_for(
 ///
 /// Whatever is wrong for all arguments that a routine may be given.
 pub fn check(library: &Library) -> Result<Vec<Report>, Vec<Diagnostic>> {
+    let (reports, errors) = analyse(library);
+    if errors.is_empty() { Ok(reports) } else { Err(errors) }
+}
+
+/// As [`check`], but keeps the reports beside the errors. The report of a routine with an error
+/// shows `_` for the types that the error affects.
+pub fn analyse(library: &Library) -> (Vec<Report>, Vec<Diagnostic>) {
     check::library(library)
 }

@@ -14,10 +14,14 @@ use super::{Types, Verdict};
 pub(super) type Position = (u32, u32);
 
 impl Verdict {
-    /// Whether the file was understood well enough for the questions below. ITIR is, even with
+    /// Whether the file was understood well enough for the questions below. It is, even with
     /// type errors.
     pub fn has_types(&self) -> bool {
-        matches!(self.types, Types::Parts(..) | Types::Routines(_))
+        match &self.types {
+            Types::Parts(..) => true,
+            Types::Routines(routines) => routines.has_types(),
+            Types::None | Types::Whole(_) => false,
+        }
     }
 
     /// The innermost name or expression at a line and a column, and a description of its type.

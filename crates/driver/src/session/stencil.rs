@@ -5,10 +5,10 @@
 use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
 
-use itir::Span;
+use itir::{Diagnostic, Span};
 use itir_gtscript::Names;
 use itir_infer::NodeType;
-use itir_lowering::routine::Report;
+use itir_lowering::routine::{self, Report};
 use rustc_hash::FxHashSet;
 
 use super::nodes::{Position, innermost};
@@ -19,18 +19,33 @@ use crate::SourceFile;
 const QUOTED: usize = 60;
 
 pub(super) fn check(file: &SourceFile) -> Verdict {
-    let (checked, inferring) = timed(|| file.library());
+    let ((reports, errors), inferring) = timed(|| analyse(file));
     let sources = vec![file.source()];
-    let reports = match checked {
-        Ok((_, reports)) => reports,
-        Err(errors) => return Verdict { inferring, ..Verdict::refusal(errors, sources) },
-    };
     let size = reports.iter().map(|report| report.types.len()).sum();
-    let diagnostics = reports.iter().flat_map(|report| report.warnings.clone()).collect();
+    let warnings = reports.iter().flat_map(|report| report.warnings.clone()).collect();
     let routines = Routines { text: file.text().into(), reports, names: OnceLock::new() };
-    let findings = Findings { report: routines.report(false), diagnostics, ..Findings::default() };
+    let (report, diagnostics) = if errors.is_empty() {
+        (routines.report(false), warnings)
+    } else {
+        (String::new(), errors)
+    };
+    let findings = Findings { report, diagnostics, ..Findings::default() };
     let types = Types::Routines(routines);
     Verdict { findings, sources, size, inferring, types, ..Verdict::default() }
+}
+
+/// The reports of the routines that could be read, and the errors of [`SourceFile::library`].
+fn analyse(file: &SourceFile) -> (Vec<Report>, Vec<Diagnostic>) {
+    let (library, refusals) = itir_gtscript::parse_partly(file.name(), file.text());
+    let (reports, errors) = routine::analyse(&library);
+    if !refusals.is_empty() {
+        // The other errors may only follow from what was left out.
+        (reports, refusals)
+    } else if reports.is_empty() && errors.is_empty() {
+        (reports, file.library().err().unwrap_or_default())
+    } else {
+        (reports, errors)
+    }
 }
 
 pub(super) struct Routines {
@@ -41,6 +56,11 @@ pub(super) struct Routines {
 }
 
 impl Routines {
+    /// Whether any routine could be read. Names are found even if none could.
+    pub(super) fn has_types(&self) -> bool {
+        !self.reports.is_empty()
+    }
+
     /// The signatures and the locals, and with `all` the type of each expression.
     pub(super) fn report(&self, all: bool) -> String {
         let (mut text, lines) = (String::new(), self.lines(all));

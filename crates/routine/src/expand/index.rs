@@ -1,8 +1,8 @@
 //! Offsets, and the indexing of fields, tuples and vectors.
 
-use itir::{BinaryOp, Dtype, Name, Span, UnaryOp};
+use itir::{BinaryOp, Diagnostic, Dtype, Name, Span, UnaryOp};
 
-use super::guesses::Constraint;
+use super::guesses::{Constraint, Open};
 use super::value::{Array, Offset, Point, Value};
 use super::{Checked, Expander, Role, error};
 use crate::flat::{Formula, Read};
@@ -62,6 +62,24 @@ impl Expander<'_> {
         })
     }
 
+    /// The error for a field with too few or too many offsets. It does not show a guessed type,
+    /// which the author never wrote.
+    fn wrong_rank(&self, field: &Value, count: usize, span: Option<Span>) -> Diagnostic {
+        let is_guessed = matches!(field, Value::Point(point)
+            if self.open_axes([point.formula]) != Open::default());
+        let subject =
+            match self.as_read(field).and_then(|read| self.flat[read.variable].name.clone()) {
+                _ if !is_guessed => field.to_string(),
+                Some(name) => format!("`{name}`"),
+                None => "this field".to_owned(),
+            };
+        let message = format!("{subject} needs an offset for each axis, but got {count}");
+        error("E0606", span, message).with_help(match is_guessed && count < 3 {
+            true => "no number of axes fits all its uses; name the axes, as in `f[K + 1]`",
+            false => "or name the axes, as in `f[K + 1]`",
+        })
+    }
+
     /// Reads indices as offsets. Integers stand for the field's axes, or for all three.
     fn offsets(
         &mut self,
@@ -78,10 +96,7 @@ impl Expander<'_> {
         let by_name = indices.iter().any(|(index, _)| matches!(index, Value::Offset(_)));
         let is_known = self.as_known(field.clone()) != Value::Unknown;
         if !by_name && indices.len() != counted.iter().count() && is_known {
-            let message =
-                format!("{field} needs an offset for each axis, but got {}", indices.len());
-            let error =
-                error("E0606", span, message).with_help("or name the axes, as in `f[K + 1]`");
+            let error = self.wrong_rank(field, indices.len(), span);
             let error =
                 self.constraining(indices.iter().map(|index| &index.0), Constraint::Passed, error);
             let axes = if indices.len() == 1 { Axis::K.into() } else { Axes::IJ };
