@@ -120,6 +120,24 @@ async def test_half_typed_text_keeps_the_answers_for_the_rest(client):
     assert await file.replace("→\n", "→ z / 2;\n") == []
 
 
+async def test_text_between_two_half_typed_edits_keeps_its_answers(client):
+    file = File(client, "a.itir")
+    await file.open(TEXT)
+    before = await file.hover("twice =")
+    assert await file.replace("[2];", "[2]; half = (")
+    assert await file.replace("(a);", "(a, ;")
+    assert before and await file.hover("twice =") == before
+    assert file.range("λ(y").end in [hint.position for hint in await file.hints()]
+
+
+@pytest.mark.parametrize("fault", ["return missing", "for i in a: pass"])
+async def test_an_error_in_one_routine_leaves_the_others_their_types(client, fault):
+    file = File(client, "model.py")
+    assert len(await file.open(f"{STENCIL}\n@stencil\ndef bad(a):\n    {fault}\n")) == 1
+    assert await file.hover("rise)") == "Field[IJK, float32]"
+    assert await file.definition("doubled(rise") == file.range("doubled").start
+
+
 async def test_formatting(client):
     file = File(client, "a.itir")
     await file.open("f=\\(x)->*x+1;  # 🌍\n")

@@ -1,5 +1,6 @@
 //! `itir lsp`: the language server. This file has the protocol's messages.
 
+mod common;
 mod document;
 mod text;
 

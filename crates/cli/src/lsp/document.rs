@@ -11,7 +11,8 @@ use lsp_types::{
     Uri,
 };
 
-use super::text::{Common, Text};
+use super::common::{Common, Version};
+use super::text::Text;
 
 /// The most characters of a type in an inlay hint. Its tooltip has all.
 const HINTED: usize = 40;
@@ -27,9 +28,12 @@ pub(super) struct Document {
     is_changed: bool,
     session: Session,
     understood: Option<Understood>,
+    /// The newest version, if it has no types. It may still know where its names are defined.
+    untyped: Option<Understood>,
 }
 
-/// The last version that had types. While the text is half typed, it answers for the unchanged rest.
+/// A checked version. While the text is half typed, the last one that had types answers for the
+/// unchanged rest.
 struct Understood {
     text: Rc<Text>,
     verdict: Verdict,
@@ -46,7 +50,16 @@ impl Document {
         let is_unnamed = language_id == "python" && !name.to_lowercase().ends_with(".py");
         let name = if is_unnamed { name + ".py" } else { name };
         let (text, session) = (Text::new(text).into(), Session::default());
-        Document { uri, name, version, text, is_changed: true, session, understood: None }
+        Document {
+            uri,
+            name,
+            version,
+            text,
+            is_changed: true,
+            session,
+            understood: None,
+            untyped: None,
+        }
     }
 
     pub(super) fn edit(&mut self, version: i32, changes: Vec<TextDocumentContentChangeEvent>) {
@@ -70,6 +83,7 @@ impl Document {
 
     fn check(&mut self) -> Vec<Diagnostic> {
         let file = self.file();
+        self.untyped = None;
         // An editor sends every Python file. The spans in JSON point into other files.
         if !file.seems_program() || file.language() == Language::Json {
             self.understood = None;
@@ -78,15 +92,18 @@ impl Document {
         let verdict = self.session.check_file(&file);
         let found = verdict.findings.diagnostics.iter().take(MOST_SHOWN);
         let diagnostics = found.map(|found| self.diagnostic(found, &verdict)).collect();
-        let understood = match verdict.has_types() {
-            true => Some((self.text.clone(), verdict)),
-            false => self.understood.take().map(|old| (old.text, old.verdict)),
-        };
-        self.understood = understood.map(|(text, verdict)| Understood {
+        let relate = |text: Rc<Text>, verdict| Understood {
             common: Common::of(text.as_str(), self.text.as_str()),
             text,
             verdict,
-        });
+        };
+        let newest = relate(self.text.clone(), verdict);
+        if newest.verdict.has_types() {
+            self.understood = Some(newest);
+        } else {
+            self.understood = self.understood.take().map(|old| relate(old.text, old.verdict));
+            self.untyped = Some(newest);
+        }
         diagnostics
     }
 
@@ -122,7 +139,7 @@ impl Document {
     }
 
     pub(super) fn hover(&self, position: Position, kind: &MarkupKind) -> Option<Hover> {
-        let (range, ty) = self.ask(position, Verdict::type_at)?;
+        let (range, ty) = self.ask(self.understood.as_ref()?, position, Verdict::type_at)?;
         let value = match kind {
             // No line of it can end an indented block, as one could end a fence.
             MarkupKind::Markdown => ty.lines().map(|line| format!("    {line}\n")).collect(),
@@ -133,8 +150,9 @@ impl Document {
     }
 
     pub(super) fn definition(&self, position: Position) -> Option<Location> {
-        let (range, ()) =
-            self.ask(position, |verdict, at| Some((verdict.definition_at(at)?, ())))?;
+        let (range, ()) = self.untyped.iter().chain(&self.understood).find_map(|version| {
+            self.ask(version, position, |verdict, at| Some((verdict.definition_at(at)?, ())))
+        })?;
         Some(Location::new(self.uri.clone(), range))
     }
 
@@ -142,14 +160,15 @@ impl Document {
     /// cursor often stands at the end of a name.
     fn ask<T>(
         &self,
+        understood: &Understood,
         position: Position,
         question: impl Fn(&Verdict, (u32, u32)) -> Option<(Span, T)>,
     ) -> Option<(Range, T)> {
-        let (understood, text) = (self.understood.as_ref()?, self.text.as_str());
+        let text = self.text.as_str();
         let here = self.text.offset(position);
         let before = text[..here].char_indices().next_back().filter(|(_, it)| it.is_alphanumeric());
         [Some(here), before.map(|(offset, _)| offset)].into_iter().flatten().find_map(|offset| {
-            let old = understood.common.reversed().carry(offset..offset + 1)?.start;
+            let old = understood.common.carry(Version::New, offset..offset + 1)?.start;
             let (span, answer) = question(&understood.verdict, understood.text.place(old))?;
             Some((self.text.range(understood.carry(span)?), answer))
         })
@@ -158,12 +177,9 @@ impl Document {
     pub(super) fn inlay_hints(&self, range: Range) -> Option<Vec<InlayHint>> {
         let understood = self.understood.as_ref()?;
         let [start, end] = [range.start, range.end].map(|at| self.text.offset(at));
-        let Common { start: first, ends: [last, _] } = understood.common;
-        let line = |offset, otherwise| {
-            let old = understood.common.reversed().carry(offset..offset);
-            understood.text.place(old.map_or(otherwise, |old| old.start)).0
-        };
-        let types = understood.verdict.inferred_types(line(start, first)..=line(end, last));
+        let old = understood.common.cover(start..end);
+        let [first, last] = [old.start, old.end].map(|offset| understood.text.place(offset).0);
+        let types = understood.verdict.inferred_types(first..=last);
         let hints = types.into_iter().filter_map(|(span, ty)| {
             let at = Some(understood.carry(span)?.end).filter(|at| (start..=end).contains(at))?;
             let cut = ty.char_indices().nth(HINTED).map(|(cut, _)| format!("{}…", &ty[..cut]));
@@ -198,6 +214,6 @@ impl Document {
 impl Understood {
     /// The offsets of one of its spans in the newest version, unless an edit has touched it.
     fn carry(&self, span: Span) -> Option<std::ops::Range<usize>> {
-        self.common.carry(self.text.offsets(span))
+        self.common.carry(Version::Old, self.text.offsets(span))
     }
 }

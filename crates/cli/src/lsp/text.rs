@@ -101,35 +101,3 @@ impl Text {
         self.wide[last][to as usize] + (count - self.wide[last][from as usize])
     }
 }
-
-/// What two texts have in common at their starts and at their ends.
-#[derive(Clone, Copy)]
-pub(super) struct Common {
-    pub(super) start: usize,
-    /// Where the common end begins, in the first text and in the second.
-    pub(super) ends: [usize; 2],
-}
-
-impl Common {
-    pub(super) fn of(first: &str, second: &str) -> Common {
-        fn length(pairs: impl Iterator<Item = (char, char)>) -> usize {
-            pairs.take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum()
-        }
-        let start = length(first.chars().zip(second.chars()));
-        let end = length(first[start..].chars().rev().zip(second[start..].chars().rev()));
-        Common { start, ends: [first.len() - end, second.len() - end] }
-    }
-
-    pub(super) fn reversed(self) -> Common {
-        Common { ends: [self.ends[1], self.ends[0]], ..self }
-    }
-
-    /// Where a stretch of the first text is in the second, unless the difference touches it.
-    pub(super) fn carry(self, Range { start, end }: Range<usize>) -> Option<Range<usize>> {
-        let [from, to] = self.ends;
-        if end <= self.start {
-            return Some(start..end);
-        }
-        (start >= from).then(|| start - from + to..end - from + to)
-    }
-}
