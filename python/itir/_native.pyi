@@ -78,7 +78,7 @@ class Kernel:
 _Place = tuple[str, int, int, int, int]
 
 def check(
-    module: Module, all_nodes: bool
+    module: Module, all_nodes: bool, skipped: Sequence[str]
 ) -> tuple[list[tuple[str, str, _Place | None]], list[tuple[str, str]]]: ...
 def render(
     code: str, message: str, labels: Sequence[tuple[_Place, str]], help: str | None
@@ -90,6 +90,7 @@ class Library:
     @staticmethod
     def read(path: str | os.PathLike[str]) -> Library: ...
     def routines(self) -> list[tuple[str, list[str]]]: ...
+    def warnings(self) -> list[str]: ...
     def module(self, entry: str) -> Module: ...
     def specialise(
         self,

@@ -40,7 +40,7 @@ def running(total: float, out: float) -> float:
 STENCILS = """
 import numpy as np
 from gt4py.cartesian import gtscript
-from gt4py.cartesian.gtscript import PARALLEL, Field, computation, interval
+from gt4py.cartesian.gtscript import FORWARD, PARALLEL, Field, computation, interval
 
 @gtscript.stencil(backend="gt:gpu", externals={"N": 2}, dtypes={"real": np.float32})
 def scaled(x: Field["real"], y: Field["real"]):
@@ -136,6 +136,50 @@ def test_stencils_are_checked_one_by_one_and_never_built(check, tmp_path, monkey
     status, report, _ = check({"fv.py": STENCILS.replace("zz", "x")}, "fv", "--external", "M=1.5")
     assert (status, len(heads(report))) == (0, 4)
     assert not list(tmp_path.glob(".gt_cache*/**/*.py"))
+
+
+def test_definitions_that_cannot_stand_alone_are_skipped(check):
+    source = STENCILS.partition("@gtscript")[0] + textwrap.dedent("""
+        def typed(x: Field["real"]):
+            with computation(PARALLEL), interval(...):
+                x = 1
+
+        def calling(x: Field[float]):
+            from __externals__ import flux
+            with computation(PARALLEL), interval(...):
+                x = flux(x)
+    """)
+    status, _, remarks = check({"fv.py": source}, "fv.py")
+    assert (status, re.findall(r"warning\[(\w+)]", remarks)) == (0, ["W0120", "W0120"])
+    assert "dtype 'real'" in remarks and "`flux` is a function" in remarks
+
+
+def test_gtscript_gets_the_warnings_of_routines(check):
+    source = STENCILS.partition("@gtscript")[0] + textwrap.dedent("""
+        def ahead(x: Field[float], y: Field[float]):
+            with computation(FORWARD), interval(0, -1):
+                t = x
+                y = t[0, 0, 1]
+
+        def idle(x: Field[float]):
+            with computation(PARALLEL), interval(...):
+                t = x
+    """)
+    status, _, remarks = check({"fv.py": source}, "fv.py")
+    assert (status, re.findall(r"warning\[(\w+)]", remarks)) == (0, ["W0603", "W0602"]), remarks
+    assert "←" not in remarks and "`return" not in remarks
+
+
+def test_operators_get_no_warnings_that_only_their_itir_deserves(check):
+    source = GRID + textwrap.dedent("""
+        from gt4py.next import neighbor_sum
+
+        @gtx.field_operator
+        def total(w: Weights, flux_out: Cells) -> Cells:
+            return neighbor_sum(w, axis=Slot)
+    """)
+    _, report, remarks = check({"model.py": source}, "model.py")
+    assert "total :: " in report and remarks.endswith(" 0 errors, 0 warnings\n"), remarks
 
 
 def test_the_manual_shows_what_is_printed(check):

@@ -16,9 +16,14 @@ type Row = (&'static str, String, Option<Place>);
 /// A severity and a report.
 type Rendered = (&'static str, String);
 
-/// The types of a module's items or of all its nodes, and its errors and warnings.
+/// The types of a module's items or of all its nodes, and its errors and warnings, except for
+/// those with the `skipped` codes.
 #[pyfunction]
-pub(crate) fn check(module: &Module, all_nodes: bool) -> PyResult<(Vec<Row>, Vec<Rendered>)> {
+pub(crate) fn check(
+    module: &Module,
+    all_nodes: bool,
+    skipped: Vec<String>,
+) -> PyResult<(Vec<Row>, Vec<Rendered>)> {
     let sources = module.sources();
     let place = |Span { source, start, end, .. }| {
         (sources[source.index()].name.clone(), start.0, start.1, end.0, end.1)
@@ -28,7 +33,9 @@ pub(crate) fn check(module: &Module, all_nodes: bool) -> PyResult<(Vec<Row>, Vec
     boundary(sources, || {
         let verdict = Session::once().check_module(module.shared());
         let rows = verdict.rows(all_nodes).into_iter().flatten().map(row);
-        Ok((rows.collect(), verdict.findings.diagnostics.iter().map(rendered).collect()))
+        let found = verdict.findings.diagnostics.iter();
+        let found = found.filter(|one| !skipped.iter().any(|code| code == one.code));
+        Ok((rows.collect(), found.map(rendered).collect()))
     })
 }
 

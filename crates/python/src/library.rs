@@ -38,6 +38,15 @@ impl Library {
         routines.collect()
     }
 
+    /// The reports of the warnings about its routines.
+    fn warnings(&self) -> PyResult<Vec<String>> {
+        let sources = self.0.sources();
+        boundary(sources, || {
+            let warnings = routine::check(&self.0)?.into_iter().flat_map(|report| report.warnings);
+            Ok(warnings.map(|warning| warning.render(sources, false)).collect())
+        })
+    }
+
     /// The program of a routine, for the types that its annotations state or imply.
     fn module(&self, entry: &str) -> PyResult<Module> {
         boundary(self.0.sources(), || Ok(routine::purify(&self.0, entry, &[])?.module.into()))

@@ -46,8 +46,33 @@ def module_of(entry: Program | FieldOperator, offset_provider: Mapping[str, Any]
     axis = past_to_itir._column_axis({**closure, entry.__name__: entry})
     program = entry.gtir if isinstance(entry, Program) else _program_of(entry, closure)
     offsets = {tag: _type_of(one) for tag, one in closure.items() if isinstance(one, FieldOffset)}
+    offsets |= _sparse_offsets(entry, program, offsets)
     provided = common.offset_provider_to_type(offset_provider)
     return transcribe(program, (), {**offsets, **provided}, axis)
+
+
+def _sparse_offsets(
+    entry: Program | FieldOperator, program: ir.Program, known: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The module's offsets for those local dimensions of the parameters that `known` lacks.
+
+    `neighbor_sum(weights, axis=C2EDim)` needs the connectivity, but does not name it.
+    """
+    wanted = {dim for parameter in program.params for dim in _dimensions(parameter.type)}
+    wanted -= {dim for one in known.values() for dim in getattr(one, "domain", ())}
+    definition: Any = entry.definition
+    found = {}
+    for one in definition.__globals__.values():
+        if isinstance(one, FieldOffset) and len(one.target) == 2 and one.target[-1] in wanted:
+            wanted.remove(one.target[-1])
+            found[str(one.value)] = _type_of(one)
+    return found
+
+
+def _dimensions(spec: Any) -> list[common.Dimension]:
+    if isinstance(spec, COLLECTIONS):
+        return [dim for member in spec.types for dim in _dimensions(member)]
+    return list(spec.dims) if isinstance(spec, ts.FieldType) else []
 
 
 def _type_of(offset: FieldOffset) -> Any:

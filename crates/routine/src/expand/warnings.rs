@@ -6,7 +6,7 @@ use super::Expander;
 use super::levels::Levels;
 use super::value::Value;
 use crate::flat::Read;
-use crate::{Access, Kind, Range, Routine};
+use crate::{Access, Conventions, Kind, Range, Routine};
 
 impl Expander<'_> {
     /// Warns of an entry that leaves an output alone, or that has no effect at all.
@@ -36,6 +36,9 @@ impl Expander<'_> {
             let warning =
                 Diagnostic::new("W0602", message).with_label(routine.span, "this has no effect");
             warnings.push(match local {
+                _ if routine.conventions == Conventions::Gtscript => {
+                    warning.with_help("assign the result to a field among its parameters")
+                }
                 Some(local) => warning.with_help(format!("end it with `return {local}`")),
                 None => warning,
             });

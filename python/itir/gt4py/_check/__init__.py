@@ -6,7 +6,7 @@ import linecache
 import sys
 import types
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,12 @@ from gt4py.next.ffront.decorator import FieldOperator, Program
 
 from itir import _native
 from itir.gt4py._check import modules, refusals, syntax
+from itir.gt4py._check.lowered import Lower, Lowered
 from itir.gt4py._check.stencils import Stencils
 from itir.gt4py._text import module_of
 
 # A function as it is written, and what makes a module of it.
-Subject = tuple[types.FunctionType, Callable[[], _native.Module]]
+Subject = tuple[types.FunctionType, Lower]
 
 
 def check(targets: Sequence[str], externals: Mapping[str, Any], *, all_nodes: bool) -> int:
@@ -75,14 +76,15 @@ class _Checker:
         except (Exception, SystemExit) as error:
             self._report("error", refusals.render(error, None))
 
-    def _subject(
-        self, path: Path, function: types.FunctionType, lower: Callable[[], _native.Module]
-    ) -> None:
+    def _subject(self, path: Path, function: types.FunctionType, lower: Lower) -> None:
         self._definitions += 1
         try:
-            rows, diagnostics = _native.check(lower(), self._all_nodes)
+            lowered = lower()
+            rows, diagnostics = _native.check(lowered.module, self._all_nodes, lowered.skipped)
         except Exception as error:
             return self._report(*refusals.judge(error, function))
+        for text in lowered.warnings:
+            self._report("warning", text)
         for severity, text in diagnostics:
             self._report(severity, text)
         if any(severity == "error" for severity, _ in diagnostics):
@@ -106,7 +108,14 @@ def _entries(module: types.ModuleType) -> Iterator[Subject]:
     defined: dict[Any, Program | FieldOperator] = {entry.definition: entry for entry in entries}
     for function, entry in defined.items():
         if function.__globals__ is vars(module):
-            yield function, functools.partial(module_of, entry, {})
+            yield function, functools.partial(_lower, entry)
+
+
+def _lower(entry: Program | FieldOperator) -> Lowered:
+    # The offset provider of a call declares the offsets (W0204). An operator's only output is its
+    # result, whatever its parameters are called (W0201).
+    skipped = ["W0204"] if isinstance(entry, Program) else ["W0201", "W0204"]
+    return Lowered(module_of(entry, {}), skipped)
 
 
 def _expressions(

@@ -12,7 +12,7 @@ from gt4py.next.errors import DSLError
 import itir
 from itir import _native
 from itir.gt4py._check import syntax
-from itir.gt4py._check.stencils import MissingExternals
+from itir.gt4py._check.stencils import Skipped
 
 # GTScript's own account of a place, which is relative to a definition.
 RELATIVE_PLACE = re.compile(r" in '[^']*' \(line: \d+, col: \d+\)")
@@ -20,10 +20,10 @@ RELATIVE_PLACE = re.compile(r" in '[^']*' \(line: \d+, col: \d+\)")
 
 def judge(error: Exception, function: types.FunctionType) -> tuple[str, str]:
     """The severity and the report of what was raised for a definition."""
-    if not isinstance(error, MissingExternals):
+    if not isinstance(error, Skipped):
         return "error", render(error, function)
-    message = f"`{function.__name__}` is not checked, since its externals have no values"
-    hint = "pass " + " ".join(f"--external {name}=VALUE" for name in error.args)
+    reason, hint = error.args
+    message = f"`{function.__name__}` is not checked, since {reason}"
     return "warning", _native.render("W0120", message, [(syntax.head(function), "")], hint)
 
 

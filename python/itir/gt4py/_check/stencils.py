@@ -1,6 +1,7 @@
 """Finds the stencils of `gt4py.cartesian` in a module, and builds none of them."""
 
 import ast
+import builtins
 import contextlib
 import copy
 import functools
@@ -13,17 +14,15 @@ from gt4py.cartesian import gtscript, loader
 from gt4py.cartesian.lazy_stencil import LazyStencil
 from gt4py.cartesian.stencil_builder import StencilBuilder
 
-from itir import _native
 from itir.gt4py._check import syntax
+from itir.gt4py._check.lowered import Lower, Lowered
 from itir.gt4py.cartesian import Backend
 from itir.gt4py.cartesian._source import Source
 from itir.gt4py.cartesian._transcribe import transcribe
 
-Lower = Callable[[], _native.Module]
 
-
-class MissingExternals(Exception):
-    """A definition cannot be checked without the values of these names."""
+class Skipped(Exception):
+    """A definition cannot be checked on its own. The arguments are the reason and a hint."""
 
 
 class Stencils:
@@ -67,20 +66,23 @@ class Stencils:
             plain = StencilBuilder(function, backend=backend, options=options)
             return plain.with_externals(externals).with_dtypes(dtypes)
 
-        outcome: _native.Module | Exception
+        outcome: Lowered | Exception
         try:
-            outcome = _module_of(builder(Backend.name))
+            outcome = _lower(builder(Backend.name))
         except Exception as error:
             outcome = error
         self._decorated.setdefault(function, []).append(functools.partial(_unwrap, outcome))
         return _Unbuilt(function, lambda: builder(backend).build()())
 
-    def _lower_plain(self, function: types.FunctionType, tree: ast.AST) -> _native.Module:
+    def _lower_plain(self, function: types.FunctionType, tree: ast.FunctionDef) -> Lowered:
         imports = (node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom))
         externals = (node for node in imports if str(node.module).endswith("__externals__"))
         names = [alias.name for node in externals for alias in node.names]
         if missing := [name for name in names if name not in self._externals]:
-            raise MissingExternals(*missing)
+            raise Skipped("its externals have no values", _hint(missing, tree))
+        if dtypes := _named_dtypes(function, tree):
+            reason = f"only the call that builds it gives the dtype {', '.join(map(repr, dtypes))}"
+            raise Skipped(reason, "it is checked in a module that builds it with `dtypes=…`")
         gtscript.stencil(Backend.name, function, externals=self._externals)  # type: ignore[no-untyped-call]
         return self._decorated.pop(function)[0]()
 
@@ -99,12 +101,37 @@ class _Unbuilt:
         return getattr(self._built(), name)
 
 
-def _module_of(builder: StencilBuilder) -> _native.Module:
+def _lower(builder: StencilBuilder) -> Lowered:
     stencil, limit = builder.gtir, builder.options.backend_opts.get("while_limit")
-    return transcribe(stencil, Source(builder.definition), stencil.params, limit).module()
+    routine = transcribe(stencil, Source(builder.definition), stencil.params, limit)
+    # The routine's own warnings cover missing effects, in the terms of GTScript.
+    return Lowered(routine.module(), ["W0201", "W0202"], routine.warnings())
 
 
-def _unwrap(outcome: _native.Module | Exception) -> _native.Module:
+def _hint(missing: list[str], tree: ast.AST) -> str:
+    """How to get a definition checked that lacks these externals."""
+    calls = (node.func for node in ast.walk(tree) if isinstance(node, ast.Call))
+    called = {function.id for function in calls if isinstance(function, ast.Name)}
+    if function := next((name for name in missing if name in called), None):
+        return (
+            f"`{function}` is a function, which --external cannot give; the definition is checked "
+            "in a module that builds it with `externals=…`"
+        )
+    return "pass " + " ".join(f"--external {name}=VALUE" for name in missing)
+
+
+def _named_dtypes(function: types.FunctionType, tree: ast.FunctionDef) -> list[str]:
+    """The names in quotes that stand for dtypes, such as that in `Field["real"]`."""
+    annotations = [*function.__annotations__.values()]
+    names = [getattr(one, "dtype", None) for one in annotations]
+    # With postponed annotations every one is a string, so only the text tells what was quoted.
+    names += (node.value for node in ast.walk(tree.args) if isinstance(node, ast.Constant))
+    known = vars(builtins) | function.__globals__
+    quoted = (name for name in names if isinstance(name, str) and name.isidentifier())
+    return sorted({name for name in quoted if name not in known})
+
+
+def _unwrap(outcome: Lowered | Exception) -> Lowered:
     if isinstance(outcome, Exception):
         raise outcome
     return outcome

@@ -25,6 +25,10 @@ class Routine:
         """Its program, which takes the parameters and then the sizes of the domain."""
         return self._library().module(self.name)
 
+    def warnings(self) -> list[str]:
+        """The reports of what is almost surely a mistake in it."""
+        return self._library().warnings()
+
     def kernel(self, options: Options) -> _native.Kernel:
         return self._library().specialise(self.name, [], options.native())[1]
 
