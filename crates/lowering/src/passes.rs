@@ -16,6 +16,7 @@
 mod check;
 mod entry;
 mod inline;
+mod overruns;
 mod specialise;
 
 use itir::build::ModuleBuilder;

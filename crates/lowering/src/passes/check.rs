@@ -5,10 +5,11 @@ use itir_infer::Typed;
 use itir_infer::ty::Type;
 use rustc_hash::FxHashSet;
 
-use super::specialise;
+use super::{overruns, specialise};
 
 /// All that `itir-check` says of a well-typed module, in the order of their places: an error for
-/// each program that cannot be compiled whatever its arguments, and the [warnings](Typed::warnings).
+/// each program that cannot be compiled or that always overruns a temporary, and the
+/// [warnings](Typed::warnings).
 ///
 /// A program whose types are open is tried as [`specialise`] completes it. One that lacks the
 /// declaration of an offset cannot be tried.
@@ -38,7 +39,10 @@ fn refusal(typed: &Typed, program: &Program) -> Option<Diagnostic> {
         return Some(no_argument(typed.module(), symbol));
     }
     typed.signature(program).ok()?;
-    let mut error = crate::inline(typed, program).err()?;
+    let mut error = match crate::inline(typed, program) {
+        Ok(inlined) => return overruns::first(inlined),
+        Err(error) => error,
+    };
     if error.code == "E0218" {
         // A frontend, or GT4Py's offset provider, can still declare what is missing.
         error.code = "W0204";
