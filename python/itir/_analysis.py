@@ -9,6 +9,7 @@ from typing import Any
 
 from itir import _native, ir, types
 from itir._diagnostic import Diagnostic, diagnostics
+from itir._error import Error
 from itir._load import programs
 from itir._options import BackendName, Options, Temporaries
 from itir.ir._json import Reader, Tables, Writer
@@ -131,8 +132,17 @@ class Analysis:
         strict_fp: bool = False,
         temporaries: Temporaries = "auto",
     ) -> SimpleNamespace:
-        """Its programs as attributes, as :func:`itir.load` gives those of a file."""
-        return programs(self._native.module(), Options(backend, checked, strict_fp, temporaries))
+        """Its programs as attributes, as :func:`itir.load` gives those of a file.
+
+        Raises:
+            itir.Error: If it has no program. :meth:`to_program` makes one of a bare stencil.
+        """
+        module = self._native.module()
+        if not module.programs():
+            report = "error[E0219]: there is no program to compile"
+            hint = "`to_program()` makes one of a bare stencil or field operator"
+            raise Error(f"{report}\n  = help: {hint}", "E0219")
+        return programs(module, Options(backend, checked, strict_fp, temporaries))
 
     def __str__(self) -> str:
         """The report of ``itir-check``."""

@@ -160,3 +160,62 @@ def test_the_example_frontend(start_python):
     assert "error[E0201]" in (output := process.communicate()[0]) and process.returncode == 0, (
         output
     )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "tuple[float32, int8]",
+        "Field[[Vertex, V2E, K], float64]",
+        "It[Vertex, Edge, float64]",
+        "List[float64, V2E]",
+    ],
+)
+def test_a_type_serves_as_an_annotation(text):
+    typed = itir.infer(f"{V2E} λ(x: {text}) → x")
+    found = typed.type_of(typed.module.expression.parameters[0])
+    function = ir.Lambda([symbol := ir.Symbol("x", found)], ir.Ref("x"))
+    again = itir.infer(ir.Module(expression=function, offsets=typed.module.offsets))
+    assert str(again.type_of(symbol)) == str(found)
+
+
+def test_statements_print_and_temporaries_take_types():
+    statement = ir.SetAt(ir.Ref("out"), ir.Ref("domain"), ir.Ref("a"))
+    assert str(statement) == "out @ domain ← a;"
+    temporary = ir.Temporary(ir.Symbol("t"), ir.Ref("domain"), types.Scalar("float32"))
+    assert "dtype=float32" in str(ir.Program("p", [], [statement], temporaries=[temporary]))
+
+
+def test_a_bare_expression_does_not_compile():
+    with pytest.raises(itir.Error, match="E0219"):
+        itir.infer("λ(x) → ·x").compile()
+
+
+def test_a_malformed_node_is_named():
+    with pytest.raises(TypeError, match=r"the text of Literal\(text=1.5.* must be a str"):
+        itir.infer(ir.Literal(1.5))
+    with pytest.raises(itir.Error, match=r"^error\[E0106]: in the type of `x`: "):
+        itir.infer(ir.Lambda([ir.Symbol("x", "Field[K]")], ir.Ref("x")))
+
+
+@pytest.mark.parametrize(
+    "written, read, complaint",
+    [
+        ("[0, 4[", "[0, 2[", "written up to 2 past its end along K"),
+        ("[0, 2[", "[-1, 2[", "read up to 1 before its start along K"),
+        ("[0, n[", "[0, 2[", None),
+    ],
+)
+def test_an_access_that_always_overruns_a_temporary_is_reported(written, read, complaint):
+    typed = itir.infer(f"""
+        p(a: Field[[K], float64], out: Field[[K], float64], n: int32) {{
+          t = temporary(domain=c⟨ Kᵥ: [0, 2[ ⟩, dtype=float64);
+          t @ c⟨ Kᵥ: {written} ⟩ ← a;
+          out @ c⟨ Kᵥ: {read} ⟩ ← t;
+        }}
+    """)
+    assert [complaint in one.report for one in typed.check()] == [True] * bool(complaint)
+    if complaint:
+        a, out = (itir.Field(np.zeros(9), (-1,)) for _ in range(2))
+        with pytest.raises(itir.Error, match="E0403"):
+            typed.compile(backend="interpreter").p(a, out, 2)

@@ -161,7 +161,20 @@ impl From<itir_infer::Analysis> for Analysis {
 
 /// The module of a tree that Python has built.
 fn built(json: &str) -> PyResult<itir::Module> {
-    boundary(&[], || Ok(itir::json::read("the module", json)?))
+    let module = itir::json::read("the module", json).map_err(|mut errors| {
+        for error in errors.iter_mut().filter(|error| error.code == "E0106") {
+            // The caller never sees the JSON, so a place in it such as `nodes[3]: ` is no help.
+            let mut rest = error.message.trim_start_matches("the module: ");
+            while let Some((_, cause)) =
+                rest.split_once("]: ").filter(|(place, _)| !place.contains([' ', '`']))
+            {
+                rest = cause;
+            }
+            error.message = rest.to_owned();
+        }
+        errors
+    });
+    boundary(&[], || Ok(module?))
 }
 
 fn printed<T: DeserializeOwned + ToString>(json: &str) -> PyResult<String> {

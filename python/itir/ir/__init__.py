@@ -1,7 +1,8 @@
 """ITIR as trees of Python objects, for frontends to build, read and rewrite.
 
 Nodes are immutable and work with ``match``. They compare by identity, because
-:class:`itir.Analysis` gives each its own type. ``str`` of a module or an expression is its text.
+:class:`itir.Analysis` gives each its own type. ``str`` of a module, a program, a definition, a
+statement or an expression is its text.
 """
 
 from itir.ir._nodes import (

@@ -1,13 +1,17 @@
 """Trees to and from the JSON of docs/json.md, in which they cross to the compiler."""
 
+import dataclasses
+import functools
 import json
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from types import UnionType
+from typing import Any, TypeVar, cast, get_args
 
 from itir import _native
 from itir._diagnostic import Span
 from itir._error import Error
 from itir.ir import _nodes as ir
+from itir.ir._annotation import annotation
 from itir.ir._tools import parts, walk
 
 N = TypeVar("N", bound=ir.Node)
@@ -32,7 +36,10 @@ class Writer(Tables):
 
     def __init__(self, module: ir.Module) -> None:
         super().__init__()
-        _refuse_blow_up(_checked(module, ir.Module))
+        nodes = list(walk(_checked(module, ir.Module)))
+        for node in nodes:
+            _check_members(node)
+        _refuse_blow_up(nodes)
         self.module = module
         self._sources = {name: index for index, name in enumerate(module.sources)}
         self._rows: dict[str, list[Any]] = {
@@ -61,7 +68,7 @@ class Writer(Tables):
                 {
                     "symbol": self._symbol(t.symbol),
                     "domain": self._expr(t.domain),
-                    "element": t.element,
+                    "element": annotation(t.element, t.symbol.name),
                 }
                 for t in (_checked(each, ir.Temporary) for each in program.temporaries)
             ],
@@ -93,7 +100,8 @@ class Writer(Tables):
 
     def _symbol(self, symbol: ir.Symbol) -> int:
         self.symbols.append(_checked(symbol, ir.Symbol))
-        row = {"name": symbol.name, "type": symbol.annotation, "span": self._span(symbol)}
+        declared = annotation(symbol.annotation, symbol.name)
+        row = {"name": symbol.name, "type": declared, "span": self._span(symbol)}
         return self._add("symbols", row)
 
     def _expr(self, root: ir.Expr) -> int:
@@ -261,10 +269,32 @@ def _checked(node: N, kind: type[ir.Node]) -> N:
     return node
 
 
-def _refuse_blow_up(module: ir.Module) -> None:
+def _check_members(node: ir.Node) -> None:
+    """Refuses a name, a text or a number of the wrong class, as in ``Literal(1.5)``."""
+    for name, kind in _plain_members(cast(type, type(node))):
+        if not isinstance(value := getattr(node, name), kind):
+            classes = (one.__name__ for one in get_args(kind) or [kind] if one is not type(None))
+            raise TypeError(
+                f"the {name} of {node!r} must be a {' or a '.join(classes)}, "
+                f"not a {type(value).__name__}"
+            )
+
+
+@functools.cache
+def _plain_members(kind: type) -> list[tuple[str, Any]]:
+    """The members of a class of nodes that hold no other nodes, with their classes."""
+    members = ((field.name, field.type) for field in dataclasses.fields(kind))
+    return [(n, it) for n, it in members if it in (str, int, bool) or _is_text_union(it)]
+
+
+def _is_text_union(kind: Any) -> bool:
+    return isinstance(kind, UnionType) and str in get_args(kind)
+
+
+def _refuse_blow_up(nodes: Sequence[ir.Node]) -> None:
     """Each use of a shared node is written out, so a few objects can stand for too many nodes."""
     sizes: dict[ir.Node, int] = {}
-    for node in walk(module):
+    for node in nodes:
         sizes[node] = isinstance(node, ir.Expr) + sum(sizes[part] for part in parts(node))
         if sizes[node] > _native.MOST_NODES:
             report = f"error[E0110]: the module has more than {_native.MOST_NODES} nodes"

@@ -1,9 +1,11 @@
 """The classes of nodes."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from itir._diagnostic import Span
+from itir.types import Type
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,10 +17,13 @@ class Node:
 
 @dataclass(frozen=True, eq=False)
 class Symbol(Node):
-    """A place where a name is bound. Its annotation is text, such as ``"Field[[K], float64]"``."""
+    """A place where a name is bound.
+
+    Its annotation is text, such as ``"Field[[K], float64]"``, or a type of :mod:`itir.types`.
+    """
 
     name: str
-    annotation: str | None = None
+    annotation: str | Type | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +105,10 @@ class Call(Expr):
 class Statement(Node):
     """A statement."""
 
+    def __str__(self) -> str:
+        text = str(Program("p", (), (self,)))
+        return textwrap.dedent(text[text.index("{") + 1 : text.rindex("}")]).strip()
+
 
 @dataclass(frozen=True, eq=False)
 class SetAt(Statement):
@@ -146,14 +155,17 @@ class Definition(Node):
     symbol: Symbol
     value: Expr
 
+    def __str__(self) -> str:
+        return str(Module(definitions=(self,))).rstrip()
+
 
 @dataclass(frozen=True, eq=False)
 class Temporary(Node):
-    """A field that starts as zeros and lives for one call. ``element`` is a type as text."""
+    """A field that starts as zeros and lives for one call. ``element`` is a type or its text."""
 
     symbol: Symbol
     domain: Expr
-    element: str
+    element: str | Type
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,6 +178,9 @@ class Program(Node):
     definitions: Sequence[Definition] = ()
     temporaries: Sequence[Temporary] = ()
     column_axis: str | None = None
+
+    def __str__(self) -> str:
+        return str(Module(programs=(self,))).rstrip()
 
 
 @dataclass(frozen=True)

@@ -99,7 +99,8 @@ impl Reader {
     }
 
     fn add_symbol(&mut self, symbol: json::Symbol) -> Read<()> {
-        let annotation = symbol.annotation.map(|text| self.annotation(&text)).transpose()?;
+        let annotation =
+            symbol.annotation.map(|text| self.annotation(&symbol.name, &text)).transpose()?;
         self.module.add_symbol(&symbol.name, annotation, self.span(symbol.span)?);
         Ok(())
     }
@@ -168,8 +169,9 @@ impl Reader {
     }
 
     fn temporary(&mut self, temporary: json::Temporary) -> Read<Temporary> {
-        let element = self.annotation(&temporary.element)?;
-        Ok(Temporary::new(self.symbol(temporary.symbol)?, self.expr(temporary.domain)?, element))
+        let symbol = self.symbol(temporary.symbol)?;
+        let element = self.annotation(&self.module[symbol].name.clone(), &temporary.element)?;
+        Ok(Temporary::new(symbol, self.expr(temporary.domain)?, element))
     }
 
     fn program(&mut self, program: json::Program) -> Read<Program> {
@@ -193,8 +195,9 @@ impl Reader {
         indices.into_iter().map(take).collect()
     }
 
-    fn annotation(&mut self, text: &str) -> Read<Annotation> {
-        text::parse_annotation(text, &mut self.type_nodes).map_err(|error| error.message)
+    fn annotation(&mut self, name: &str, text: &str) -> Read<Annotation> {
+        text::parse_annotation(text, &mut self.type_nodes)
+            .map_err(|error| format!("in the type of `{name}`: {}", error.message))
     }
 
     /// While nodes are read only the earlier ones exist, so they cannot form a cycle.
