@@ -69,7 +69,7 @@ class ModuleGenerator(BaseModuleGenerator):
 
 @backend.register
 class Backend(backend.BaseBackend):
-    """Compiles to C++ that runs on all cores. Its options are keyword arguments of ``gtscript.stencil``."""
+    """Compiles to C++ for all cores. Its options are keywords of ``gtscript.stencil``."""
 
     name = "itir"
     options: ClassVar[dict[str, Any]] = {
