@@ -47,7 +47,7 @@ fn no_machine_changes_a_bit() {
 #[test]
 #[ignore = "some builtins take thousands of programs to appear"]
 fn every_builtin_of_a_stencil_is_generated() {
-    let never = ["map_tuple", "neighbor_range", "tree_map_tuple"];
+    let never = ["array", "element", "map_tuple", "neighbor_range", "tree_map_tuple", "update"];
     let mut missing: BTreeSet<&str> = itir::Builtin::all().map(|builtin| builtin.name()).collect();
     for seed in 0..3000 {
         let module = itir::text::parse("generated.itir", &Generated::from_seed(seed).text).unwrap();

@@ -4,6 +4,7 @@
 //! which fits every use. So one run finds all independent errors and none that follow from them.
 
 mod annotation;
+mod arrays;
 mod builtins;
 mod deferred;
 mod errors;

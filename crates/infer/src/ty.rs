@@ -92,6 +92,13 @@ pub enum Type {
     Unknown,
     /// `…`: the rest of a type of over 2,000 terms or 40 levels.
     Elided,
+    /// `Array[2, float64]`
+    Array {
+        /// How many indices it takes.
+        rank: u32,
+        /// The dtype of its elements.
+        element: Box<Type>,
+    },
 }
 
 /// Something that the users of a generic function or program decide.
@@ -111,7 +118,7 @@ pub struct Variable {
 pub enum Class {
     /// Any type.
     Any,
-    /// What a field can hold: a scalar, or a tuple or a list of data.
+    /// What a field can hold: a scalar, an array, or a tuple or a list of data.
     Data,
     /// Any dtype.
     Scalar,
@@ -286,7 +293,8 @@ pub enum Value {
 }
 
 impl Type {
-    /// The dtype of a scalar, or of the scalars in a field, an iterator, a column or a list.
+    /// The dtype of a scalar, or of the scalars in a field, an iterator, a column, a list or
+    /// an array.
     pub fn dtype(&self) -> Option<Dtype> {
         match self {
             Type::Scalar(dtype) => Some(*dtype),
@@ -294,12 +302,13 @@ impl Type {
         }
     }
 
-    /// What a field, an iterator, a column or a list holds.
+    /// What a field, an iterator, a column, a list or an array holds.
     pub fn element(&self) -> Option<&Type> {
         match self {
             Type::Field { element, .. }
             | Type::Iterator { element, .. }
             | Type::Column(element)
+            | Type::Array { element, .. }
             | Type::List { element, .. } => Some(element),
             _ => None,
         }

@@ -41,6 +41,8 @@ pub(crate) enum Con {
     Tuple,
     /// `[element, Neighbours]`
     List,
+    /// `[dtype]`, with the rank.
+    Array(u32),
     /// `[Stored, current location]`
     Iterator,
     /// `[row of Vals, Val]`

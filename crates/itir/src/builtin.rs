@@ -270,6 +270,14 @@ builtins! {
     /// `out_of_range(x)`: a zero of the type of `x`, which checked mode reports as an access
     /// outside the array `x`.
     OutOfRange = "out_of_range",
+    /// `array(it, ranges…)`: the array of the values that `it` has at the indices in the named
+    /// ranges, to which it is shifted absolutely.
+    Array = "array",
+    /// `element(a, indices…)`: an element of an array, or zero outside its ranges.
+    Element = "element",
+    /// `update(a, indices…, value)`: the array that differs from `a` in one element. An index
+    /// outside its ranges is an error.
+    Update = "update",
 }
 
 impl Builtin {

@@ -30,6 +30,7 @@ pub(super) fn typing(builtin: Builtin) -> Typing {
         Shift | MakeList | MakeTuple | AsFieldop | CartesianDomain | UnstructuredDomain => {
             Typing::Variadic
         }
+        Array | Element | Update => Typing::Variadic,
         _ => Typing::Signature,
     }
 }
@@ -116,6 +117,8 @@ impl Checker<'_> {
                 self.error_here("E0220", "`tuple_get` can only be called, with a literal index"),
             ),
             Builtin::If => self.select(operands),
+            Builtin::Array => self.array(operands),
+            Builtin::Element | Builtin::Update => self.indexed(builtin, operands),
             _ => self.field_rule(builtin, operands),
         };
         result.unwrap_or_else(|| self.faulty())

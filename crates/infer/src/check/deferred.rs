@@ -155,6 +155,10 @@ impl Checker<'_> {
         {
             return false;
         }
+        if builtin == Builtin::Array && !self.has_known_axes(operands.get(1..).unwrap_or_default())
+        {
+            return false;
+        }
         let ty = match maps {
             true => self.map_members(builtin, operands[1], &mut |_| operands[0]),
             false => self.rule(builtin, &operands),

@@ -131,6 +131,6 @@ pub(super) fn is_scalar(node: Node) -> bool {
 }
 
 fn is_data(node: Node) -> bool {
-    matches!(node.con(), Some(Con::Dtype(_) | Con::Tuple | Con::List))
+    matches!(node.con(), Some(Con::Dtype(_) | Con::Tuple | Con::List | Con::Array(_)))
         || node.class().is_some_and(|class| !class.is_free())
 }

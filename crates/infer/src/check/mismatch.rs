@@ -8,7 +8,7 @@ use super::hints::parameters_due;
 use super::phrase::Phrases;
 use super::{Checker, Constraint, Operand};
 use crate::table::{Class, Fault, Head, Mismatch, Ty};
-use crate::types::{Con, Dim, DimSet, Need, Node, Origin, Type};
+use crate::types::{Con, Dim, DimSet, Need, Node, Origin, Type, class};
 
 /// An error about two types, before it has its places.
 struct Telling {
@@ -77,6 +77,9 @@ impl Checker<'_> {
                 .count()
         };
         let has = |is: fn(Con) -> bool| parts.iter().any(|part| part.con().is_some_and(is));
+        let is_in_memory = |part: &Node| {
+            part.class().is_some_and(|own| own.families() == class::IN_MEMORY.families())
+        };
 
         (plain.code, plain.headline) = match parts.map(Node::con) {
             _ if mismatch.fault == Fault::Occurs => {
@@ -98,6 +101,18 @@ impl Checker<'_> {
             }
             [Some(Con::Length(due)), Some(Con::Length(has))] => {
                 ("E0207", format!("lists of different lengths do not go together: {due} and {has}"))
+            }
+            [Some(Con::Array(due)), Some(Con::Array(has))] => {
+                plain.help = Some("an array takes one index for each of its ranges".into());
+                ("E0201", format!("arrays of different ranks do not go together: {due} and {has}"))
+            }
+            _ if has(|con| matches!(con, Con::Array(_))) && parts.iter().any(is_in_memory) => {
+                let side = parts.iter().position(is_in_memory).unwrap_or_default();
+                plain.sources[side].0 = "the parameter or temporary".into();
+                plain.help = Some(
+                    "`array` makes an array of a field, and `element` a field of an array".into(),
+                );
+                ("E0205", "a program's parameter or temporary cannot hold an array".into())
             }
             _ if has(|con| con == Con::Cartesian) => {
                 ("E0201", "a cartesian offset has no neighbours: a connectivity is due here".into())

@@ -35,6 +35,13 @@ impl Phrases {
                 Some("a connectivity")
             }
             Some(Con::Offset) => Some("an offset"),
+            Some(Con::Array(rank)) if is_open(types, core.args[0]) && !shape.is_field() => {
+                let dtype = types.get(core.args[0]).class().map(Class::from);
+                match dtype == Some(Class::Scalar) {
+                    true => return format!("an array of rank {rank}"),
+                    false => None,
+                }
+            }
             Some(con) if is_open(types, core.args[0]) => match con {
                 Con::Tuple => Some("a tuple"),
                 Con::List if is_open(types, core.args[1]) => Some("a list"),

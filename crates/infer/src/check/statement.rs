@@ -21,7 +21,7 @@ impl Checker<'_> {
             let at = Origin::Symbol(symbol);
             self.types.origin = at;
             let ty = self.declared_with(symbol, true).unwrap_or_else(|| self.types.fresh_type());
-            let data = self.types.variable(class::DATA);
+            let data = self.types.variable(class::IN_MEMORY);
             let fits = self.expect_core(Operand { ty, at }, data, Role::Symbol(symbol));
             let ty = if fits { ty } else { self.faulty() };
             self.bind(symbol, ty);
@@ -45,7 +45,11 @@ impl Checker<'_> {
             Some(dims) => self.field(dims, &temporary.element),
             None => self.element(&temporary.element, None).map(|core| Type { core, shape }),
         };
-        Some(field.unwrap_or_else(|why| self.error_here("E0215", why)))
+        let ty = field.unwrap_or_else(|why| self.error_here("E0215", why));
+        let (data, at) = (self.types.variable(class::IN_MEMORY), self.types.origin);
+        let fits = self.is_faulty(ty)
+            || self.expect_core(Operand { ty, at }, data, Role::Symbol(temporary.symbol));
+        fits.then_some(ty)
     }
 
     fn statements(&mut self, statements: &[Statement], writable: &Writable<'_>) {

@@ -140,6 +140,9 @@ impl<'a> Writer<'a, '_> {
             Type::List { element, neighbors } => {
                 (self.ty(element) + self.neighbors(neighbors)).brackets()
             }
+            Type::Array { rank, element } => {
+                self.text(format_args!("Array[{rank}, ")) + self.ty(element) + "]"
+            }
             Type::Column(element) => self.ty(element) + "ᶜ",
             Type::Field { dims, element } => {
                 // A sparse field is spelled as GT4Py spells it.

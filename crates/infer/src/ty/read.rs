@@ -233,6 +233,7 @@ impl<'a> Reader<'a> {
             Head::Con(Con::List) => {
                 Type::List { element: self.core(first).into(), neighbors: self.neighbors(second) }
             }
+            Head::Con(Con::Array(rank)) => Type::Array { rank, element: self.core(first).into() },
             Head::Con(Con::Axis) => Type::Axis(self.dims(first, DimSet::EMPTY)),
             Head::Con(Con::Range) => Type::Range(self.dims(first, DimSet::EMPTY)),
             Head::Con(Con::Domain) => Type::Domain(self.dims(first, DimSet::EMPTY)),

@@ -14,9 +14,12 @@ const TUPLE: u32 = 1 << 24;
 const LIST: u32 = 1 << 25;
 const SIZES: u32 = 1 << 26;
 const OTHER: u32 = 1 << 27;
+const ARRAY: u32 = 1 << 28;
 
-/// What a field can hold: scalars, and tuples and lists of data.
-pub(crate) const DATA: Class = Class::of(DTYPES | TUPLE | LIST);
+/// What a field can hold: scalars, arrays, and tuples and lists of data.
+pub(crate) const DATA: Class = Class::of(DTYPES | TUPLE | LIST | ARRAY);
+/// What a program's parameter or a temporary can hold: data without arrays.
+pub(crate) const IN_MEMORY: Class = Class::of(DTYPES | TUPLE | LIST);
 /// The shapes of a stencil's values.
 pub(crate) const SIZE: Class = Class::of(SIZES);
 /// Marks the dtype of a bare literal, which evaluators need to know.
@@ -36,6 +39,7 @@ pub(super) fn admits(class: Class, con: Con) -> Option<Class> {
         Con::Dtype(dtype) => (bit(dtype), Class::ANY),
         Con::Tuple => (TUPLE, class),
         Con::List => (LIST, class),
+        Con::Array(_) => (ARRAY, Class::ANY),
         Con::Scalar | Con::Column(_) => (SIZES, Class::ANY),
         _ => (OTHER, Class::ANY),
     };
