@@ -107,7 +107,7 @@ impl Generator<'_> {
     }
 
     fn annotation(&mut self, depth: usize) -> Result<Annotation> {
-        let kind = self.bytes.int_in_range(0..=if depth == 0 { 1 } else { 5 })?;
+        let kind = self.bytes.int_in_range(0..=if depth == 0 { 1 } else { 6 })?;
         let inner = |generator: &mut Self| generator.annotation(depth - 1);
         Ok(match kind {
             0 => Annotation::Scalar(*self.bytes.choose(Dtype::ALL)?),
@@ -117,6 +117,7 @@ impl Generator<'_> {
                 Annotation::List(inner(self)?.into(), self.dims()?.and_then(|mut dims| dims.pop()))
             }
             4 => Annotation::Field(self.dims()?, inner(self)?.into()),
+            5 => Annotation::Array(self.bytes.int_in_range(0..=2)?, inner(self)?.into()),
             _ => Annotation::Iterator(self.dims()?, self.dims()?, inner(self)?.into()),
         })
     }

@@ -30,6 +30,13 @@ def test_types_work_with_match():
             pytest.fail(repr(other))
 
 
+def test_arrays_have_a_rank_and_a_dtype():
+    typed = itir.infer("λ(a) → update(a, 0, 1, True)")
+    array = typed.type_of(typed.module.expression).result
+    assert array == types.Array(2, types.Scalar("bool"))
+    assert str(array) == "Array[2, bool]"
+
+
 def test_schemes_and_instances():
     typed = itir.infer("inc = λ(x) → x + 1; {inc(float32(1)), inc(int8(1))}")
     scheme = typed.schemes["inc"]

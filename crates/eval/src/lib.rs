@@ -48,8 +48,8 @@ pub use written::written;
 /// # Errors
 ///
 /// If an argument does not fit the program, or an access is certain to lie outside an array; then
-/// nothing has been written. Or if a fault reaches an output: a `while_` at its limit, or in
-/// checked mode a bad read.
+/// nothing has been written. Or if a fault reaches an output: a `while_` at its limit, an
+/// `update` outside its array, or in checked mode a bad read.
 pub fn run(
     typed: &Typed,
     program: &Program,

@@ -1,5 +1,6 @@
 //! The evaluation of expressions, within one statement.
 
+mod array;
 mod builtin;
 mod field;
 mod iterator;
@@ -9,6 +10,7 @@ mod select;
 mod statement;
 mod survey;
 
+pub(crate) use array::Array;
 pub(crate) use statement::Assignment;
 
 use std::ops::Range;
@@ -64,6 +66,8 @@ pub(crate) struct Machine<'w, 'a> {
     definitions: FxHashMap<SymbolId, Value>,
     /// An array whose reads the survey records even where they lie inside.
     watched: Option<BufferId>,
+    /// Whether the current stencil stands at an index that a probe has left open.
+    probing: bool,
 }
 
 impl<'w, 'a> Machine<'w, 'a> {
@@ -82,6 +86,7 @@ impl<'w, 'a> Machine<'w, 'a> {
             levels: 0..0,
             definitions,
             watched: None,
+            probing: false,
         }
     }
 
@@ -148,6 +153,12 @@ impl<'w, 'a> Machine<'w, 'a> {
             ) => {
                 let module = self.world.typed.module();
                 self.stated_fault(fault, &arguments[0], module.name(operands[0]), module.span(call))
+            }
+            (_, Value::Function(Function::Builtin(Builtin::Element))) => {
+                self.element(&arguments, self.world.typed.module().span(call))
+            }
+            (_, Value::Function(Function::Builtin(Builtin::Update))) => {
+                self.update(&arguments, self.world.typed.module().span(call))
             }
             // These call nothing, so the chain of calls need not grow.
             (_, Value::Function(Function::Builtin(Builtin::Unary(_) | Builtin::Binary(_)))) => {

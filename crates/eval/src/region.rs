@@ -23,6 +23,10 @@ pub(crate) fn is_unknown(index: i64) -> bool {
     (UNKNOWN / 2..UNKNOWN << 16).contains(&index)
 }
 
+/// Stands for every index, while a stencil is probed for whether it varies along a dimension. No
+/// relative shift changes it.
+pub(crate) const ANY: i64 = i64::MIN + 1;
+
 /// An index for each of some dimensions, sorted by dimension.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Position(SmallVec<[(Dim, i64); 2]>);
@@ -32,6 +36,11 @@ impl Position {
     /// anywhere to learn the type of its values.
     pub(crate) fn index(&self, dim: Dim) -> i64 {
         self.0.iter().find(|(own, _)| *own == dim).map_or(0, |&(_, index)| index)
+    }
+
+    /// Whether some index is [`ANY`].
+    pub(crate) fn has_any(&self) -> bool {
+        self.0.iter().any(|&(_, index)| index == ANY)
     }
 
     pub(crate) fn with(mut self, dim: Dim, index: i64) -> Position {
@@ -119,6 +128,17 @@ impl Region {
             Region::Intersection(a, b) => a.contains(position) && b.contains(position),
             Region::Union(a, b) => a.contains(position) || b.contains(position),
             Region::Complement(a) => !a.contains(position),
+        })
+    }
+
+    /// Whether it has a range along a dimension where the index of `position` is [`ANY`].
+    pub(crate) fn bounds_any(&self, position: &Position) -> bool {
+        deep(|| match self {
+            Region::Product(ranges) => ranges.iter().any(|(dim, _)| position.index(*dim) == ANY),
+            Region::Intersection(a, b) | Region::Union(a, b) => {
+                a.bounds_any(position) || b.bounds_any(position)
+            }
+            Region::Complement(a) => a.bounds_any(position),
         })
     }
 

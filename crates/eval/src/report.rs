@@ -73,6 +73,10 @@ impl Reporter<'_, '_> {
                 place = *span;
                 ("E0405", cause.to_string())
             }
+            Some(Event::Store(cause, span)) => {
+                place = *span;
+                ("E0412", cause.to_string())
+            }
             Some(Event::Beyond { axis, level, levels, span }) => {
                 place = *span;
                 let (axis, levels) = (self.0.name(*axis), interval(levels.clone()));

@@ -37,6 +37,8 @@ pub(crate) enum Event {
     Limit(i64, Option<Span>),
     /// The result of a builtin that stands for a fault, with the report and the place of its call.
     Stated(Rc<str>, Option<Span>),
+    /// An `update` outside its array, with the report and the place of its call.
+    Store(Rc<str>, Option<Span>),
     /// A read of a scan's result at a level.
     Level(Shared<Column>, i64),
     /// The same in the run, at a level outside the column's `levels`, with the place of the pass.

@@ -1,12 +1,13 @@
 //! What expressions evaluate to.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
 
 use itir::{Builtin, ExprId, Scalar};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::machine::Array;
 use crate::memory::{BufferId, Table};
 use crate::region::{Dim, Position, Region};
 use crate::scope::{Caller, Scope};
@@ -14,13 +15,14 @@ use crate::shared::Shared;
 use crate::trace::Trace;
 use crate::{Outcome, ill_typed};
 
-/// Numbers, and tuples and lists of them, are *data*. Data is also a field that is the same
+/// Numbers, arrays, and tuples and lists of them, are *data*. Data is also a field that is the same
 /// everywhere, and a tuple of fields is a field of tuples.
 #[derive(Clone)]
 pub(crate) enum Value {
     Number(Number),
     Tuple(Shared<Vec<Value>>),
     List(Shared<List>),
+    Array(Shared<Array>),
     Function(Function),
     Iterator(Shared<Cursor>),
     Field(Shared<Field>),
@@ -138,6 +140,9 @@ pub(crate) struct Application<Where> {
     pub(crate) results: RefCell<FxHashMap<Where, Value>>,
     /// If the stencil is a scan, its columns, by where they stand apart from the level.
     pub(crate) columns: RefCell<FxHashMap<Where, Shared<Column>>>,
+    /// The axes of the arrays in its results, unless it has been seen to vary along them. It is
+    /// `None` before the first result.
+    pub(crate) ignored: RefCell<Option<Vec<Dim>>>,
 }
 
 /// An application of a scan at one horizontal position.
@@ -151,6 +156,8 @@ pub(crate) struct Column {
     pub(crate) stated: Option<Range<i64>>,
     /// In the run: the state after each level, from the lowest.
     pub(crate) states: OnceCell<Vec<Value>>,
+    /// In the survey: whether a probe has found that no level asks for an open index.
+    pub(crate) probed: Cell<bool>,
 }
 
 impl Number {
@@ -254,6 +261,7 @@ impl<Where> Application<Where> {
             caller: caller.clone(),
             results: RefCell::default(),
             columns: RefCell::default(),
+            ignored: RefCell::default(),
         }
     }
 }

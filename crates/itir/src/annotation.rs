@@ -23,6 +23,8 @@ pub enum Annotation {
     /// `It[Vertex, Edge, float64]`: where it stands, where its values are defined, and their type.
     /// Several dimensions go in brackets: `It[[Vertex, K], [Edge, K], float64]`.
     Iterator(Dims, Dims, Box<Annotation>),
+    /// `Array[2, float64]`: its rank and its dtype.
+    Array(u32, Box<Annotation>),
 }
 
 impl Annotation {
@@ -33,6 +35,7 @@ impl Annotation {
             match part {
                 Annotation::Inferred | Annotation::Scalar(_) => {}
                 Annotation::Tuple(members) => parts.extend(members),
+                Annotation::Array(_, element) => parts.push(element),
                 Annotation::List(element, local) => {
                     names.extend(local);
                     parts.push(element);

@@ -20,6 +20,8 @@ def _text(it: types.Type, name: str) -> str:
             return "_"
         case types.List(element, types.Neighbors(local=local)):
             return f"List[{_text(element, name)}{f', `{local}`' if local else ''}]"
+        case types.Array(rank, element):
+            return f"Array[{rank}, {_text(element, name)}]"
         case types.Field(types.Dims(known, open_sets), element):
             # The annotation of a sparse field has the local dimension, and not the list.
             if (

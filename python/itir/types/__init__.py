@@ -5,6 +5,7 @@ notation of docs/types.md.
 """
 
 from itir.types._classes import (
+    Array,
     Axis,
     Call,
     Column,
@@ -40,6 +41,7 @@ from itir.types._classes import (
 )
 
 __all__ = [
+    "Array",
     "Axis",
     "Call",
     "Column",

@@ -96,6 +96,14 @@ class List(Type):
 
 
 @dataclass(frozen=True)
+class Array(Type):
+    """An array of scalars, which takes ``rank`` indices."""
+
+    rank: int
+    element: Type
+
+
+@dataclass(frozen=True)
 class Column(Type):
     """A scan's result, which has one element for each level."""
 

@@ -28,6 +28,8 @@ def read_type(data: Any) -> t.Type:
             return _tuple(it)
         case "list":
             return t.List(read_type(it["element"]), _neighbors(it["neighbors"]))
+        case "array":
+            return t.Array(it["rank"], read_type(it["element"]))
         case "column":
             return t.Column(read_type(it))
         case "field":

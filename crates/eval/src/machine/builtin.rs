@@ -8,9 +8,7 @@ use crate::memory::Table;
 use crate::region::{Dim, Position, Region, hull};
 use crate::scope::{Caller, Link};
 use crate::trace::{Event, Trace};
-use crate::value::{
-    self, Application, Cursor, Element, Field, Function, List, Number, Steps, Value,
-};
+use crate::value::{self, Application, Cursor, Field, Function, List, Number, Steps, Value};
 use crate::{Outcome, arithmetic, ill_typed};
 
 impl Machine<'_, '_> {
@@ -50,11 +48,14 @@ impl Machine<'_, '_> {
                 self.map_list(&Value::Function(Function::Builtin(MakeTuple)), lists, caller)
             }
             (MakeList, _) => {
-                let element = |value| Element { value, present: None };
+                let element = |value| value::Element { value, present: None };
                 Ok(Value::list(arguments.into_iter().map(element).collect()))
             }
             (MakeConstList, [value]) => Ok(Value::List(List::Repeated(value.clone()).into())),
             (ListGet, [index, Value::List(list)]) => self.list_get(index, list),
+            (Array, [iterator, ranges @ ..]) => self.array(iterator, ranges),
+            (Element, _) => self.element(&arguments, None),
+            (Update, _) => self.update(&arguments, None),
             (MakeTuple, _) => Ok(Value::tuple(arguments)),
             (TupleGet, [index, tuple]) => tuple.member(self.number(index)?.index()? as usize),
             (Broadcast, [field, _]) => Ok(field.clone()),

@@ -9,7 +9,7 @@ use itir::{Builtin, Scalar};
 use super::Machine;
 use crate::Outcome;
 use crate::memory::{BufferId, Index};
-use crate::region::Position;
+use crate::region::{ANY, Position};
 use crate::scope::Caller;
 use crate::trace::{Event, Trace};
 use crate::value::{Application, Element, Field, Function, Number, Value};
@@ -34,6 +34,14 @@ impl Machine<'_, '_> {
     }
 
     fn field_at(&mut self, field: &Field, position: &Position) -> Outcome<Value> {
+        self.asks_for_any(|| match field {
+            Field::Array(buffer) => {
+                self.world.memory[*buffer].dims.iter().any(|&dim| position.index(dim) == ANY)
+            }
+            Field::Index(dim) => position.index(*dim) == ANY,
+            Field::Concat(region, ..) => region.bounds_any(position),
+            Field::Member(..) | Field::Stencil(..) => false,
+        })?;
         match field {
             Field::Array(buffer) => Ok(self.array_at(*buffer, position)),
             Field::Index(dim) => {
@@ -50,15 +58,26 @@ impl Machine<'_, '_> {
                 Ok(self.traced(&taken, Trace::Point))
             }
             Field::Stencil(application, stated) => {
-                let axis = self.world.column_axis;
-                let split = || (position.clone().without(axis), position.index(axis));
-                self.result(application, position, stated, split, |_, position| {
-                    let iterator = |field: &Value| Value::iterator(field.clone(), position.clone());
-                    let iterators = application.arguments.iter().map(iterator).collect();
-                    Ok((iterators, application.caller.at(position.clone())))
+                self.once_for_all_elements(application, position, |machine, position| {
+                    machine.stencil_at(application, stated, position)
                 })
             }
         }
+    }
+
+    fn stencil_at(
+        &mut self,
+        application: &Application<Position>,
+        stated: &Option<Range<i64>>,
+        position: &Position,
+    ) -> Outcome<Value> {
+        let axis = self.world.column_axis;
+        let split = || (position.clone().without(axis), position.index(axis));
+        self.result(application, position, stated, split, |_, position| {
+            let iterator = |field: &Value| Value::iterator(field.clone(), position.clone());
+            let iterators = application.arguments.iter().map(iterator).collect();
+            Ok((iterators, application.caller.at(position.clone())))
+        })
     }
 
     /// The result of a stencil at `place`, computed once. A scan is computed once for each column:

@@ -6,7 +6,7 @@ use smallvec::smallvec;
 use super::Machine;
 use super::select::zeros;
 use crate::memory::{BufferId, Table};
-use crate::region::{Position, UNKNOWN, is_unknown};
+use crate::region::{ANY, Position, UNKNOWN, is_unknown};
 use crate::scope::Caller;
 use crate::trace::{Event, Trace};
 use crate::value::{Application, Cursor, Lift, Number, Place, Step, Steps, Validity, Value, Way};
@@ -57,6 +57,9 @@ impl Machine<'_, '_> {
             place.validity.valid = Number::new(valid.value, self.traces.join(valid.trace, trace));
         }
         let (from, to, index) = match way {
+            Way::Along(from, to) if self.probing && place.position.index(from) == ANY => {
+                (from, to, ANY)
+            }
             Way::Along(from, to) => (from, to, place.position.index(from).saturating_add(by)),
             Way::To(dim) => (dim, dim, by),
             Way::Neighbor(_) if !place.validity.valid.is_true() => return,

@@ -1,12 +1,14 @@
 //! `scan` and `while_`. To the survey, a loop reads all that any member of its state does.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 
 use itir::Span;
 
 use super::Machine;
+use super::array::{has_array, with_arrays_of};
 use super::select::zeros;
+use crate::region::ANY;
 use crate::scope::{Caller, Link};
 use crate::shared::Shared;
 use crate::trace::{Event, Trace};
@@ -26,11 +28,39 @@ impl Machine<'_, '_> {
         let forward = self.control(forward)?.is_true();
         let (pass, init, states) = (pass.clone(), init.clone(), OnceCell::new());
         let stated = stated.filter(|levels| levels.start > i64::MIN && levels.end < i64::MAX);
-        Ok(Column { pass, forward, init, iterators, caller, stated, states }.into())
+        let probed = Cell::new(false);
+        Ok(Column { pass, forward, init, iterators, caller, stated, states, probed }.into())
     }
 
-    /// A scan's result at a level.
+    /// A scan's result at a level. Its arrays are those after the last level, wherever it is read.
     pub(super) fn level(&mut self, column: &Shared<Column>, level: i64) -> Outcome<Value> {
+        let foot = column.caller.position.index(self.world.column_axis);
+        self.asks_for_any(|| level == ANY || foot == ANY)?;
+        if self.probing && self.traces.surveying {
+            self.probe_column(column)?;
+        }
+        let state = self.state(column, level)?;
+        if !has_array(&state) {
+            return Ok(state);
+        }
+        let found = self.columns.get(&column.caller.chain).filter(|_| !self.traces.surveying);
+        let last = match column.stated.as_ref().or(found).cloned() {
+            Some(levels) if levels.is_empty() => {
+                let first =
+                    if column.forward { levels.start } else { levels.end.saturating_sub(1) };
+                self.first_state(column, first)?
+            }
+            Some(levels) if found.is_some() => {
+                self.state(column, if column.forward { levels.end - 1 } else { levels.start })?
+            }
+            // No output needs it, or this is the survey, to which any level reads the column.
+            _ => return Ok(state),
+        };
+        with_arrays_of(&state, &last)
+    }
+
+    /// A scan's state after a level.
+    fn state(&mut self, column: &Shared<Column>, level: i64) -> Outcome<Value> {
         let found = self.columns.get(&column.caller.chain).filter(|_| !self.traces.surveying);
         let Some(levels) = found.filter(|levels| levels.contains(&level)).cloned() else {
             let read = match self.traces.surveying {

@@ -3,7 +3,7 @@
 use itir::Scalar;
 use itir::limits::deep;
 
-use super::Machine;
+use super::{Array, Machine};
 use crate::Outcome;
 use crate::trace::Trace;
 use crate::value::{Element, List, Number, Value};
@@ -60,6 +60,11 @@ impl Machine<'_, '_> {
                     Value::tuple(members.collect::<Outcome<_>>()?)
                 }
                 (Value::List(a), Value::List(b)) => self.merge_lists(condition, a, b)?,
+                (Value::Array(a), Value::Array(b)) => {
+                    let mut array = Array::clone(a);
+                    array.whole = self.merge_numbers(condition, a.whole, b.whole);
+                    Value::Array(array.into())
+                }
                 _ if condition.trace == Trace::Scalar => taken.clone(),
                 _ => {
                     let condition = Number::new(true, condition.trace);
@@ -134,7 +139,8 @@ impl Machine<'_, '_> {
         data: &Value,
         mut change: impl FnMut(&mut Self, Trace) -> Trace,
     ) -> Value {
-        map_numbers(data, &mut |number, _| Number { trace: change(self, number.trace), ..number })
+        let mut change = |number: Number, _| Number { trace: change(self, number.trace), ..number };
+        map_numbers(data, Elements::Kept, &mut change)
     }
 
     /// What all the numbers in `data` were computed from.
@@ -151,29 +157,51 @@ impl Machine<'_, '_> {
 /// Zeros in the shape and types of `data`. Every neighbour that could be missing is, by the false
 /// condition `marks`.
 pub(super) fn zeros(data: &Value, mut values: impl FnMut(Trace) -> Trace, marks: Number) -> Value {
-    map_numbers(data, &mut |number, is_mark| match is_mark {
+    map_numbers(data, Elements::Zeroed, &mut |number, is_mark| match is_mark {
         true => Number { from_tables: marks.from_tables && number.from_tables, ..marks },
         false => Number::new(Scalar::zero(number.value.dtype()), values(number.trace)),
     })
 }
 
-/// Changes each number in `data`; `change` also learns whether it is the mark of an element.
-fn map_numbers(data: &Value, change: &mut dyn FnMut(Number, bool) -> Number) -> Value {
+/// What becomes of the elements of an array.
+#[derive(Clone, Copy, PartialEq)]
+enum Elements {
+    Kept,
+    Zeroed,
+}
+
+/// Changes each number in `data`; `change` also learns whether it is the mark of a list's element.
+/// An array counts as one number, whose trace all its elements share.
+fn map_numbers(
+    data: &Value,
+    arrays: Elements,
+    change: &mut dyn FnMut(Number, bool) -> Number,
+) -> Value {
     match data {
         Value::Number(number) => Value::Number(change(*number, false)),
         Value::Tuple(members) => deep(|| {
-            Value::tuple(members.iter().map(|member| map_numbers(member, change)).collect())
+            Value::tuple(members.iter().map(|member| map_numbers(member, arrays, change)).collect())
         }),
         Value::List(list) => deep(|| match &**list {
-            List::Repeated(value) => Value::List(List::Repeated(map_numbers(value, change)).into()),
+            List::Repeated(value) => {
+                Value::List(List::Repeated(map_numbers(value, arrays, change)).into())
+            }
             List::Elements(elements) => {
                 let element = |Element { value, present }: &Element| Element {
-                    value: map_numbers(value, change),
+                    value: map_numbers(value, arrays, change),
                     present: present.map(|mark| change(mark, true)),
                 };
                 Value::list(elements.iter().map(element).collect())
             }
         }),
+        Value::Array(array) => {
+            let mut array = Array::clone(array);
+            array.whole = change(array.whole, false);
+            if arrays == Elements::Zeroed {
+                array.elements.clear();
+            }
+            Value::Array(array.into())
+        }
         _ => data.clone(),
     }
 }

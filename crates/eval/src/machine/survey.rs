@@ -12,7 +12,7 @@ use crate::region::{hull, is_unknown};
 use crate::scope::Chain;
 use crate::shared::Shared;
 use crate::trace::{Event, Trace};
-use crate::value::Column;
+use crate::value::{Column, Value};
 
 /// The most levels in a column.
 const LEVELS: u64 = 1 << 24;
@@ -110,13 +110,29 @@ impl Machine<'_, '_> {
         approach: Approach,
     ) -> Outcome<()> {
         for level in levels {
-            let init = self.first_state(column, level)?;
-            let carry = self.retraced(&init, |_, _| Trace::Point);
-            let state = self.pass(column, carry, level)?;
-            for data in [init, state] {
+            for data in self.survey_level(column, level)? {
                 search.pending.push((self.whole_trace(&data), approach));
             }
         }
+        Ok(())
+    }
+
+    /// The initial state at a level, and the state after that level from any carry.
+    fn survey_level(&mut self, column: &Column, level: i64) -> Outcome<[Value; 2]> {
+        let init = self.first_state(column, level)?;
+        let carry = self.retraced(&init, |_, _| Trace::Point);
+        Ok([init, self.pass(column, carry, level)?])
+    }
+
+    /// Visits a column during a probe, since the backward pass comes too late to fail that. A
+    /// column that is not stated is still unknown, and fails it.
+    pub(super) fn probe_column(&mut self, column: &Column) -> Outcome<()> {
+        let known = column.stated.clone().filter(|all| all.end.abs_diff(all.start) <= LEVELS);
+        self.asks_for_any(|| known.is_none())?;
+        for level in known.filter(|_| !column.probed.get()).unwrap_or_default() {
+            self.survey_level(column, level)?;
+        }
+        column.probed.set(true);
         Ok(())
     }
 }

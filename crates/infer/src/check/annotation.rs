@@ -108,9 +108,11 @@ impl Checker<'_> {
                 let element = deep(|| self.element(element, None))?;
                 return Ok(self.list(element, named.or(local)));
             }
+            Annotation::Array(rank, element) => (self.declared_array(*rank, element)?, local),
             _ => {
                 return Err(
-                    "fields, iterators and lists hold only scalars, tuples and lists".into()
+                    "fields, iterators and lists hold only scalars, tuples, lists and arrays"
+                        .into(),
                 );
             }
         };

@@ -1,6 +1,6 @@
 //! The rules for arrays. Each call's number of operands gives the rank.
 
-use itir::Builtin;
+use itir::{Annotation, Builtin};
 
 use super::errors::Role;
 use super::{Checker, Operand};
@@ -67,8 +67,19 @@ impl Checker<'_> {
         self.pointwise(builtin, operands, &cores, if is_update { array } else { dtype })
     }
 
+    /// The core that `Array[rank, element]` declares.
+    pub(super) fn declared_array(&mut self, rank: u32, element: &Annotation) -> Result<Ty, String> {
+        let dtype = match element {
+            _ if rank == 0 => return Err("the rank of an array is at least 1".into()),
+            Annotation::Inferred => self.scalar(itir::Class::Scalar),
+            Annotation::Scalar(dtype) => self.types.dtype(*dtype),
+            _ => return Err("an array holds only scalars".into()),
+        };
+        Ok(self.types.unary(Con::Array(rank), dtype))
+    }
+
     /// An array of this rank, and the dtype of its elements.
-    pub(super) fn any_array(&mut self, rank: usize) -> (Ty, Ty) {
+    fn any_array(&mut self, rank: usize) -> (Ty, Ty) {
         let dtype = self.scalar(itir::Class::Scalar);
         (self.types.unary(Con::Array(rank as u32), dtype), dtype)
     }

@@ -27,6 +27,7 @@ impl Type {
             Type::List { element, neighbors } => {
                 Annotation::List(inner(element)?, neighbors.local.clone())
             }
+            Type::Array { rank, element } => Annotation::Array(*rank, inner(element)?),
             Type::Column(element) => element.annotation()?,
             Type::Field { dims, element } => {
                 Annotation::Field(dims.closed().map(Vec::from), inner(element)?)

@@ -1,5 +1,6 @@
 //! Tests of type inference, through its public interface.
 
+mod arrays;
 mod equations;
 mod errors;
 mod generated;

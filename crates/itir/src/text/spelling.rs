@@ -48,6 +48,7 @@ impl Display for Annotation {
             Annotation::Tuple(members) => write!(f, "tuple{}", bracketed(members.iter())),
             Annotation::List(element, None) => write!(f, "List[{element}]"),
             Annotation::List(element, Some(local)) => write!(f, "List[{element}, {}]", name(local)),
+            Annotation::Array(rank, element) => write!(f, "Array[{rank}, {element}]"),
             Annotation::Field(over, element) => write!(f, "Field[{}, {element}]", dims(over)),
             Annotation::Iterator(position, over, element) => {
                 write!(f, "It[{}, {}, {element}]", location(position), location(over))

@@ -78,6 +78,8 @@ fn annotation() -> impl Strategy<Value = Annotation> {
             vec(inner.clone(), 0..3).prop_map(Annotation::Tuple),
             (inner.clone(), proptest::option::of(any_name().prop_map_into()))
                 .prop_map(|(element, local)| Annotation::List(element.into(), local)),
+            (any::<u32>(), inner.clone())
+                .prop_map(|(rank, element)| Annotation::Array(rank, element.into())),
             (dims(), inner.clone())
                 .prop_map(|(dims, element)| Annotation::Field(dims, element.into())),
             (dims(), dims(), inner).prop_map(|(at, on, element)| Annotation::Iterator(

@@ -34,6 +34,12 @@ impl Parser<'_> {
                 Annotation::List(element.into(), local)
             }
             "ListType" => return self.python_list(),
+            "Array" => {
+                self.expect(Kind::OpenBracket, "`[`")?;
+                let rank = self.rank()?;
+                self.expect(Kind::Comma, "`,`")?;
+                Annotation::Array(rank, inner(self)?.into())
+            }
             "Field" => {
                 self.expect(Kind::OpenBracket, "`[`")?;
                 Annotation::Field(self.dims()?, inner(self)?.into())
@@ -45,7 +51,7 @@ impl Parser<'_> {
             _ => {
                 let dtypes: Vec<&str> = Dtype::ALL.iter().map(|dtype| dtype.name()).collect();
                 let help = format!(
-                    "the types are {}, `tuple[…]`, `List[…]`, `Field[…]`, `It[…]` and `_`",
+                    "the types are {}, `tuple[…]`, `List[…]`, `Array[…]`, `Field[…]`, `It[…]` and `_`",
                     dtypes.join(", ")
                 );
                 let error = Diagnostic::new("E0103", format!("`{}` is no type", token.name()));
@@ -56,6 +62,13 @@ impl Parser<'_> {
         };
         self.expect(Kind::CloseBracket, "`]`")?;
         Ok(annotation)
+    }
+
+    fn rank(&mut self) -> Parsed<u32> {
+        match self.token.text.parse() {
+            Ok(rank) if self.eat(Kind::Number) => Ok(rank),
+            _ => Err(self.expected("the rank of the array")),
+        }
     }
 
     /// GT4Py prints the type of a temporary of lists as Python's `repr`, of which this is the rest:
