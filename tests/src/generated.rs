@@ -28,7 +28,7 @@ pub fn check_generated(generated: &Generated, variants: &[Variant]) -> Checked<V
         agreement.map_err(|fault| format!("checked interpreter: {fault}"))?;
     }
     let mut remarks = vec![match (plain.code(), checked.code()) {
-        (Some(code @ ("E0403" | "E0404" | "E0406" | "E0410")), _) => {
+        (Some(code @ ("E0403" | "E0404" | "E0406" | "E0410" | "E0412")), _) => {
             format!("fails with {code} in every stage")
         }
         (Some(_), _) => return Err(format!("interpreter: it {}", plain.verdict())),

@@ -18,6 +18,7 @@ pub fn random_machine(seed: u64) -> Machine {
         worth_skipping: [0, 56, u32::MAX][random.usize(..3)],
         worth_predicting: [0, 8, u32::MAX][random.usize(..3)],
         widest_margin: number(random).into(),
+        most_copies: [0, 2, 16][random.usize(..3)],
         largest_loop: number(random) as usize,
         largest_versioned: [0, 700, 700][random.usize(..3)],
         fusion_distance: number(random) as usize,

@@ -28,7 +28,7 @@ impl Outcome {
 
     /// Whether its error is one that only running finds, after which outputs may hold anything.
     pub(crate) fn is_partial(&self) -> bool {
-        matches!(self.code(), Some("E0405" | "E0406" | "E0410"))
+        matches!(self.code(), Some("E0405" | "E0406" | "E0410" | "E0412"))
     }
 
     /// Holds `self` to `reference`. Where a program has two faults of one kind, either may be named.

@@ -36,8 +36,10 @@ impl Printer<'_> {
     pub(crate) fn store(&self, access: &Access, values: &[Expr]) -> String {
         let (base, value) = (self.expr(&access.base), self.exprs(values));
         match (access.form, &access.mask) {
-            (Form::Scalar | Form::Constant, _) => {
-                format!("store_one<{}>({base}, {value})", scalar_type(access.element))
+            (Form::Scalar | Form::Constant, mask) => {
+                let test =
+                    String::from_iter(mask.iter().map(|it| format!("if ({}) ", self.expr(it))));
+                format!("{test}store_one<{}>({base}, {value})", scalar_type(access.element))
             }
             (Form::Contiguous, None) => format!("store_unmasked({base}, {value})"),
             (Form::Contiguous, Some(mask)) => {

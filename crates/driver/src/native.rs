@@ -195,5 +195,7 @@ impl Native {
 }
 
 /// The errors that a kernel can return, each as its number.
-const CODES: [&str; 10] =
-    ["E0400", "E0403", "E0404", "E0405", "E0406", "E0407", "E0408", "E0409", "E0410", "E0411"];
+const CODES: [&str; 11] = [
+    "E0400", "E0403", "E0404", "E0405", "E0406", "E0407", "E0408", "E0409", "E0410", "E0411",
+    "E0412",
+];

@@ -30,6 +30,8 @@ pub struct Machine {
     pub worth_predicting: u32,
     /// The widest margin, on both sides together, that is worth recomputing around each block.
     pub widest_margin: i64,
+    /// A function that reads at an offset is stored if it would be evaluated more often than this.
+    pub most_copies: usize,
     /// A loop is cut at about this many operations, which keeps C++ compilers linear.
     pub largest_loop: usize,
     /// A loop with more operations is bound by arithmetic, and not worth an unmasked version.
@@ -108,6 +110,7 @@ impl Default for Machine {
             worth_skipping: 56,
             worth_predicting: 8,
             widest_margin: 8,
+            most_copies: 16,
             largest_loop: 3000,
             largest_versioned: 700,
             fusion_distance: 8,

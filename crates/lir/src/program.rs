@@ -116,6 +116,8 @@ pub struct Nest {
     pub has_short_rows: bool,
     /// The range of the loop over rows in all blocks together.
     pub all_rows: Option<Expr>,
+    /// Whether it stores in the middle of a step, so that no step can be done again.
+    pub updates_in_place: bool,
     /// Whether it only copies an array to one that lies the other way round.
     pub is_transposed_copy: bool,
 }

@@ -48,6 +48,24 @@ impl Graph {
         comparable.map(|(start, stop)| stop.1.saturating_sub(start.1)).min()
     }
 
+    /// Whether a bound is a short distance from zero, from an end of an argument, or from an end of
+    /// one of these ranges.
+    pub(crate) fn is_near<'r>(
+        &self,
+        bound: NodeId,
+        ranges: impl Iterator<Item = &'r Range>,
+    ) -> bool {
+        let [(base, offset)] = self.terms(bound, BinaryOp::Maximum)[..] else { return false };
+        let is_known = |base: NodeId| {
+            let mut ends = ranges.flat_map(|range| [range.start, range.stop]);
+            matches!(self[base], Node::Cast(_, end) if matches!(self[end], Node::FieldBound(..)))
+                || ends.any(|end| {
+                    self.terms(end, BinaryOp::Maximum).iter().any(|term| term.0 == Some(base))
+                })
+        };
+        offset.unsigned_abs() <= 1 << 10 && base.is_none_or(is_known)
+    }
+
     /// The first few terms of a bound that is a minimum or a maximum, as `op` says, each as a base
     /// and a constant. It also looks into the `int32` arithmetic of the program.
     fn terms(&self, bound: NodeId, op: BinaryOp) -> Vec<(Option<NodeId>, i64)> {

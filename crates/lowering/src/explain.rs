@@ -135,7 +135,7 @@ fn pass(loops: &Loops, kernel: &Kernel) -> PassSummary {
     let (mut read, mut written) = (IndexSet::new(), IndexSet::new());
     for nest in &kernel.nests {
         read.extend(nest.loads().filter_map(stream).filter(|stream| !written.contains(stream)));
-        written.extend(nest.stores.iter().filter_map(|(element, _)| stream(element)));
+        written.extend(nest.writes().filter_map(stream));
     }
     PassSummary {
         block: kernel
@@ -168,7 +168,7 @@ fn summary(loops: &Loops, nest: &Nest) -> LoopSummary {
             .collect(),
         scan: nest.scan.is_some(),
         reads: names(nest.loads().map(|element| element.array).collect()),
-        writes: names(nest.stores.iter().map(|(element, _)| element.array).collect()),
+        writes: names(nest.writes().map(|element| element.array).collect()),
         loads: inner().filter(|op| matches!(op, Op::Load(_))).count(),
         operations: inner()
             .filter(|op| {

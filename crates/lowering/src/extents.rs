@@ -14,7 +14,7 @@ pub(crate) use region::{Demand, hull};
 pub use region::{Extent, Hop, Region, Route};
 
 use crate::graph::{DimId, DimSet, End, FieldId, LoopKind, Node, NodeId, TableId, distances};
-use crate::live::Live;
+use crate::live::{Live, roots};
 use crate::program::{Field, Home, Inlined, Range, Statement, Store};
 use crate::rewrite::Rewrite;
 
@@ -74,7 +74,7 @@ impl Inlined {
     /// scan partial, so a statement with neither is skipped.
     pub(crate) fn partial_scans(&mut self) -> PartialScans {
         let mut partial = PartialScans::default();
-        if self.graph.scan_axes().is_empty() {
+        if (self.graph.scan_axes() | self.graph.array_axes()).is_empty() {
             return partial;
         }
         for stores in self.assignments().into_iter().map(<[Store]>::to_vec).collect::<Vec<_>>() {
@@ -93,11 +93,28 @@ impl Inlined {
         partial
     }
 
-    /// The dimensions that no block divides: the vertical ones, and any that a scan runs along.
+    /// The dimensions that no block divides: the vertical ones, any that a scan runs along, and the
+    /// axes of the arrays in the state of loops.
     pub(crate) fn column_dims(&self) -> DimSet {
         let all = (0..self.dimensions.len()).map(DimId::new);
         all.filter(|&dim| self[dim].kind == DimensionKind::Vertical).collect::<DimSet>()
             | self.graph.scan_axes()
+            | self.graph.array_axes()
+    }
+
+    /// The dimensions along which each store writes at most one index, with a value that does not
+    /// vary along it. That index is part of the store's address, so stores to several components of
+    /// a vector share one loop nest.
+    pub(crate) fn components(&self) -> DimSet {
+        let (mut single, mut looped) = (DimSet::EMPTY, DimSet::EMPTY);
+        for store in self.stores() {
+            roots(store).for_each(|root| looped |= self.graph.facts(root).dims);
+            for &range in &store.domain {
+                let is_single = self.graph.width(range).is_some_and(|width| width <= 1);
+                *if is_single { &mut single } else { &mut looped } |= DimSet::of(range.dim);
+            }
+        }
+        single - looped
     }
 
     /// All points of an argument.

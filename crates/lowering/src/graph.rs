@@ -3,6 +3,7 @@
 //! Every node is a function from positions to one scalar of a concrete type. Equal nodes are one
 //! node, operands have lower ids than their users, and no node knows the guards it is used under.
 
+mod arrays;
 mod dims;
 mod fold;
 mod inspect;
@@ -16,6 +17,7 @@ use itir::{BinaryOp, Dtype, Name, Scalar, Span, UnaryOp, index_type};
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
+pub use arrays::{ArrayOp, StateArray};
 pub use dims::{DimId, DimSet};
 pub(crate) use inspect::StepLimit;
 
@@ -30,6 +32,8 @@ index_type! {
     pub struct LoopId;
     /// The counter of a `for` statement.
     pub struct CounterId;
+    /// An array in the state of a loop.
+    pub struct StateArrayId;
 }
 
 /// A scalar function of the position.
@@ -77,6 +81,10 @@ pub enum Node {
     State(LoopId, u32),
     /// A member of a scan's state after the position's level, or of a `while_`'s last state.
     Result(LoopId, u32),
+    /// An operation on an array in the state of a loop.
+    Array(ArrayOp, StateArrayId, SmallVec<[NodeId; 4]>),
+    /// An `int32` zero with the fault at this site, which is that of a store outside its array.
+    BadStore(usize),
 }
 
 /// Either end of a half-open range.
@@ -140,6 +148,16 @@ pub enum LoopKind {
     While { condition: NodeId },
 }
 
+impl Loop {
+    /// The dimension that it runs along, if it is a scan.
+    pub(crate) fn axis(&self) -> Option<DimId> {
+        match self.kind {
+            LoopKind::Scan { axis, .. } => Some(axis),
+            LoopKind::While { .. } => None,
+        }
+    }
+}
+
 /// What is known of a node when it is made.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Facts {
@@ -150,6 +168,8 @@ pub struct Facts {
     pub scalar: bool,
     /// The loops whose state it depends on from inside, sorted.
     pub open: SmallVec<[LoopId; 2]>,
+    /// The array of which it is a version.
+    pub array: Option<StateArrayId>,
 }
 
 /// Where a node came from, for reports, comments and the choice of temporaries by name.
@@ -169,6 +189,7 @@ pub struct Graph {
     origins: Vec<Origin>,
     loops: Vec<Option<Loop>>,
     tables: Vec<Table>,
+    arrays: Vec<StateArray>,
 }
 
 impl Graph {
@@ -224,11 +245,7 @@ impl Graph {
 
     /// The dimensions that scans run along.
     pub(crate) fn scan_axes(&self) -> DimSet {
-        let axis = |body: &Loop| match body.kind {
-            LoopKind::Scan { axis, .. } => Some(axis),
-            LoopKind::While { .. } => None,
-        };
-        self.loops.iter().flatten().filter_map(axis).collect()
+        self.loops.iter().flatten().filter_map(Loop::axis).collect()
     }
 
     /// Starts a loop, so that its body can refer to [`Graph::state`].
@@ -237,27 +254,26 @@ impl Graph {
         LoopId::new(self.loops.len() - 1)
     }
 
-    pub(crate) fn state(&mut self, id: LoopId, member: u32, dtype: Dtype) -> NodeId {
-        let facts = Facts { dtype, dims: DimSet::EMPTY, scalar: false, open: [id][..].into() };
+    /// A member of a loop's state, with the type of `like`.
+    pub(crate) fn state(&mut self, id: LoopId, member: u32, like: NodeId) -> NodeId {
+        let (dims, open) = (DimSet::EMPTY, [id][..].into());
+        let facts = Facts { dims, scalar: false, open, ..*self.facts(like) };
         self.insert(Node::State(id, member), facts)
     }
 
     /// Ends a loop, and returns the members of its result.
     pub(crate) fn close_loop(&mut self, id: LoopId, body: Loop) -> Vec<NodeId> {
-        let dtypes: Vec<Dtype> = body.init.iter().map(|&init| self.dtype(init)).collect();
-        let axis = match body.kind {
-            LoopKind::Scan { axis, .. } => DimSet::of(axis),
-            LoopKind::While { .. } => DimSet::EMPTY,
-        };
+        let (init, axis) = (body.init.clone(), body.axis());
         self.loops[id.index()] = Some(body);
         let mut facts = self.joined(Dtype::Bool, &self.operands_of(&Node::Result(id, 0)));
         facts.open.retain(|open| *open != id);
-        facts.dims |= axis;
+        facts.dims |= axis.into_iter().collect();
         facts.scalar = false;
-        let result = |(member, dtype)| {
-            self.insert(Node::Result(id, member), Facts { dtype, ..facts.clone() })
+        let result = |(member, init)| {
+            let Facts { dtype, array, .. } = *self.facts(init);
+            self.insert(Node::Result(id, member), Facts { dtype, array, ..facts.clone() })
         };
-        (0..).zip(dtypes).map(result).collect()
+        (0..).zip(init).map(result).collect()
     }
 
     /// A member of a closed loop's result.
@@ -269,7 +285,7 @@ impl Graph {
     /// A node without operands, or one whose position-dependence is its own.
     fn leaf(&mut self, node: Node, dtype: Dtype, dims: Option<DimSet>) -> NodeId {
         let (scalar, dims) = (dims.is_none(), dims.unwrap_or_default());
-        self.insert(node, Facts { dtype, dims, scalar, open: SmallVec::new() })
+        self.insert(node, Facts { dtype, dims, scalar, open: SmallVec::new(), array: None })
     }
 
     /// A node that reads its operands at its own position.
@@ -279,7 +295,8 @@ impl Graph {
     }
 
     fn joined(&self, dtype: Dtype, operands: &[NodeId]) -> Facts {
-        let mut facts = Facts { dtype, dims: DimSet::EMPTY, scalar: true, open: SmallVec::new() };
+        let (dims, open) = (DimSet::EMPTY, SmallVec::new());
+        let mut facts = Facts { dtype, dims, scalar: true, open, array: None };
         for operand in operands.iter().map(|&operand| self.facts(operand)) {
             facts.dims |= operand.dims;
             facts.scalar &= operand.scalar;
@@ -307,6 +324,7 @@ impl Graph {
                 [condition, a, b][..].into()
             }
             Node::At(of, ref path) => [of].into_iter().chain(distances(path)).collect(),
+            Node::Array(_, _, ref operands) => operands.clone(),
             Node::Result(id, _) => {
                 let Loop { kind, init, next } = &self[id];
                 let control = match *kind {
@@ -346,8 +364,8 @@ pub(crate) fn with_distances(path: &[Step], distances: &[NodeId]) -> Path {
 
 impl Hash for Graph {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        let Graph { nodes, facts, origins, loops, tables } = self;
-        (nodes.as_slice(), facts, origins, loops, tables).hash(state);
+        let Graph { nodes, facts, origins, loops, tables, arrays } = self;
+        (nodes.as_slice(), facts, origins, loops, tables, arrays).hash(state);
     }
 }
 

@@ -7,6 +7,7 @@
 //! Every node is a function of one implicit position, the *ambient position*. A field and the value
 //! of a stencil are therefore the same thing, and `as_fieldop` is a plain call.
 
+mod arrays;
 mod builtins;
 mod domains;
 mod evaluate;
@@ -26,6 +27,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::Inlined;
 use crate::graph::{DimId, DimSet, Graph, LoopId, NodeId, TableId};
+use crate::in_place::Order;
+use crate::live::Live;
 use crate::program::{Dimension, FaultSite, Field};
 use evaluate::Generics;
 use symbols::Symbols;
@@ -66,6 +69,11 @@ fn run(typed: &Typed, program: &Program, checked: bool) -> Outcome<Inlined> {
         sources: typed.module().sources().to_vec(),
     };
     faults::track(&mut inlined, &whiles, checked);
+    if !inlined.graph.array_axes().is_empty() {
+        for stores in inlined.assignments() {
+            Order::of(&inlined.graph, &Live::of(&inlined.graph, stores))?;
+        }
+    }
     Ok(inlined)
 }
 

@@ -132,7 +132,8 @@ impl Layout {
         if target == Target::Cuda {
             dims.sort_by_key(|&dim| columns.contains(dim));
         }
-        LoopOrder { dims, columns, transposed: Vec::new() }
+        let components = program.components() - columns;
+        LoopOrder { dims, columns, components, transposed: Vec::new() }
     }
 
     /// Makes levels the lanes of a program that would otherwise spend its time gathering
@@ -174,6 +175,8 @@ pub(crate) struct LoopOrder {
     dims: Vec<DimId>,
     /// See [`Inlined::column_dims`].
     pub(crate) columns: DimSet,
+    /// See [`Inlined::components`].
+    pub(crate) components: DimSet,
     /// The arguments that loops see through transposed copies, sorted.
     transposed: Vec<FieldId>,
 }

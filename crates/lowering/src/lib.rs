@@ -23,6 +23,7 @@ mod explain;
 mod extents;
 #[doc(hidden)]
 pub mod graph;
+mod in_place;
 mod inline;
 mod layout;
 mod live;

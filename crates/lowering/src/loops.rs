@@ -124,6 +124,8 @@ pub struct Nest {
     pub carries: Vec<ValueId>,
     /// They happen after all instructions.
     pub stores: Vec<(Element, ValueId)>,
+    /// The last versions of the arrays that it updates.
+    pub versions: Vec<ValueId>,
     /// A site and its details for each store that a fault can reach.
     pub faults: Vec<(ValueId, Vec<ValueId>)>,
 }
@@ -148,6 +150,9 @@ pub enum Op {
     Index(DimId),
     /// Outside its array, a field gives 0 and a table -1.
     Load(Element),
+    /// Stores a value at once, unless that is outside the array, and is the next version of the
+    /// array. It comes after the listed values, which read the version before.
+    Update(Element, ValueId, Vec<ValueId>),
     Unary(UnaryOp, ValueId),
     Binary(BinaryOp, ValueId, ValueId),
     Cast(ValueId),
@@ -182,8 +187,10 @@ pub struct Element {
     pub index: SmallVec<[Coordinate; 3]>,
     /// For a load, what is known about each of those.
     pub bounds: SmallVec<[Bounds; 3]>,
-    /// For a store in a scan on a CPU: a condition that is the same in all lanes.
+    /// The condition of an update, or of a store in a scan on a CPU.
     pub condition: Option<ValueId>,
+    /// The version that is read or overwritten, if the array is in the state of a loop.
+    pub version: Option<ValueId>,
 }
 
 /// Whether an index of an [`Element`] lies inside its array.
@@ -213,6 +220,8 @@ pub struct While {
     pub init: Vec<ValueId>,
     pub condition: ValueId,
     pub next: Vec<ValueId>,
+    /// The values that it comes after, because they read arrays that it updates.
+    pub readers: Vec<ValueId>,
     /// On a CPU: a limit that all lanes share and the condition leaves out, with the member that
     /// counts steps. That member keeps its first value in the lanes that stay within the limit.
     pub limit: Option<(ValueId, usize)>,
@@ -312,20 +321,33 @@ impl Nest {
         })
     }
 
-    /// The elements that it loads, then those that it stores.
+    /// The elements that it updates in the middle of a step.
+    pub fn updates(&self) -> impl Iterator<Item = &Element> {
+        self.computed().filter_map(|value| match &self[value].op {
+            Op::Update(element, ..) => Some(element),
+            _ => None,
+        })
+    }
+
+    /// The elements that it updates or stores.
+    pub fn writes(&self) -> impl Iterator<Item = &Element> {
+        self.updates().chain(self.stores.iter().map(|(element, _)| element))
+    }
+
+    /// The elements that it loads, then those that it writes.
     pub fn elements(&self) -> impl Iterator<Item = &Element> {
-        self.loads().chain(self.stores.iter().map(|(element, _)| element))
+        self.loads().chain(self.writes())
     }
 }
 
 impl Element {
-    /// The values that its index is computed from, and its condition.
+    /// The values that its index is computed from, its condition and its version.
     pub fn operands(&self) -> impl Iterator<Item = ValueId> {
         let computed = self.index.iter().filter_map(|coordinate| match coordinate.base {
             Base::Computed(value) => Some(value),
             _ => None,
         });
-        computed.chain(self.condition)
+        computed.chain(self.condition).chain(self.version)
     }
 }
 
@@ -353,6 +375,9 @@ impl Op {
     pub fn operands(&self) -> SmallVec<[ValueId; 3]> {
         match *self {
             Op::Load(ref element) => element.operands().collect(),
+            Op::Update(ref element, value, ref readers) => {
+                element.operands().chain([value]).chain(readers.iter().copied()).collect()
+            }
             Op::Unary(_, a) | Op::Cast(a) | Op::Uncertain(a) => [a][..].into(),
             Op::Binary(_, a, b) => [a, b][..].into(),
             Op::Select(_, condition, a, b) => [condition, a, b].into(),

@@ -196,6 +196,11 @@ impl FaultSite {
     pub(crate) fn step_limit(span: Option<Span>) -> Self {
         FaultSite::new("E0406", vec!["a while loop reached its limit".into()], span)
     }
+
+    /// The fault of an `update` outside its array.
+    pub(crate) fn bad_store(span: Option<Span>) -> Self {
+        FaultSite::new("E0412", vec!["a store lies outside its array".into()], span)
+    }
 }
 
 impl Field {

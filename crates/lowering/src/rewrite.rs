@@ -12,11 +12,9 @@ use crate::program::{Inlined, Range, Statement, Store};
 pub(crate) fn without_padding(mut program: Inlined) -> Inlined {
     let graph = &program.graph;
     let mut nodes = (0..graph.size()).map(NodeId::new);
-    let is_unstated = |node| match graph[node] {
-        Node::Result(id, _) => matches!(graph[id].kind, LoopKind::Scan { column: None, .. }),
-        _ => false,
-    };
-    if nodes.clone().any(is_unstated) || nodes.all(|node| graph.padded_scan(node).is_none()) {
+    if nodes.clone().any(|node| graph.is_unstated_scan(node))
+        || nodes.all(|node| graph.padded_scan(node).is_none())
+    {
         return program;
     }
     let columns = FxHashMap::default();
@@ -86,7 +84,7 @@ impl<'a> Rewrite<'a> {
             return member;
         }
         if let Node::State(id, member) = graph[node] {
-            return graph.state(self.loops[&id].0, member, graph.dtype(node));
+            return graph.state(self.loops[&id].0, member, node);
         }
         let operands: Vec<NodeId> =
             graph.operands(node).into_iter().map(|a| self.node(graph, a)).collect();

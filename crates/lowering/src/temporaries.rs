@@ -6,6 +6,7 @@
 
 mod choose;
 pub(crate) mod cost;
+mod donate;
 mod extract;
 mod hazards;
 mod stage;
@@ -19,11 +20,14 @@ use itir_lir::Machine;
 
 pub use cost::Reason;
 pub use extract::extract_temporaries;
-pub(crate) use stage::{Assignment, Cluster, Inferred, Plan, Reach, Stage, Step, Temporary, Write};
+pub(crate) use stage::{
+    Assignment, Cluster, Inferred, Plan, Reach, Stage, Step, Temporary, Write, WriteKind,
+};
 pub use stage::{Margins, Storage};
 
 use crate::extents::Demands;
 use crate::graph::{DimSet, FieldId, Origin};
+use crate::in_place::Order;
 use crate::layout::{Layout, LoopOrder};
 use crate::live::Live;
 use crate::program::{Axis, Field, Home, Inlined, Statement, Store};
@@ -116,10 +120,12 @@ impl Planner<'_> {
     fn assignment(&mut self, stores: &[Store]) -> Result<Step, Diagnostic> {
         let live = Live::of(&self.program.graph, stores);
         let demands = Demands::of(&mut self.program, stores, &live);
-        let choose::Choice { stages, stored, evaluated } =
+        let order = Order::of(&self.program.graph, &live)?;
+        let choose::Choice { stages, stored, arrays, evaluated } =
             choose::stages(self, stores, &live, &demands)?;
         let clusters = hazards::clusters(self, stages);
-        Ok(Step::Assign(Assignment { clusters, stored, evaluated, live, demands }.into()))
+        let assignment = Assignment { clusters, stored, arrays, evaluated, live, demands, order };
+        Ok(Step::Assign(assignment.into()))
     }
 
     fn horizontal(&self, dims: DimSet) -> DimSet {

@@ -2,14 +2,12 @@
 
 mod stencils;
 
-use std::ops::Range;
-
 use itir::build::{self, ModuleBuilder, ProgramBuilder, Stmt, Term, Var};
 use itir::{Annotation, BinaryOp, Builtin, Diagnostic, Dtype, Module, Name};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::stencils::Stencils;
-use super::fields::{Field, FieldId, Fields, Limit, Memory, Version};
+use super::fields::{Dimension, Field, FieldId, Fields, Limit, Memory, Side, Version};
 use super::program::{Program, Ranges, Statement, Store};
 use super::{Argument, Axis, Bound, Library, Routine};
 
@@ -60,8 +58,11 @@ pub(super) fn emit(
     module.finish()
 }
 
-fn data_dimension(index: usize) -> Name {
-    format!("D{index}").into()
+fn dimension_name(dimension: Dimension) -> Name {
+    match dimension {
+        Dimension::K => Axis::K.name().into(),
+        Dimension::Data(index) => format!("D{index}").into(),
+    }
 }
 
 fn annotation(argument: &Argument) -> Annotation {
@@ -70,7 +71,7 @@ fn annotation(argument: &Argument) -> Annotation {
     let dimensions = axes
         .iter()
         .map(|axis| axis.name().into())
-        .chain((0..argument.shape.len()).map(data_dimension));
+        .chain((0..argument.shape.len()).map(Dimension::Data).map(dimension_name));
     Annotation::Field(Some(dimensions.collect()), Box::new(element))
 }
 
@@ -146,17 +147,18 @@ impl Emitter<'_> {
         }
     }
 
-    fn domain(&self, ranges: &Ranges, elements: &[Range<u32>]) -> Term {
+    fn domain(&self, ranges: &Ranges, elements: &[Side]) -> Term {
         let axes = ranges.iter().map(|&(axis, start, stop)| {
             build::range(axis.name(), self.scalar(start), self.scalar(stop))
         });
-        let data = elements.iter().enumerate().map(|(dimension, indices)| {
-            build::range(&data_dimension(dimension), indices.start as i32, indices.end as i32)
+        let data = elements.iter().map(|&(dimension, start, stop)| {
+            build::range(&dimension_name(dimension), self.scalar(start), self.scalar(stop))
         });
         build::domain(axes.chain(data))
     }
 
-    /// An `int32` that follows from the sizes, the arrays' ranges and the current plane.
+    /// A value that follows from scalar arguments, the sizes, the arrays' ranges and the current
+    /// plane.
     fn scalar(&self, field: FieldId) -> Term {
         match self.fields[field] {
             Field::Const(value) => value.into(),
@@ -168,6 +170,12 @@ impl Emitter<'_> {
                     .get(end.into())
             }
             Field::Binary(op, a, b) => build::call(op, [self.scalar(a), self.scalar(b)]),
+            Field::Memory(memory) => self.memory(memory).1.clone(),
+            Field::Unary(op, a) => build::call(op, [self.scalar(a)]),
+            Field::Cast(dtype, a) => build::cast(self.scalar(a), dtype),
+            Field::Select(condition, a, b) => {
+                build::if_(self.scalar(condition), self.scalar(a), self.scalar(b))
+            }
             ref other => unreachable!("{other:?} is no bound of a range"),
         }
     }

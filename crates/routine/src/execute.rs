@@ -3,9 +3,10 @@
 //! An assignment only changes which field its variable stands for, so most [`arguments`] are stored
 //! only by one last statement. A sweep becomes scans over [`columns`] if it can, and otherwise a
 //! loop over [`planes`]. A `while` becomes a [`pointwise`] pure loop if it can, and otherwise runs
-//! in [`lockstep`].
+//! in [`lockstep`]. Scans and pure loops keep what they assign at computed indices in [`arrays`].
 
 mod arguments;
+mod arrays;
 mod boxes;
 mod columns;
 mod formulas;
@@ -19,6 +20,7 @@ use itir::{Diagnostic, Scalar};
 use rustc_hash::FxHashMap;
 
 use self::arguments::Arguments;
+use self::arrays::Array;
 use self::boxes::levels;
 use self::columns::Columns;
 use self::planes::Planes;
@@ -33,6 +35,7 @@ pub(super) fn execute(flat: &Flat) -> Result<Program, Diagnostic> {
         fields: Fields::default(),
         values: Vec::new(),
         arguments: Arguments::new(flat),
+        arrays: FxHashMap::default(),
         before_loop: FxHashMap::default(),
         loops: Vec::new(),
         mode: Mode::Parallel,
@@ -54,6 +57,8 @@ struct Executor<'a> {
     /// What each variable holds.
     values: Vec<FieldId>,
     arguments: Arguments,
+    /// The variables whose values are arrays in the state of an open loop.
+    arrays: FxHashMap<VariableId, Array>,
     /// The value that each variable of the open `while` loops had before them. A read at an offset
     /// sees this value.
     before_loop: FxHashMap<VariableId, FieldId>,
@@ -95,11 +100,21 @@ impl Executor<'_> {
             match step {
                 Step::Assign(assign) => {
                     let tests = self.tests(&assign.guards, assign.target.variable);
-                    let known = [self.level_test(assign.target.variable), tests.clone()].concat();
+                    let assumed = self.tests(&assign.assumptions, assign.target.variable);
+                    let known =
+                        [self.level_test(assign.target.variable), tests.clone(), assumed].concat();
                     let value = self.evaluate(assign.value, &known);
-                    self.set(assign, tests, value);
+                    if self.arrays.contains_key(&assign.target.variable) {
+                        self.update_array(assign, &tests, value);
+                    } else {
+                        let value = self.with_element(assign, &known, value);
+                        self.set(assign, tests, value);
+                    }
                 }
-                Step::While(repeat) if lockstep::is_needed(self.flat, repeat) => {
+                Step::While(repeat)
+                    if !matches!(self.mode, Mode::Columns(_))
+                        && lockstep::is_needed(self.flat, repeat) =>
+                {
                     self.in_lockstep(step, repeat)?
                 }
                 Step::While(repeat) => self.while_(repeat)?,
@@ -125,6 +140,7 @@ impl Executor<'_> {
         let (before, in_place) = (self.values.clone(), self.swept_in_place(sweep));
         if !in_place.is_empty() || !self.by_columns(sweep, column)? {
             (self.values, self.mode) = (before, Mode::Parallel);
+            self.arrays.clear();
             self.by_planes(sweep, column, in_place)?;
         }
         self.mode = Mode::Parallel;

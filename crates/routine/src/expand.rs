@@ -186,6 +186,7 @@ impl<'a> Expander<'a> {
         let flat = Flat {
             arguments: Vec::new(),
             variables: Vec::new(),
+            shapes: FxHashMap::default(),
             formulas: IndexSet::default(),
             steps: Vec::new(),
             conventions: entry.conventions,

@@ -2,6 +2,7 @@
 //!
 //! The nodes are hash-consed, and operands have lower ids than their users.
 
+mod arrays;
 mod integers;
 mod powers;
 mod regions;
@@ -48,6 +49,14 @@ pub(super) enum Field {
     /// A field read at absolute indices along `K` or data dimensions. If there is an index along
     /// `K`, the extent bounds it.
     Jump(FieldId, Vec<(Dimension, FieldId)>, Box<Extent>),
+    /// The `int32` index along a data dimension.
+    DataIndex(usize),
+    /// The array of a field's values on some ranges. If one is along `K`, the extent bounds it.
+    Array(FieldId, Vec<Side>, Box<Extent>),
+    /// An array's element at some indices.
+    Element(FieldId, Vec<FieldId>),
+    /// An array, a condition, and the value that is stored at some indices where that holds.
+    Update([FieldId; 3], Vec<FieldId>),
     /// A member of a loop's state before the current step.
     State(LoopId, usize),
     /// A member of a scan's state after the position's level, or of a `while`'s last state.
@@ -83,6 +92,9 @@ pub(super) enum Dimension {
     K,
     Data(usize),
 }
+
+/// A dimension of an array, with its first index and the one after its last.
+pub(super) type Side = (Dimension, FieldId, FieldId);
 
 pub(super) struct Loop {
     pub(super) kind: LoopKind,
@@ -426,6 +438,11 @@ fn operands(field: &Field) -> Vec<FieldId> {
         Field::Jump(of, ref indices, _) => {
             indices.iter().map(|index| index.1).chain([of]).collect()
         }
+        Field::Array(of, ref sides, _) => {
+            sides.iter().flat_map(|side| [side.1, side.2]).chain([of]).collect()
+        }
+        Field::Element(array, ref indices) => [&[array], &indices[..]].concat(),
+        Field::Update(ref first, ref indices) => [first, &indices[..]].concat(),
         _ => Vec::new(),
     }
 }

@@ -7,7 +7,7 @@ use std::ops::Index;
 use indexmap::IndexSet;
 use itir::limits::deep;
 use itir::{BinaryOp, Builtin, Dtype, Name, Scalar, Span, UnaryOp, index_type};
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::aliases::Aliases;
 use super::extent::Extent;
@@ -24,6 +24,8 @@ index_type! {
 pub(super) struct Flat {
     pub(super) arguments: Vec<Argument>,
     pub(super) variables: Vec<Variable>,
+    /// The lengths of the data dimensions, for the variables that have some.
+    pub(super) shapes: FxHashMap<VariableId, Vec<u32>>,
     pub(super) formulas: IndexSet<Formula, FxBuildHasher>,
     pub(super) steps: Vec<Step>,
     pub(super) conventions: Conventions,
@@ -34,6 +36,7 @@ pub(super) struct Flat {
     pub(super) checked: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct Variable {
     /// It is `None` for a variable that the expansion has introduced.
     pub(super) name: Option<Name>,
@@ -46,7 +49,8 @@ pub(super) struct Variable {
     pub(super) span: Option<Span>,
 }
 
-/// The argument in which a variable is stored, and the indices into its data dimensions.
+/// The argument in which a variable is stored. A variable for one [component](crate::components)
+/// also has its indices.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Home {
     pub(super) argument: usize,
@@ -100,7 +104,7 @@ pub(super) struct Read {
     pub(super) offset: [i32; 3],
     /// The variable K offset: an `int64` that is added to the constant one at run time.
     pub(super) variable_k: Option<FormulaId>,
-    /// Indices into the data dimensions of an argument that is never assigned.
+    /// An `int64` for each data dimension.
     pub(super) element: Vec<FormulaId>,
 }
 
@@ -126,6 +130,8 @@ pub(super) struct Assign {
     pub(super) target: Read,
     /// Outermost first.
     pub(super) guards: Vec<Guard>,
+    /// Its value is used only where these hold, so reads may be simplified by them.
+    pub(super) assumptions: Vec<Guard>,
     pub(super) value: FormulaId,
     /// The columns where it has to run, or `None` if nothing reads it. Extent inference fills it
     /// in.
@@ -134,10 +140,11 @@ pub(super) struct Assign {
 }
 
 impl Assign {
-    /// The formulas that it evaluates: its guards, its target's offset and its value.
+    /// The formulas that it evaluates: its guards, its target's offset and indices, and its value.
     pub(super) fn formulas(&self) -> impl Iterator<Item = FormulaId> {
         let guards = self.guards.iter().map(|guard| guard.condition);
-        guards.chain(self.target.variable_k).chain([self.value])
+        let place = self.target.element.iter().copied().chain(self.target.variable_k);
+        guards.chain(place).chain([self.value])
     }
 }
 
@@ -194,6 +201,38 @@ pub(super) fn assignments<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Vec<
     steps.into_iter().flat_map(inner).collect()
 }
 
+/// Lets `change` replace each formula that these steps and their loops evaluate, and `visit` change
+/// each assignment after that.
+pub(super) fn rewrite(
+    steps: &mut [Step],
+    change: &impl Fn(FormulaId) -> FormulaId,
+    visit: &mut impl FnMut(&mut Assign),
+) {
+    let guard = |guard: &mut Guard| guard.condition = change(guard.condition);
+    for step in steps {
+        match step {
+            Step::Assign(assign) => {
+                assign.guards.iter_mut().chain(&mut assign.assumptions).for_each(guard);
+                let Assign { target: Read { variable_k, element, .. }, value, .. } = assign;
+                element
+                    .iter_mut()
+                    .chain(variable_k)
+                    .chain([value])
+                    .for_each(|it| *it = change(*it));
+                visit(assign);
+            }
+            Step::While(repeat) => {
+                repeat.guards.iter_mut().for_each(guard);
+                repeat.condition = change(repeat.condition);
+                rewrite(&mut repeat.body, change, visit);
+            }
+            Step::Sweep(sweep) => {
+                sweep.sections.iter_mut().for_each(|(_, steps)| rewrite(steps, change, visit));
+            }
+        }
+    }
+}
+
 /// The formulas that these steps and their loops evaluate.
 pub(super) fn formulas<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Vec<FormulaId> {
     let inner = |step: &'a Step| match step {
@@ -212,6 +251,11 @@ impl Flat {
     /// The argument that holds a variable.
     pub(super) fn argument(&self, variable: VariableId) -> Option<usize> {
         self[variable].home.as_ref().map(|home| home.argument)
+    }
+
+    /// The lengths of a variable's data dimensions.
+    pub(super) fn shape(&self, variable: VariableId) -> &[u32] {
+        self.shapes.get(&variable).map_or(&[], Vec::as_slice)
     }
 
     /// Whether an assignment to one variable may change another.

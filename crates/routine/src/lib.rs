@@ -29,11 +29,12 @@
 //! 1. `expand` checks types, inlines calls and turns branches into guards, which gives a flat list
 //!    of assignments and loops.
 //! 2. `unassigned` adds checked mode's tests for reads of unassigned temporaries.
-//! 3. `demand::steps` finds the columns where each assignment has to run.
-//! 4. `execute` runs the assignments symbolically, which gives pure fields and their stores.
-//! 5. `demand::fields` measures the halos of the arguments.
-//! 6. `snapshots` copies the arguments whose old values are read after a store.
-//! 7. `emit` writes the stores as an ITIR program.
+//! 3. `components` splits the variables whose data indices are all constants.
+//! 4. `demand::steps` finds the columns where each assignment has to run.
+//! 5. `execute` runs the assignments symbolically, which gives pure fields and their stores.
+//! 6. `demand::fields` measures the halos of the arguments.
+//! 7. `snapshots` copies the arguments whose old values are read after a store.
+//! 8. `emit` writes the stores as an ITIR program.
 
 #![forbid(unsafe_code)]
 
@@ -41,6 +42,7 @@ mod aliases;
 #[doc(hidden)]
 pub mod cartesian;
 mod check;
+mod components;
 mod demand;
 mod emit;
 mod execute;
@@ -107,6 +109,7 @@ pub fn purify_for(
     let mut flat = expand::entry(library, routine, specialisation)?;
     let mut lower = || {
         unassigned::track_assignments(&mut flat);
+        components::split(&mut flat);
         demand::steps::infer_extents(&mut flat)?;
         let mut program = execute::execute(&flat)?;
         let mut arguments = flat.arguments.clone();

@@ -1,14 +1,12 @@
 //! The result of executing a routine symbolically: statements that store pure fields in arguments
 //! and buffers.
 
-use std::ops::Range;
-
 use itir::{Dtype, Name, Span};
 use rustc_hash::FxHashMap;
 
 use super::Axis;
 use super::extent::Extent;
-use super::fields::{FieldId, Fields, Memory, Version};
+use super::fields::{FieldId, Fields, Memory, Side, Version};
 
 pub(super) struct Program {
     pub(super) fields: Fields,
@@ -24,7 +22,7 @@ pub(super) struct Buffer {
     pub(super) dtype: Dtype,
     pub(super) ranges: Ranges,
     /// The indices of its data dimensions.
-    pub(super) elements: Vec<Range<u32>>,
+    pub(super) elements: Vec<Side>,
 }
 
 /// For each axis of an array, a first index and the one after the last.
@@ -67,7 +65,7 @@ impl Statement {
 pub(super) struct Store {
     pub(super) target: Memory,
     /// Indices of the target's data dimensions.
-    pub(super) elements: Vec<Range<u32>>,
+    pub(super) elements: Vec<Side>,
     pub(super) ranges: Ranges,
     /// A box that contains the ranges.
     pub(super) extent: Extent,

@@ -51,7 +51,7 @@ fn copy(program: &mut Program, arguments: &[Argument], version: Version, extent:
         (axis, start, fields.binary(BinaryOp::Minimum, stop, end))
     };
     let ranges = Vec::from_iter(axes.iter().map(range));
-    let elements = Vec::from_iter(shape.iter().map(|&length| 0..length));
+    let elements = fields.data_sides(shape);
     let value = fields.leaf(Field::Memory(Memory::Argument(version)), *dtype, axes);
     let buffer = program.buffers.len();
     program.snapshots.insert(version, buffer);

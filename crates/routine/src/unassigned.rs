@@ -16,6 +16,9 @@ pub(super) fn track_assignments(flat: &mut Flat) {
     let mut flags = FxHashMap::default();
     for temporary in flat.temporaries.clone() {
         flags.insert(temporary, VariableId::new(flat.variables.len()));
+        if let Some(shape) = flat.shapes.get(&temporary).cloned() {
+            flat.shapes.insert(flags[&temporary], shape);
+        }
         let Variable { axes, depth, span, .. } = flat[temporary];
         let (name, dtype, home) = (None, Dtype::Bool, None);
         flat.variables.push(Variable { name, dtype, axes, home, depth, span });
@@ -63,8 +66,11 @@ impl Tracker<'_> {
                 Step::Assign(assign) => {
                     assign.value = self.checked[assign.value.index()];
                     flag = self.flag(assign);
-                    assign.target.variable_k =
-                        assign.target.variable_k.map(|by| self.checked[by.index()]);
+                    let Read { variable_k, element, .. } = &mut assign.target;
+                    element
+                        .iter_mut()
+                        .chain(variable_k)
+                        .for_each(|it| *it = self.checked[it.index()]);
                 }
                 Step::While(repeat) => {
                     repeat.condition = self.checked[repeat.condition.index()];
@@ -84,6 +90,12 @@ impl Tracker<'_> {
         let target =
             Read { variable: *self.flags.get(&assign.target.variable)?, ..assign.target.clone() };
         let value = self.flat.formula(Formula::Const(true.into()));
-        Some(Assign { target, guards: assign.guards.clone(), value, ..*assign })
+        Some(Assign {
+            target,
+            guards: assign.guards.clone(),
+            assumptions: Vec::new(),
+            value,
+            ..*assign
+        })
     }
 }

@@ -1,11 +1,12 @@
-//! Adds a bounds check to each load that nothing has proven to be in bounds.
+//! Adds a bounds check to each access that nothing has proven to be in bounds.
 //!
-//! The check joins the load's mask, so outside its array a field gives 0 and a table -1.
+//! The check joins its mask, so outside its array a field gives 0, a table gives -1, and a store
+//! does nothing.
 
 use itir::{BinaryOp, Scalar};
 
 use super::Context;
-use crate::{Access, Expr, Form, Intrinsic, Memory, Nest, Proof};
+use crate::{Access, Expr, Form, Intrinsic, Memory, Nest, Proof, Stmt};
 
 pub(super) fn guard(nest: &mut Nest, context: &Context<'_>) {
     for stmt in &mut nest.function.body {
@@ -20,6 +21,11 @@ pub(super) fn guard(nest: &mut Nest, context: &Context<'_>) {
                     Intrinsic::Splat.of([missing])
                 };
                 expr.wrap(|load| mask.select(load, missing));
+            }
+        });
+        stmt.walk(&mut |stmt| {
+            if let Stmt::Store(access, _) = stmt {
+                add_checks(access);
             }
         });
     }

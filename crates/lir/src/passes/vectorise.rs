@@ -1,12 +1,14 @@
 //! Makes the steps of the innermost loop into the lanes of vectors.
 //!
-//! Every value that the loop defines becomes a vector, and control flow becomes masks. A branch runs
+//! Every value that may differ between the steps becomes a vector, and control flow becomes masks. A branch runs
 //! if any lane takes it, and a `Loop` until its last lane has left. Lanes whose condition has failed
 //! keep executing the body, with their results masked out, so no step waits for the test before it.
 //! The ends of the range are masked too, so there is no loop for a remainder.
 
 use itir::limits::deep;
 use itir::{BinaryOp, Dtype, Scalar};
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Context;
 use super::loops::{depth_of, loop_at};
@@ -25,7 +27,7 @@ pub(super) fn vectorise(nest: &mut Nest, context: &Context<'_>) {
 
     let arrays = function.variables.iter().filter(|it| matches!(it.kind, Kind::Array(_)));
     let arrays = Vec::from_iter(arrays.map(|it| it.original));
-    for variable in statements(&scalar).filter_map(Stmt::defines).chain(arrays) {
+    for variable in varying(&scalar, arrays, index) {
         let ty = &mut function.variables[variable.index()].ty;
         *ty = ty.dtype().map_or(*ty, Type::Vector);
     }
@@ -35,6 +37,31 @@ pub(super) fn vectorise(nest: &mut Nest, context: &Context<'_>) {
     body.extend(vectoriser.block(scalar, active));
     function.lane_bytes = Some(vectoriser.widest);
     loop_at(&mut function.body, depth).body = body;
+}
+
+/// The variables that may differ from lane to lane: these arrays, and what a loop's body computes
+/// from them or from the loop's index, or assigns under a mask. The counter of a `while` that starts
+/// at zero is not among them, so a load that it indexes stays contiguous.
+fn varying(body: &[Stmt], mut pending: Vec<VarId>, index: VarId) -> FxHashSet<VarId> {
+    let mut users = FxHashMap::<VarId, Vec<VarId>>::default();
+    for stmt in statements(body) {
+        match stmt {
+            Stmt::Assign(Expr::Var(target), _) => pending.push(*target),
+            Stmt::Let(target, value)
+            | Stmt::Declare(target, Some(value))
+            | Stmt::Overwrite(Expr::Var(target), value) => {
+                value.variables().for_each(|it| users.entry(it).or_default().push(*target));
+            }
+            _ => {}
+        }
+    }
+    pending.extend(users.remove(&index).unwrap_or_default());
+    let mut varying = FxHashSet::default();
+    while let Some(variable) = pending.pop() {
+        varying.insert(variable);
+        pending.extend(users.remove(&variable).unwrap_or_default());
+    }
+    varying
 }
 
 struct Vectoriser<'a> {
@@ -154,7 +181,8 @@ impl Vectoriser<'_> {
         };
         // A gather that will test every index may read in idle lanes too, and is faster in all
         // lanes than in some.
-        let tests_all = access.subscripts.iter().all(|subscript| subscript.proof.needs_test());
+        let tests_all =
+            !is_store && access.subscripts.iter().all(|subscript| subscript.proof.needs_test());
         access.mask = (access.form == Form::Contiguous || !tests_all).then(|| mask.into());
         self.widest = self.widest.max(access.element.bytes());
     }

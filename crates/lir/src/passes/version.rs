@@ -7,7 +7,7 @@
 use indexmap::IndexSet;
 use itir::BinaryOp;
 
-use super::loops::{depth_of, insert, loop_at};
+use super::loops::{Depths, depth_of, insert, loop_at};
 use super::{Context, transpose, unroll};
 use crate::{Access, Expr, Form, Hint, Intrinsic, Nest, Proof, Role, Stmt, Type, VarId};
 
@@ -25,6 +25,7 @@ pub(super) fn version(nest: &mut Nest, context: &Context<'_>) {
         return;
     };
     let function = &mut nest.function;
+    let depths = Depths::of(function);
     let lanes = loop_at(&mut function.body, depth);
     let (index, range, masked) =
         (lanes.index, lanes.range.clone(), std::mem::take(&mut lanes.body));
@@ -33,7 +34,7 @@ pub(super) fn version(nest: &mut Nest, context: &Context<'_>) {
     let Stmt::Let(active, mask) = &mut unmasked[0] else { unreachable!("the mask comes first") };
     *mask = Intrinsic::Splat.of([Expr::Const(true.into())]);
     let (rows, windows) = Default::default();
-    let mut premises = Premises { context, active: *active, rows, windows };
+    let mut premises = Premises { context, depths, depth, active: *active, rows, windows };
     for stmt in &mut unmasked {
         stmt.rewrite(&mut |expr| {
             if let Expr::Load(access) = expr {
@@ -74,16 +75,24 @@ pub(super) fn version(nest: &mut Nest, context: &Context<'_>) {
     let pair = Expr::Index(2).binary(BinaryOp::Multiplies, width());
     let aligned =
         Expr::from(index).binary(BinaryOp::Fmod, pair).binary(BinaryOp::Eq, Expr::Index(0));
-    let narrow =
-        fast(2, end.clone() - width(), Some(aligned), unroll::twice(function, index, &unmasked));
-    let versions = Stmt::ByWidth([fast(1, end, None, unmasked), narrow]);
+    let mut versions = if nest.updates_in_place {
+        fast(1, end, None, unmasked)
+    } else {
+        let twice = unroll::twice(function, index, &unmasked);
+        let narrow = fast(2, end.clone() - width(), Some(aligned), twice);
+        vec![Stmt::ByWidth([fast(1, end, None, unmasked), narrow])]
+    };
     let remains = Expr::from(index).binary(BinaryOp::Less, range.stop());
-    loop_at(&mut function.body, depth).body = vec![versions, Stmt::when(remains, masked)];
+    versions.push(Stmt::when(remains, masked));
+    loop_at(&mut function.body, depth).body = versions;
 }
 
 /// What must hold for the unmasked version to run.
 struct Premises<'a> {
     context: &'a Context<'a>,
+    depths: Depths,
+    /// How many loops enclose the one over lanes.
+    depth: usize,
     /// The mask of the lanes that are in the loop's range.
     active: VarId,
     /// Conditions on the row.
@@ -103,7 +112,7 @@ impl Premises<'_> {
             let Some(index) = &subscript.index else { continue };
             let extent = Intrinsic::Extent(access.array, axis).of([]);
             if !subscript.varies {
-                if subscript.proof.needs_test() {
+                if subscript.proof.needs_test() && self.depths.needed(index) <= self.depth {
                     self.rows.insert(Intrinsic::Holds.of([extent, index.clone()]));
                     subscript.proof = Proof::Tested;
                 }
@@ -129,8 +138,12 @@ impl Premises<'_> {
         }
     }
 
-    fn store(&self, access: &mut Access) {
-        if matches!(access.form, Form::Contiguous | Form::Streamed(_)) {
+    fn store(&mut self, access: &mut Access) {
+        if access.subscripts.iter().any(|subscript| subscript.proof.needs_test()) {
+            let mask = access.mask.clone().filter(|mask| *mask != self.active.into());
+            self.load(access);
+            access.mask = mask.or(access.mask.take());
+        } else if matches!(access.form, Form::Contiguous | Form::Streamed(_)) {
             access.mask.take_if(|mask| *mask == self.active.into());
         }
     }

@@ -55,8 +55,8 @@ impl Emitter<'_> {
             });
             (Intrinsic::Hull.of(IndexSet::<_>::from_iter(levels)), length)
         });
-        let loads = kernel.nests.iter().flat_map(|nest| nest.loads());
-        let stores = kernel.nests.iter().flat_map(|nest| &nest.stores);
+        let loads = kernel.nests.iter().flat_map(|nest| nest.loads().chain(nest.updates()));
+        let stores = kernel.nests.iter().flat_map(|nest| nest.writes());
         lir::Kernel {
             grid,
             strip,
@@ -66,7 +66,7 @@ impl Emitter<'_> {
                 .map(|&buffer| self.place(buffer, Some(kernel), false))
                 .collect(),
             read: loads.map(|element| id(self.loops, element.array)).collect(),
-            written: stores.map(|(element, _)| id(self.loops, element.array)).collect(),
+            written: stores.map(|element| id(self.loops, element.array)).collect(),
             nests: kernel.nests.iter().map(|nest| self.nest(kernel, nest)).collect(),
         }
     }

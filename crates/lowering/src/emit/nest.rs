@@ -34,6 +34,7 @@ impl Emitter<'_> {
             lanes: lanes.and_then(|range| loops[&range.dim].1).map(Expr::from),
             has_short_rows: lanes.is_some_and(|range| self.loops.columns.contains(range.dim)),
             all_rows: lanes.and(nest.outer.last()).map(|&range| self.scalars.range(range)),
+            updates_in_place: nest.updates().next().is_some(),
             is_transposed_copy: nest.transposes && nest.scan.is_none(),
         }
     }
@@ -42,8 +43,7 @@ impl Emitter<'_> {
 /// What a nest stores, and the named stencils that it computes on the way.
 fn summary(loops: &Loops, nest: &Nest) -> String {
     let list = |names: IndexSet<&str>| Vec::from_iter(names).join(", ");
-    let stored =
-        list(nest.stores.iter().map(|(element, _)| loops[element.array].name.as_str()).collect());
+    let stored = list(nest.writes().map(|element| loops[element.array].name.as_str()).collect());
     let computed = nest.computed().filter(|&value| !matches!(nest[value].op, Op::Load(_)));
     let stencils = list(computed.filter_map(|value| nest[value].name.as_deref()).collect());
     let verb = if nest.scan.is_some() { "Scans into" } else { "Computes" };
@@ -187,17 +187,7 @@ impl Writer<'_, '_> {
             body.push(self.zeroed(variable));
         }
         body.extend(self.instructions(&nest.depths[nest.innermost()]));
-        for (element, value) in &nest.stores {
-            let (access, mut value) = (self.access(element, &[]), self.operand(*value));
-            if self.emitter.loops[element.array].dtype == Dtype::Bool {
-                value = value.cast(Type::Scalar(access.element));
-            }
-            let store = Stmt::Store(access.into(), vec![value]);
-            body.push(match element.condition {
-                Some(condition) => Stmt::when(self.operand(condition), [store]),
-                None => store,
-            });
-        }
+        body.extend(nest.stores.iter().map(|(element, value)| self.store(element, *value)));
         for (member, &next) in nest.carries.iter().enumerate() {
             let carry = self.carries.get(&member).copied();
             body.extend(carry.map(|carry| Stmt::Overwrite(carry.into(), self.operand(next))));
@@ -209,12 +199,27 @@ impl Writer<'_, '_> {
         body
     }
 
+    fn store(&mut self, element: &Element, value: ValueId) -> Stmt {
+        let (access, mut value) = (self.access(element, &[]), self.operand(value));
+        if self.emitter.loops[element.array].dtype == Dtype::Bool {
+            value = value.cast(Type::Scalar(access.element));
+        }
+        let store = Stmt::Store(access.into(), vec![value]);
+        match element.condition {
+            Some(condition) => Stmt::when(self.operand(condition), [store]),
+            None => store,
+        }
+    }
+
     fn instructions(&mut self, instructions: &[Instruction]) -> Block {
         let mut block = Vec::new();
         for instruction in instructions {
             match *instruction {
                 Instruction::Compute(value) if matches!(self.nest[value].op, Op::Scalar(_)) => {}
                 Instruction::Compute(value) => {
+                    if let Op::Update(ref element, stored, _) = self.nest[value].op {
+                        block.push(self.store(element, stored));
+                    }
                     let (expr, variable) = (self.operation(value), self.variable(value));
                     block.push(match self.nest[value].escapes {
                         true => Stmt::Overwrite(variable.into(), expr),
@@ -294,6 +299,7 @@ impl Writer<'_, '_> {
                     load => load,
                 }
             }
+            Op::Update(..) => Expr::Const(false.into()),
             Op::Unary(op, a) => Expr::Unary(op, self.operand(a).into()),
             Op::Binary(op, a, b) => self.operand(a).binary(op, self.operand(b)),
             Op::Cast(a) => self.operand(a).cast(ty),
@@ -307,7 +313,7 @@ impl Writer<'_, '_> {
         }
     }
 
-    /// A store has no `bounds`, since extent inference counts all of them.
+    /// A final store has no `bounds`, since extent inference counts all of them.
     fn access(&mut self, element: &Element, guards: &[(ValueId, bool)]) -> Access {
         let (array, arrays) = (id(self.emitter.loops, element.array), self.emitter.arrays);
         let guards = Vec::from_iter(guards.iter().map(|&(it, holds)| (self.variable(it), holds)));

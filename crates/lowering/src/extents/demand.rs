@@ -7,18 +7,20 @@
 //! loads in them then need no bounds check. Each such load names the conditions that make it certain,
 //! and LIR's verifier checks that it runs under them and that the call checks its array.
 
+mod arrays;
 mod scans;
 
 use indexmap::IndexMap;
 use itir::limits::deep;
-use itir::{BinaryOp, UnaryOp};
+use itir::{BinaryOp, Dtype, UnaryOp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Access;
 use super::halo::Halos;
 use super::region::{Demand, Extent, Hop, Region, Route};
 use crate::graph::{
-    DimId, Distance, End, FieldId, Graph, LoopId, LoopKind, Node, NodeId, Step, TableId, distances,
+    DimId, Distance, End, FieldId, Graph, LoopId, LoopKind, Node, NodeId, StateArrayId, Step,
+    TableId, distances,
 };
 use crate::live::{Live, roots};
 use crate::program::ArrayId;
@@ -32,9 +34,12 @@ pub(crate) type PartialScans = FxHashMap<LoopId, Vec<Range>>;
 #[derive(Default)]
 pub(crate) struct Demands {
     nodes: FxHashMap<NodeId, Need>,
-    /// Where each scan runs: along its whole column, at each horizontal point where it is read.
+    /// Where each scan runs: along its whole column, at each horizontal point where it is read. It
+    /// also has the outermost `while_` of each array, which is stored like a scan.
     pub(crate) scans: FxHashMap<LoopId, Demand>,
     pub(crate) columns: FxHashMap<LoopId, Range>,
+    /// The initial elements of each array in the state of a loop.
+    pub(crate) elements: FxHashMap<StateArrayId, Demand>,
     pub(crate) partial: PartialScans,
     pub(crate) arrays: IndexMap<(ArrayId, Access), Demand>,
     /// The halos of each field that is read. Only [`Demands::with_halos`] fills them in.
@@ -54,7 +59,8 @@ impl Demands {
         halos: impl Fn(&Store) -> Option<Halos>,
     ) -> Demands {
         let (found, splits, unpadded) = Default::default();
-        let mut pass = Pass { program, stores, live, found, splits, unpadded };
+        let states_columns = !live.order.iter().any(|&node| program.graph.is_unstated_scan(node));
+        let mut pass = Pass { program, stores, live, found, states_columns, splits, unpadded };
         for store in stores {
             let (region, halos) =
                 (Region::of(pass.graph(), &store.domain, store.condition), halos(store));
@@ -99,6 +105,8 @@ struct Pass<'a> {
     stores: &'a [Store],
     live: &'a Live,
     found: Demands,
+    /// Whether every scan states its column.
+    states_columns: bool,
     splits: FxHashMap<(NodeId, bool, Demand), Demand>,
     /// The loops that are read other than through [`Graph::padded_scan`].
     unpadded: FxHashSet<LoopId>,
@@ -155,6 +163,7 @@ impl Pass<'_> {
                 self.read(of, moved, &halos);
             }
             Node::Result(id, _) => self.recurrence(id, &demand, halos),
+            Node::Array(op, _, operands) => self.array(op, &operands, &demand, &halos),
             _ => {
                 for operand in self.graph().operands(group[0]) {
                     self.read(operand, regions(), &halos);
@@ -165,6 +174,8 @@ impl Pass<'_> {
 
     fn recurrence(&mut self, id: LoopId, demand: &Demand, mut halos: Option<Halos>) {
         let body = self.graph()[id].clone();
+        let bounded = self.initial_elements(id, demand, &halos);
+        let demand = bounded.as_ref().unwrap_or(demand);
         if let (Some(halos), &LoopKind::Scan { axis, column: Some(_), .. }) =
             (&mut halos, &body.kind)
         {
@@ -197,6 +208,12 @@ impl Pass<'_> {
         let per_point = distances(&[step]).any(|distance| !self.graph().facts(distance).scalar);
         let is_unbounded = from.is_some_and(|from| region.unbounded().contains(from));
         let (start, stop, route) = match (step, source) {
+            (Step::Jump { index, .. }, _)
+                if per_point && let Some((start, stop)) = self.clamped_range(index) =>
+            {
+                region = region.uncertain();
+                (start, stop, Route::Direct)
+            }
             _ if per_point || is_unbounded => {
                 if let Step::Neighbor { table, .. } = step {
                     self.look_up(table, region.clone());
@@ -234,6 +251,27 @@ impl Pass<'_> {
         };
         region.set(Extent { range: Range { dim: to, start, stop }, route });
         region
+    }
+
+    /// The range of an index that is `maximum(minimum(…, last), first)` with two scalars that keep it
+    /// near the arrays.
+    fn clamped_range(&mut self, index: NodeId) -> Option<(NodeId, NodeId)> {
+        let graph = &mut self.program.graph;
+        let index = match graph[index] {
+            Node::Cast(_, narrow) if graph.dtype(narrow) == Dtype::Int32 => narrow,
+            _ => index,
+        };
+        let Node::Binary(BinaryOp::Maximum, rest, first) = graph[index] else { return None };
+        let Node::Binary(BinaryOp::Minimum, _, last) = graph[rest] else { return None };
+        // The column of a scan that states none depends on whether an offset is a run-time one.
+        let ranges = || self.stores.iter().flat_map(|store| &store.domain);
+        let is_known = |&end: &NodeId| graph.facts(end).scalar && graph.is_near(end, ranges());
+        if !self.states_columns || ![first, last].iter().all(is_known) {
+            return None;
+        }
+        let [first, last] = [first, last].map(|end| graph.cast(Dtype::Int64, end));
+        let last = graph.greatest(first, last);
+        Some((first, graph.moved(last, 1)))
     }
 
     /// The part of a demand where the condition of a `concat_where` has the value `holds`.

@@ -27,6 +27,11 @@ impl Graph {
         matches!(self[node], Node::Result(..)) && !self.is_while(node)
     }
 
+    /// Whether a node is a member of the result of a scan that states no column.
+    pub(crate) fn is_unstated_scan(&self, node: NodeId) -> bool {
+        matches!(self[node], Node::Result(id, _) if matches!(self[id].kind, LoopKind::Scan { column: None, .. }))
+    }
+
     /// The member of a scan that a node selects exactly on its stated column, with zeros around it.
     /// That is how a program reads beyond a column without a fault.
     pub(crate) fn padded_scan(&self, node: NodeId) -> Option<NodeId> {

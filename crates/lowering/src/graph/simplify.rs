@@ -52,6 +52,7 @@ impl Graph {
             (Node::Select(..), &[condition, a, b]) => self.select(condition, a, b),
             (Node::Concat(..), &[region, a, b]) => self.concat(region, a, b),
             (Node::At(_, path), [of, rest @ ..]) => self.at(*of, &with_distances(&path, rest)),
+            (Node::Array(op, array, _), _) => self.array(op, array, operands),
             (other, _) => unreachable!("{other:?} does not take these operands"),
         }
     }
@@ -89,6 +90,13 @@ impl Graph {
     pub(crate) fn below(&mut self, dim: DimId, bound: NodeId) -> NodeId {
         let bound = self.cast(Dtype::Int64, bound);
         self.leaf(Node::Below(dim, bound), Dtype::Bool, Some(DimSet::of(dim)))
+    }
+
+    /// The region between two bounds.
+    pub(crate) fn within(&mut self, dim: DimId, ends: [NodeId; 2]) -> NodeId {
+        let [before_start, before_stop] = ends.map(|end| self.below(dim, end));
+        let from_start = self.unary(UnaryOp::Not, before_start);
+        self.binary(BinaryOp::And, from_start, before_stop)
     }
 
     pub(crate) fn read(

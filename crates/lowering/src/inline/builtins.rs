@@ -52,6 +52,12 @@ impl Inliner<'_> {
                 self.map_list(make_tuple, arguments)
             }
 
+            (Builtin::Array, &[iterator, ref ranges @ ..]) => self.array(iterator, ranges),
+            (Builtin::Element, &[array, ref indices @ ..]) => self.element(array, indices),
+            (Builtin::Update, &[array, ref indices @ .., value]) => {
+                self.update(array, indices, self.node(value)?)
+            }
+
             (Builtin::MakeTuple, _) => Ok(self.tuple(arguments)),
             (Builtin::TupleGet, &[index, tuple]) => self.tuple_get(index, tuple),
 

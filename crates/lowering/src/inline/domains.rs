@@ -101,6 +101,8 @@ impl Inliner<'_> {
         self.zip(a, b, &mut |this, leaf, a, b| {
             if leaf == Leaf::Presence && a == b {
                 return Ok(a);
+            } else if let Form::Array(..) | Form::Version(..) = this.form(a) {
+                return this.select_array(region, [a, b], crate::graph::Graph::concat);
             }
             let (a, b) = (this.node(a)?, this.node(b)?);
             Ok(this.graph.concat(region, a, b).into())

@@ -7,6 +7,7 @@
 //! An error value reads memory only where its node does. It therefore changes neither the column of
 //! a scan nor which reads are certain.
 
+mod arrays;
 mod loops;
 mod sites;
 
@@ -16,25 +17,26 @@ use rustc_hash::FxHashMap;
 
 use crate::Inlined;
 use crate::extents::PartialScans;
-use crate::graph::{Graph, LoopId, Node, NodeId, Step, with_distances};
+use crate::graph::{ArrayOp, Graph, LoopId, Node, NodeId, Step, with_distances};
 use crate::program::{Fault, Statement};
 use sites::Cause;
 
-/// Gives each store its fault: always for the limit of `while_` and for reads beyond a scan's
-/// column, and if `checked` for other bad reads.
+/// Gives each store its fault: always for the limit of `while_`, for stores outside an array and for
+/// reads beyond a scan's column, and if `checked` for other bad reads.
 pub(super) fn track(
     program: &mut Inlined,
     whiles: &FxHashMap<LoopId, Option<Span>>,
     checked: bool,
 ) {
     let partial = program.partial_scans();
-    if whiles.is_empty() && partial.is_empty() && !checked {
+    let exposure = exposure(&program.graph, &partial, checked);
+    if !exposure.contains(&Exposure::Exposed) {
         return;
     }
     let rank = program.fields.iter().map(|field| field.axes.len()).max().unwrap_or(0);
     let mut body = std::mem::take(&mut program.body);
     let mut tracker = Tracker {
-        exposure: exposure(&program.graph, &partial, checked),
+        exposure,
         details: if checked { rank.max(1) } else { 0 },
         zero: program.graph.constant(0),
         program,
@@ -91,6 +93,7 @@ fn exposure(graph: &Graph, partial: &PartialScans, checked: bool) -> Vec<Exposur
             Node::Result(id, _) if graph.is_while(node) || partial.contains_key(&id) => {
                 Exposure::Exposed
             }
+            Node::Array(ArrayOp::Update, ..) | Node::BadStore(_) => Exposure::Exposed,
             // The results of a loop have consecutive ids and share their operands.
             Node::Result(_, 1..) => all[node.index() - 1],
             _ if graph.operands(node).into_iter().any(|a| of(a) == Exposure::Exposed) => {
@@ -101,7 +104,9 @@ fn exposure(graph: &Graph, partial: &PartialScans, checked: bool) -> Vec<Exposur
             Node::Binary(BinaryOp::And, a, b) if [of(a), of(b)] == [Exposure::Presence; 2] => {
                 Exposure::Presence
             }
-            Node::Read(..) | Node::At(..) if checked => Exposure::Exposed,
+            Node::Read(..) | Node::At(..) | Node::Array(ArrayOp::Element, ..) if checked => {
+                Exposure::Exposed
+            }
             _ if checked && graph.is_missing(node) => Exposure::Exposed,
             _ => Exposure::Safe,
         };
@@ -158,6 +163,11 @@ impl Tracker<'_> {
                     _ => (node, self.raise(Cause::Lost, vec![])),
                 }
             }
+            Node::BadStore(site) => {
+                let site = self.program.graph.constant(site as i32);
+                (node, Some(Fault { site, details: Vec::new() }))
+            }
+            Node::Array(op, array, _) => self.array(node, op, array),
             _ => self.operation(node),
         });
         self.program.graph.inherit_origin(tracked.0, node);

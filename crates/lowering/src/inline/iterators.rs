@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 use super::trail::Trail;
 use super::value::{Element, Form, Value, Values};
 use super::{Inliner, Outcome};
-use crate::graph::{DimId, DimSet, Distance, Graph, Node, NodeId, Step, TableId, distances};
+use crate::graph::{DimId, DimSet, Distance, Graph, Node, NodeId, Path, Step, TableId, distances};
 
 /// An iterator: a field, and the way from the ambient position to where it is read.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -132,8 +132,24 @@ impl Inliner<'_> {
                 this.spend(path.len())?;
                 Ok(this.read_at(node, &path).into())
             }
+            _ if let Form::Array(..) | Form::Version(..) = this.form(leaf) => {
+                this.moved_array(leaf, &path)
+            }
             Value::Interned(_) => Ok(this.intern(Form::Moved(leaf, trail))),
         })
+    }
+
+    /// An iterator's field and its path; `None` if absolute shifts along `axes` would not read that
+    /// field, because they are applied to the arguments of a lifted stencil.
+    pub(super) fn field_and_path(
+        &self,
+        iterator: Value,
+        axes: DimSet,
+    ) -> Outcome<Option<(Value, Path)>> {
+        let cursor = self.cursor(iterator)?;
+        let jumps = Footprint { exchanged: axes, ..Footprint::default() };
+        let commutes = !cursor.is_lifted() || cursor.footprint().commutes_with(jumps);
+        Ok(commutes.then(|| (cursor.field, self.trails.path(cursor.trail)[..].into())))
     }
 
     /// The value of `node` at the end of `path`. The result depends on every run-time offset in the

@@ -1,10 +1,10 @@
 //! Scans and `while_`, whose bodies are evaluated once, on a symbolic state.
 
-use itir::{BinaryOp, Dtype};
+use itir::BinaryOp;
 
 use super::value::{Form, Value, Values};
 use super::{Inliner, Outcome};
-use crate::graph::{Loop, LoopId, LoopKind, NodeId};
+use crate::graph::{DimId, Loop, LoopId, LoopKind, NodeId, Step};
 
 /// A loop that is still open, with its state flattened.
 struct Recurrence {
@@ -47,6 +47,7 @@ impl Inliner<'_> {
         let column = column.filter(|&range| self.is_finite(range)).map(|r| (r.start, r.stop));
         let in_direction = |this: &mut Self, forward| {
             this.scans += 1;
+            let init = this.at_first_level(init, axis, column, forward)?;
             let Recurrence { id, state, init, next } = this.recurrence(pass, init, iterators)?;
             let kind = LoopKind::Scan { axis, forward, column };
             let members = this.graph.close_loop(id, Loop { kind, init, next });
@@ -67,6 +68,26 @@ impl Inliner<'_> {
         }
     }
 
+    /// A scan's initial state, with its arrays as they are at the first level.
+    fn at_first_level(
+        &mut self,
+        init: Value,
+        axis: DimId,
+        column: Option<(NodeId, NodeId)>,
+        forward: bool,
+    ) -> Outcome {
+        self.zip(init, init, &mut |this, _, leaf, _| match (this.form(leaf), column) {
+            (Form::Array(..), Some((start, stop))) => {
+                let index = if forward { start } else { this.graph.moved(stop, -1) };
+                this.moved_array(leaf, &[Step::Jump { to: axis, index }])
+            }
+            (Form::Array(..), None) => {
+                this.refuse_array("a scan with an array in its state must state its column")
+            }
+            _ => Ok(leaf),
+        })
+    }
+
     /// Evaluates `while_`, and adds a count of steps to its state. The loop may take one step more
     /// than its limit, and having taken that step is the fault; see
     /// [`Graph::step_limit`](crate::graph::Graph::step_limit).
@@ -84,7 +105,7 @@ impl Inliner<'_> {
         let limit = self.int64(limit);
         let graph = &mut self.graph;
         let [zero, one] = [0_i64, 1].map(|value| graph.constant(value));
-        let count = graph.state(id, init.len() as u32, Dtype::Int64);
+        let count = graph.state(id, init.len() as u32, zero);
         init.push(zero);
         next.push(graph.binary(BinaryOp::Plus, count, one));
         let limit = graph.binary(BinaryOp::Maximum, limit, zero);
@@ -103,15 +124,30 @@ impl Inliner<'_> {
         loop {
             let id = self.graph.open_loop();
             let mut init = Vec::new();
-            let state = self.map_nodes(first, |graph, member| {
+            let state = self.zip(first, first, &mut |this, _, leaf, _| {
+                let member = match this.form(leaf) {
+                    Form::Array(ranges, elements) => this.initial_version(&ranges, elements),
+                    Form::Version(_, version) => version,
+                    _ => this.node(leaf)?,
+                };
+                let state = this.graph.state(id, init.len() as u32, member);
                 init.push(member);
-                graph.state(id, init.len() as u32 - 1, graph.dtype(member))
+                Ok(match this.graph.facts(state).array {
+                    Some(array) => this.intern(Form::Version(array, state)),
+                    None => state.into(),
+                })
             })?;
             let arguments: Values = [state].iter().chain(more).copied().collect();
             let stepped = self.apply(step, &arguments)?;
             let mut next = Vec::new();
             let widened = self.zip(first, stepped, &mut |this, _, first, stepped| {
-                next.push(this.node(stepped)?);
+                next.push(match this.form(stepped) {
+                    Form::Version(_, version) => version,
+                    Form::Array(..) => {
+                        return this.refuse_array("a step replaces an array, and must update it");
+                    }
+                    _ => this.node(stepped)?,
+                });
                 Ok(first)
             })?;
             if widened == first {
@@ -124,6 +160,12 @@ impl Inliner<'_> {
     /// `shape` with these nodes for its leaves.
     fn with_members(&mut self, shape: Value, members: &[NodeId]) -> Outcome {
         let mut members = members.iter();
-        self.map_nodes(shape, |_, _| *members.next().expect("each leaf became a member"))
+        self.zip(shape, shape, &mut |this, _, _, _| {
+            let member = *members.next().expect("each leaf became a member");
+            match this.graph.facts(member).array {
+                Some(array) => this.last_version(array, member),
+                None => Ok(member.into()),
+            }
+        })
     }
 }

@@ -278,7 +278,7 @@ impl Inliner<'_> {
         Ok(Store { field, slot, value, domain, condition, fault: None, span: self.span })
     }
 
-    fn finite_ranges(&self, domain: Value) -> Outcome<Vec<Range>> {
+    pub(super) fn finite_ranges(&self, domain: Value) -> Outcome<Vec<Range>> {
         let ranges = self.ranges(domain)?;
         match ranges.iter().find(|&&range| !self.is_finite(range)) {
             None => Ok(ranges.to_vec()),

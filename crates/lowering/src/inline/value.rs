@@ -10,7 +10,7 @@ use super::evaluate::GenericsId;
 use super::iterators::Cursor;
 use super::trail::Trail;
 use super::{Inliner, Outcome};
-use crate::graph::{End, FieldId, Graph, NodeId, Step};
+use crate::graph::{End, FieldId, Graph, NodeId, StateArrayId, Step};
 use crate::program::{Axis, Range};
 
 itir::index_type! {
@@ -39,6 +39,10 @@ pub(super) enum Form {
     /// A list of unknown length, at another position.
     Moved(Value, Trail),
     Cursor(Cursor),
+    /// An array outside loops, whose elements are a node that varies along its axes.
+    Array(Rc<[Range]>, NodeId),
+    /// A version of an array in the state of an open loop.
+    Version(StateArrayId, NodeId),
     Axis(Name),
     Offset(Name),
     Translation(Name, Name),
@@ -79,6 +83,7 @@ impl Form {
                     .collect()
             }
             &Form::ConstList(value) | &Form::Moved(value, _) => [value][..].into(),
+            &Form::Array(_, node) | &Form::Version(_, node) => [node.into()][..].into(),
             &Form::Choice(condition, a, b) => [condition.into(), a, b][..].into(),
             _ => Values::new(),
         }
@@ -181,6 +186,7 @@ impl<'a> Inliner<'a> {
                 return deep(|| self.unexpected(wanted, inner));
             }
             Form::Cursor(_) => "an iterator",
+            Form::Array(..) | Form::Version(..) => "an array",
             Form::Axis(_) => "an axis",
             Form::Offset(_) | Form::Translation(..) => "an offset",
             Form::Infinity(_) => "an infinite bound",
@@ -200,6 +206,9 @@ impl<'a> Inliner<'a> {
                 Ok(this.graph.select(condition, a, b).into())
             }
             _ if a == b => Ok(a),
+            (Form::Array(..) | Form::Version(..), _) => {
+                this.select_array(condition, [a, b], Graph::select)
+            }
             (Form::Ranges(_) | Form::Region(_), _) => this.select_domain(condition, a, b),
             _ => Ok(this.intern(Form::Choice(condition, a, b))),
         })

@@ -3,6 +3,7 @@
 //! A node is written as a field, or as a value inside a stencil. What several stencils share is a
 //! let-bound field, which costs nothing where nobody reads it.
 
+mod arrays;
 mod loops;
 mod regions;
 
@@ -217,6 +218,8 @@ impl<'a> Writer<'a> {
                 let result = self.shared(Item::Loop(id), |this| this.while_loop(id, stencil));
                 self.member(id, member, result)
             }
+            Node::Array(op, array, ref operands) => self.array(op, array, operands, stencil),
+            Node::BadStore(_) => self.bad_store(stencil),
             Node::At(of, ref path) => self.read(of, path, stencil),
             Node::Index(_) | Node::Read(..) | Node::HasNeighbor(..) | Node::Result(..) => {
                 self.read(node, &[], stencil)

@@ -5,7 +5,7 @@ use itir::limits::deep;
 use itir::{BinaryOp, Dtype, UnaryOp};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::graph::{Graph, LoopId, LoopKind, Node, NodeId, distances};
+use crate::graph::{ArrayOp, Graph, LoopId, LoopKind, Node, NodeId, distances};
 
 /// A longer chain of operations is cut by a let, to keep the tree shallow.
 const TALLEST_TERM: usize = 100;
@@ -116,6 +116,7 @@ impl Plan<'_> {
                 }
                 Item::Node(node) => match &graph[node] {
                     Node::At(of, _) => (false, std::slice::from_ref(of)),
+                    Node::Array(ArrayOp::Initial, _, operands) => (false, &operands[..1]),
                     Node::Concat(_, a, b) if is_concat_where(graph, node) => (true, &[*a, *b][..]),
                     _ => (graph.facts(node).scalar, &[][..]),
                 },

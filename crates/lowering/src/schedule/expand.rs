@@ -1,5 +1,6 @@
 //! Expands a stage's functions into values: one for each node at each position that it is read at.
 
+mod arrays;
 mod recurrence;
 
 use itir::limits::deep;
@@ -12,7 +13,7 @@ use crate::loops::{ArrayId, Base, Coordinate, Element, Guard, Nest, Op, Value, V
 use crate::position::Jump;
 use crate::program::{Axis, Range};
 use crate::temporaries::cost::small_exponent;
-use crate::temporaries::{Assignment, Plan, Stage};
+use crate::temporaries::{Assignment, Plan, Stage, WriteKind};
 use crate::{Options, Target};
 
 type Position = crate::position::Position<ValueId>;
@@ -65,10 +66,24 @@ pub(super) fn values(
     }
     for write in &stage.writes {
         let condition = write.domain.as_ref().map(|domain| expander.is_within(domain));
-        let value = expander.value_if(condition, write.value, &here);
-        let place = write.only_level.map_or(here.clone(), |at| expander.rolled(at, here.clone()));
-        let element = expander.element(write.field, write.slot, &place);
-        expander.nest.stores.push((Element { condition, ..element }, value));
+        match write.kind {
+            WriteKind::Store => {
+                let value = expander.value_if(condition, write.value, &here);
+                let place =
+                    write.only_level.map_or(here.clone(), |at| expander.rolled(at, here.clone()));
+                let place = write
+                    .component
+                    .iter()
+                    .fold(place, |place, &(dim, index)| place.with(dim, expander.fixed(index)));
+                let element = expander.element(write.field, write.slot, &place);
+                expander.nest.stores.push((Element { condition, ..element }, value));
+            }
+            WriteKind::Updates => {
+                let version = expander.value(write.value, &here);
+                expander.nest.versions.push(version);
+            }
+            WriteKind::FaultOnly => {}
+        }
         if let Some(fault) = &write.fault {
             let site = expander.value_if(condition, fault.site, &here);
             let details =
@@ -197,6 +212,8 @@ impl Expander<'_> {
                 let instance = self.repeat(id, node, position);
                 self.result(instance, member as usize, dtype)
             }
+            Node::Array(op, array, operands) => self.array(node, op, array, &operands, position),
+            Node::BadStore(_) => self.constant(0),
             _ => self.scalar(node),
         }
     }
@@ -334,10 +351,10 @@ impl Expander<'_> {
     fn within_windows(&mut self, field: FieldId, mut position: Position) -> Position {
         for Range { dim, start, stop } in self.plan.temporaries[&field].windows.clone() {
             // A loop that reads it has been cut to the same window.
-            let coordinate @ Coordinate { base: Base::Computed(_), .. } = position.coordinate(dim)
-            else {
+            let coordinate = position.coordinate(dim);
+            if matches!(coordinate, Coordinate { base: Base::Loop(_), offset: 0 }) {
                 continue;
-            };
+            }
             let (mut index, last) =
                 (self.index(coordinate), self.plan.program.graph.moved(stop, -1));
             for (op, end) in [(BinaryOp::Minimum, last), (BinaryOp::Maximum, start)] {
@@ -375,6 +392,15 @@ impl Expander<'_> {
         }
         let offset = self.constant(offset);
         self.binary(BinaryOp::Plus, base, offset)
+    }
+
+    /// The coordinate at an `int64` scalar.
+    fn fixed(&mut self, index: NodeId) -> Coordinate {
+        let index = self.plan.program.graph.narrowed(index);
+        match self.graph().as_const(index) {
+            Some(Scalar::Int32(offset)) => Coordinate { base: Base::Zero, offset },
+            _ => Coordinate::at(Base::Computed(self.scalar(index))),
+        }
     }
 
     fn loop_index(&mut self, dim: DimId) -> ValueId {
@@ -421,13 +447,15 @@ impl Expander<'_> {
         let value = *self.known.entry((op, dtype)).or_insert_with_key(|(op, _)| {
             let depth = match op {
                 Op::Index(dim) => nest.depth(Coordinate::at(Base::Loop(*dim))),
-                Op::Load(element) => element
+                Op::Load(element) if element.version.is_none() => element
                     .index
                     .iter()
                     .map(|&coordinate| nest.depth(coordinate))
                     .max()
                     .unwrap_or(0),
-                Op::Carry(_) | Op::State(..) | Op::Final(..) => nest.innermost(),
+                Op::Load(_) | Op::Update(..) | Op::Carry(_) | Op::State(..) | Op::Final(..) => {
+                    nest.innermost()
+                }
                 _ => {
                     op.operands().into_iter().map(|operand| nest[operand].depth).max().unwrap_or(0)
                 }
@@ -463,6 +491,7 @@ impl Element {
             index: index.into_iter().collect(),
             bounds: Default::default(),
             condition: None,
+            version: None,
         }
     }
 }

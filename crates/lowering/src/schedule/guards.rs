@@ -55,7 +55,8 @@ pub(super) fn place(nest: &mut Nest, inferred: Inferred, machine: &Machine) -> V
 
 fn roots(nest: &Nest) -> Vec<ValueId> {
     let faults = nest.faults.iter().flat_map(|(site, details)| details.iter().chain([site]));
-    let values = nest.stores.iter().map(|(_, value)| value).chain(&nest.carries).chain(faults);
+    let values = nest.stores.iter().map(|(_, value)| value).chain(&nest.carries);
+    let values = values.chain(&nest.versions).chain(faults);
     let places = nest.stores.iter().flat_map(|(element, _)| element.operands());
     values.copied().chain(places).collect()
 }
@@ -163,9 +164,20 @@ impl<'a> Placer<'a> {
                 }
             }
             Op::Uncertain(operand) => self.uses[operand.index()].push((home, DimSet::EMPTY)),
+            Op::Update(ref element, value, _) => {
+                for operand in op.operands() {
+                    let is_certain =
+                        [Some(value), element.condition, element.version].contains(&Some(operand));
+                    self.uses[operand.index()]
+                        .push((home, if is_certain { inferred } else { DimSet::EMPTY }));
+                }
+            }
             Op::Final(instance, _) => {
                 let (body, scope) =
                     (&self.nest.whiles[instance], self.child(home, Kind::While(instance)));
+                body.readers
+                    .iter()
+                    .for_each(|it| self.uses[it.index()].push((home, DimSet::EMPTY)));
                 body.init.iter().for_each(|init| self.uses[init.index()].push((home, inferred)));
                 body.next
                     .iter()
@@ -299,7 +311,8 @@ fn needs(nest: &Nest, op: &Op) -> SmallVec<[ValueId; 3]> {
     match *op {
         Op::Final(instance, _) => {
             let body = &nest.whiles[instance];
-            body.init.iter().chain([&body.condition]).chain(&body.next).copied().collect()
+            let before = body.init.iter().chain(&body.readers);
+            before.chain([&body.condition]).chain(&body.next).copied().collect()
         }
         _ => op.operands(),
     }
@@ -350,7 +363,7 @@ impl Emitter<'_> {
             }
             Op::Final(instance, _) if self.repeated.insert(instance) => {
                 let body = &nest.whiles[instance];
-                body.init.iter().for_each(|&init| self.emit(init, out));
+                body.init.iter().chain(&body.readers).for_each(|&before| self.emit(before, out));
                 let scope = placer
                     .existing_child(home, Kind::While(instance))
                     .expect("the loop is settled");

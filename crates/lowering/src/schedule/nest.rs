@@ -1,5 +1,6 @@
 //! Turns a group of stages into a kernel: its buffers, and each stage's loops.
 
+use indexmap::IndexSet;
 use itir::{BinaryOp, Diagnostic, Dtype, Scalar};
 
 use super::blocks::{self, Pass};
@@ -24,8 +25,8 @@ pub(super) fn kernel(
     let is_buffer =
         |field| plan.temporaries.get(&field).is_some_and(|t| t.storage != Storage::Field);
     let written = || stages.iter().flat_map(|(_, stage)| &stage.writes).map(|write| write.field);
-    let buffers: Vec<ArrayId> =
-        written().filter(|&field| is_buffer(field)).map(ArrayId::Field).collect();
+    let buffers = written().filter(|&field| is_buffer(field)).map(ArrayId::Field);
+    let buffers = Vec::from_iter(IndexSet::<_>::from_iter(buffers));
     let nests =
         stages.iter().map(|&(assignment, stage)| nest(plan, assignment, stage, options, layout));
     let nests: Vec<Nest> = nests.collect::<Result<_, _>>()?;
@@ -64,15 +65,21 @@ fn nest(
         whiles: Vec::new(),
         carries: Vec::new(),
         stores: Vec::new(),
+        versions: Vec::new(),
         faults: Vec::new(),
     };
     expand::values(&mut nest, plan, assignment, stage, options, layout)?;
     let proven = guards::place(&mut nest, stage.inferred, &options.machine);
     for (index, proven) in proven.into_iter().enumerate() {
-        if let Op::Load(element) = &nest.values[index].op {
-            let axes = 0..element.index.len();
-            let bounds = axes.map(|axis| bounds(plan, &nest, element, axis, proven)).collect();
-            nest.values[index].op = Op::Load(Element { bounds, ..element.clone() });
+        let (Op::Load(element) | Op::Update(element, ..)) = &nest.values[index].op else {
+            continue;
+        };
+        // Extent inference does not count the accesses to an array in the state of a loop.
+        let proven = if element.version.is_some() { DimSet::EMPTY } else { proven };
+        let axes = 0..element.index.len();
+        let found = axes.map(|axis| bounds(plan, &nest, element, axis, proven)).collect();
+        if let Op::Load(element) | Op::Update(element, ..) = &mut nest.values[index].op {
+            element.bounds = found;
         }
     }
     Ok(nest)

@@ -2,6 +2,7 @@
 //! readers evaluate it or a stage stores it. By then all its readers are settled, so the number
 //! of its evaluations is exact.
 
+mod arrays;
 mod decide;
 mod host;
 mod store;
@@ -13,9 +14,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::cost::Costs;
 use super::hazards::Ranked;
-use super::{Inferred, Margins, Planner, Reach, Stage, Write};
+use super::{Inferred, Margins, Planner, Reach, Stage, Write, WriteKind, donate};
 use crate::extents::{Demands, Region};
-use crate::graph::{DimSet, FieldId, Graph, Node, NodeId, distances};
+use crate::graph::{ArrayOp, DimSet, FieldId, Graph, Node, NodeId, StateArrayId, distances};
 use crate::live::{Live, roots};
 use crate::position::{Base, Coordinate, Jump, Position};
 use crate::program::{Range, Store};
@@ -28,6 +29,7 @@ const EVALUATIONS: usize = 4_000_000;
 pub(super) struct Choice {
     pub(super) stages: Vec<Ranked>,
     pub(super) stored: FxHashMap<NodeId, FieldId>,
+    pub(super) arrays: FxHashMap<StateArrayId, FieldId>,
     pub(super) evaluated: IndexSet<NodeId, FxBuildHasher>,
 }
 
@@ -39,8 +41,13 @@ pub(super) fn stages(
 ) -> Result<Choice, Diagnostic> {
     let mut chooser = Chooser {
         reading: live.dependants(&planner.program.graph, |graph, node| {
-            matches!(graph[node], Node::Read(..) | Node::Result(..))
+            matches!(graph[node], Node::Read(..) | Node::Result(..) | Node::At(..))
         }),
+        shifting: live.dependants(&planner.program.graph, |graph, node| matches!(graph[node], Node::At(..))),
+        jumping: live.dependants(&planner.program.graph, |graph, node| {
+            matches!(&graph[node], Node::At(_, path) if distances(path).any(|by| !graph.facts(by).scalar))
+        }),
+        arrays: donate::outputs(planner, stores, live, demands),
         windows: Windows::of(planner, stores, live, demands),
         costs: Costs::new(planner.machine.cycles),
         planner,
@@ -66,8 +73,8 @@ pub(super) fn stages(
                 .with_help("let the compiler choose the temporaries, or split the statement"));
         }
     }
-    let Chooser { stages, stored, evaluated, .. } = chooser;
-    Ok(Choice { stages, stored, evaluated })
+    let Chooser { stages, stored, arrays, evaluated, .. } = chooser;
+    Ok(Choice { stages, stored, arrays, evaluated })
 }
 
 /// An evaluation of a node by a stage.
@@ -95,8 +102,12 @@ type Shape = (usize, usize, Region, Margins, Inferred);
 struct Chooser<'a, 'p> {
     planner: &'a mut Planner<'p>,
     demands: &'a Demands,
-    /// The nodes that read an array; the others are never worth storing.
+    /// The nodes that read an array or a shifted value; the others are never worth storing.
     reading: FxHashSet<NodeId>,
+    /// The nodes that read a shifted value, and those that do so at a run-time offset. Each copy of
+    /// one copies that value at yet another position.
+    shifting: FxHashSet<NodeId>,
+    jumping: FxHashSet<NodeId>,
     windows: Windows,
     stages: Vec<Ranked>,
     /// The nodes that each stage evaluates so far.
@@ -105,15 +116,29 @@ struct Chooser<'a, 'p> {
     uses: FxHashMap<NodeId, Uses>,
     jumps: IndexSet<Landing, FxBuildHasher>,
     stored: FxHashMap<NodeId, FieldId>,
+    /// The memory of each array so far. At first it has the donated outputs.
+    arrays: FxHashMap<StateArrayId, FieldId>,
     evaluated: IndexSet<NodeId, FxBuildHasher>,
     costs: Costs,
 }
 
 impl Chooser<'_, '_> {
     fn output(&mut self, order: usize, store: &Store) {
-        let domain = Region::of(&mut self.planner.program.graph, &store.domain, store.condition);
+        let mut domain =
+            Region::of(&mut self.planner.program.graph, &store.domain, store.condition);
         if self.graph().is(domain.live, false) {
             return;
+        }
+        let components = self.planner.order.components;
+        let ranges = store.domain.iter().filter(|range| components.contains(range.dim));
+        let component = Vec::from_iter(ranges.map(|range| (range.dim, range.start)));
+        domain = domain.clone().projected(domain.dims() - components);
+        let mut kind = WriteKind::Store;
+        if let Node::Array(_, array, _) = self.graph()[store.value]
+            && self.arrays.get(&array) == Some(&store.field)
+        {
+            let dims = domain.dims() - self.graph()[array].axes();
+            (domain, kind) = (domain.projected(dims), WriteKind::FaultOnly);
         }
         let aliases = self.planner.layout.aliases(&self.planner.program, store.field);
         let collides = |write: &Write| {
@@ -123,19 +148,21 @@ impl Chooser<'_, '_> {
         };
         let after = self.stages.iter().rposition(|ranked| ranked.stage.writes.iter().any(collides));
         let fits = |&index: &usize| self.stages[index].stage.domain == domain;
-        let index = (after.map_or(0, |index| index + 1)..self.stages.len()).find(fits);
+        // A nest stores in order, so the components of one field can share it.
+        let first =
+            after.map_or(0, |index| index + usize::from(component.is_empty() || aliases.len() > 1));
+        let index = (first..self.stages.len()).find(fits);
         let index = index.unwrap_or_else(|| self.add_stage(0, 0, Stage::exact(domain)));
         let Store { field, slot, value, ref fault, span, .. } = *store;
-        self.stages[index].stage.writes.push(Write {
-            field,
+        let write = Write {
             slot,
-            value,
+            component,
             fault: fault.clone(),
-            span,
             order,
-            only_level: None,
-            domain: None,
-        });
+            kind,
+            ..Write::new(field, value, span)
+        };
+        self.stages[index].stage.writes.push(write);
         let here = self.here(index);
         roots(store).for_each(|root| self.pass_on(root, &here));
     }
@@ -156,8 +183,12 @@ impl Chooser<'_, '_> {
             uses.shifted |= own.shifted;
         }
         let Some(&(node, _)) = members.first() else { return 0 };
-        let unbounded =
-            uses.anywhere || members.iter().any(|&(member, _)| !self.is_bounded(member));
+        // Storing behind a run-time offset computes far more points than are read, so it serves only
+        // to stop copies from multiplying.
+        let multiplies = uses.all.len() > self.planner.machine.most_copies
+            || uses.all.len() > 1 && self.jumping.contains(&node) && !self.graph().is_scan(node);
+        let unbounded = uses.anywhere && !multiplies
+            || members.iter().any(|&(member, _)| !self.is_bounded(member, multiplies));
         if let Some((storage, reason)) = self.decide(node, &uses, unbounded) {
             let index = self.store(&members, &uses, unbounded, storage, reason);
             uses = self.here(index);
@@ -170,6 +201,8 @@ impl Chooser<'_, '_> {
         uses.all.iter().for_each(|at| self.sizes[at.stage] += 1);
         match self.graph()[node].clone() {
             Node::Read(field, _) => self.note_reads(field, &uses.all),
+            // The stage that fills its array evaluates its operands.
+            Node::Array(ArrayOp::Initial, ..) => {}
             Node::At(of, path) => {
                 distances(&path).for_each(|distance| self.pass_on(distance, uses));
                 let anywhere = uses.anywhere
@@ -218,7 +251,7 @@ impl Chooser<'_, '_> {
 
     /// How far a use of a function over `dims` is from where its stage is.
     fn reach(&self, at: &Use, dims: DimSet) -> Reach {
-        let stage = &self.stages[at.stage].stage;
+        let (stage, dims) = (&self.stages[at.stage].stage, dims - self.planner.order.components);
         let (loops, horizontal) = (stage.domain.dims(), self.planner.horizontal(dims));
         if !stage.margins.is_empty()
             || self.planner.horizontal(loops) != horizontal

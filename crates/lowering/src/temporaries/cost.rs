@@ -21,6 +21,8 @@ const CEILING: u32 = 400;
 #[doc(hidden)]
 pub enum Reason {
     Scan,
+    /// It is an array that a loop updates, or another result of that loop.
+    Array,
     /// A scan reads it, and its own loop runs along the contiguous levels.
     FeedsScan,
     Policy,
@@ -33,6 +35,8 @@ pub enum Reason {
     RunTimeOffset,
     /// It would make one function too large for the C++ compiler.
     Size,
+    /// Its readers would copy it this often, and with it all that it reads at an offset.
+    Copies(usize),
     /// The estimates for evaluating it this many times, and for storing it.
     Cost {
         evaluations: usize,
@@ -139,7 +143,7 @@ impl Costs {
                 Node::Result(id, _) if matches!(graph[*id].kind, LoopKind::While { .. }) => {
                     work.cycles += CEILING
                 }
-                Node::Read(..) | Node::HasNeighbor(..) | Node::Result(..) => {
+                Node::Read(..) | Node::HasNeighbor(..) | Node::Result(..) | Node::Array(..) => {
                     work.cycles += load;
                     work.loads += 1;
                     work.streams += u32::from(graph.facts(node).dims == dims);
@@ -194,12 +198,14 @@ impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Reason::Scan => f.write_str("it is a scan"),
+            Reason::Array => f.write_str("its loop updates an array"),
             Reason::FeedsScan => f.write_str("a scan reads it across columns"),
             Reason::Policy => f.write_str("the policy says so"),
             Reason::InPlace => f.write_str("the statement still reads the old values"),
             Reason::Transposed => f.write_str("with levels contiguous, a neighbour is one load"),
             Reason::RunTimeOffset => f.write_str("data decides where it is read"),
             Reason::Size => f.write_str("one loop would be too large to compile quickly"),
+            Reason::Copies(count) => write!(f, "its readers would copy it {count} times"),
             Reason::Cost { evaluations, recompute, store } => {
                 write!(
                     f,

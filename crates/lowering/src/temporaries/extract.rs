@@ -90,6 +90,8 @@ impl Extractor {
         let fallible = assignment.live.dependants(&self.program.graph, |graph, node| {
             let partial = &assignment.demands.partial;
             graph.is_while(node)
+                || graph.owns_arrays(node)
+                || matches!(graph[node], Node::BadStore(_))
                 || matches!(graph[node], Node::Result(id, _) if partial.contains_key(&id))
         });
         for stage in assignment.clusters.iter().flat_map(|cluster| &cluster.stages) {

@@ -5,7 +5,9 @@ use std::cmp::Reverse;
 
 use indexmap::IndexMap;
 
-use super::{Cluster, Margins, Planner, Reach, Reason, Stage, Storage, Temporary, Write};
+use super::{
+    Cluster, Margins, Planner, Reach, Reason, Stage, Storage, Temporary, Write, WriteKind,
+};
 use crate::graph::{DimSet, FieldId};
 use crate::layout::Overlap;
 
@@ -39,9 +41,10 @@ pub(super) fn clusters(planner: &mut Planner<'_>, mut stages: Vec<Ranked>) -> Ve
     let mut detours = IndexMap::<FieldId, Reach>::new();
     for (index, cluster) in clusters.iter().enumerate().skip(last) {
         for (position, stage) in cluster.stages.iter().enumerate() {
-            for write in
-                stage.writes.iter().filter(|write| !planner.temporaries.contains_key(&write.field))
-            {
+            let is_output = |write: &&Write| {
+                write.kind == WriteKind::Store && !planner.temporaries.contains_key(&write.field)
+            };
+            for write in stage.writes.iter().filter(is_output) {
                 let hazard = hazard(planner, write.field, &clusters[index..], position);
                 let hazard =
                     hazard.max(colliding.get(&write.field).copied().unwrap_or(Reach::Point));
@@ -172,6 +175,6 @@ fn detour(
         ..write.clone()
     });
     copy.note_read(field, Reach::Point);
-    (write.field, write.slot) = (field, None);
+    (write.field, write.slot, write.component) = (field, None, Vec::new());
     copy
 }

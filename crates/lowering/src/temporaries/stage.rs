@@ -6,7 +6,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Reason;
 use crate::extents::{Demands, Region};
-use crate::graph::{CounterId, DimId, DimSet, FieldId, LoopId, NodeId};
+use crate::graph::{CounterId, DimId, DimSet, FieldId, LoopId, NodeId, StateArrayId};
+use crate::in_place::Order;
 use crate::layout::LoopOrder;
 use crate::live::Live;
 use crate::program::{Fault, Inlined, Range, Test};
@@ -33,10 +34,13 @@ pub(crate) struct Assignment {
     pub(crate) clusters: Vec<Cluster>,
     /// The temporary that holds each stored function.
     pub(crate) stored: FxHashMap<NodeId, FieldId>,
+    /// The temporary or the output that holds each array in the state of a loop.
+    pub(crate) arrays: FxHashMap<StateArrayId, FieldId>,
     /// The nodes that some stage evaluates. No point selects any of the others.
     pub(crate) evaluated: IndexSet<NodeId, FxBuildHasher>,
     pub(crate) live: Live,
     pub(crate) demands: Demands,
+    pub(crate) order: Order,
 }
 
 /// Stages that may run one block of horizontal points at a time, and must if they share a buffer.
@@ -69,6 +73,8 @@ pub(crate) struct Stage {
 pub(crate) struct Write {
     pub(crate) field: FieldId,
     pub(crate) slot: Option<u32>,
+    /// Its `int64` index along each of the field's [component](Inlined::components) dimensions.
+    pub(crate) component: Vec<(DimId, NodeId)>,
     pub(crate) value: NodeId,
     pub(crate) fault: Option<Fault>,
     /// Where it happens, if that may be on fewer levels than its stage has.
@@ -78,6 +84,36 @@ pub(crate) struct Write {
     pub(crate) order: usize,
     /// If it keeps a member of its stage's scan that is read at one level alone, that `int64`.
     pub(crate) only_level: Option<NodeId>,
+    pub(crate) kind: WriteKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum WriteKind {
+    /// It stores its value.
+    Store,
+    /// Its value is the last version of an array, whose updates go to the field.
+    Updates,
+    /// A loop has updated the field in place, so only the fault is left to report.
+    FaultOnly,
+}
+
+impl Write {
+    /// A plain store of a temporary.
+    pub(crate) fn new(field: FieldId, value: NodeId, span: Option<Span>) -> Write {
+        let (slot, component, fault, domain, order, only_level) = Default::default();
+        Write {
+            field,
+            slot,
+            component,
+            value,
+            fault,
+            domain,
+            span,
+            order,
+            only_level,
+            kind: WriteKind::Store,
+        }
+    }
 }
 
 /// How far a read is from the point, or the block, that a stage is at.

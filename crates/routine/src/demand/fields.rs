@@ -100,6 +100,14 @@ impl<'a> Demand<'a> {
                 let target = (of, if moves { at_levels(**levels) } else { Some(extent) });
                 indices.iter().map(|index| (index.1, Some(extent))).chain([target]).collect()
             }
+            Field::Array(of, ref sides, ref levels) if sides[0].0 == Dimension::K => {
+                vec![(of, at_levels(**levels))]
+            }
+            Field::Update([array, condition, _], _)
+                if certain && fields[condition] != Field::Const(true.into()) =>
+            {
+                all(vec![array, condition], Some(extent))
+            }
             Field::Result(id, _) => match fields[id].kind {
                 LoopKind::Scan { column, .. } => all(self.loop_operands(id), at_levels(column)),
                 LoopKind::While { .. } if certain => Vec::new(),

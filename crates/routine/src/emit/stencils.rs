@@ -10,7 +10,7 @@ use itir::limits::deep;
 use itir::{BinaryOp, Builtin, Name, Scalar, Span, UnaryOp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Emitter, Names, anchored, data_dimension, offset_from, packed};
+use super::{Emitter, Names, anchored, dimension_name, offset_from, packed};
 use crate::Axis;
 use crate::demand::fields::Demand;
 use crate::fields::{Dimension, Field, FieldId, Fields, LoopId, LoopKind};
@@ -82,6 +82,7 @@ impl<'e> Stencils<'_, 'e> {
         let name = match self.fields[id] {
             Field::Memory(memory) => self.emitter.memory(memory).0.clone(),
             Field::Position(axis) => axis.name().to_lowercase().into(),
+            Field::DataIndex(_) => "d".into(),
             Field::Size(axis) => ["nx", "ny", "nz"][axis as usize].into(),
             _ => {
                 return self
@@ -109,6 +110,10 @@ impl<'e> Stencils<'_, 'e> {
             }
             Field::Memory(memory) => self.emitter.memory(memory).1.clone(),
             Field::Position(axis) => index(axis),
+            Field::DataIndex(dimension) => build::call(
+                Builtin::Index,
+                [build::axis(&dimension_name(Dimension::Data(dimension)))],
+            ),
             _ => {
                 let (name, span) = self.origin(id);
                 let value = deep(|| self.definition(id, &name)).at(span);
@@ -162,7 +167,6 @@ impl<'e> Stencils<'_, 'e> {
             }
             None => (None, self.compute(id)),
         };
-        let init = scan.map(|(id, ..)| self.state(id, |member| member.0));
         let Function { parameters, .. } = std::mem::replace(&mut self.function, caller);
         let (parameters, inputs): (Vec<Var>, Vec<Term>) = parameters.into_values().unzip();
         if inputs.is_empty() {
@@ -172,18 +176,34 @@ impl<'e> Stencils<'_, 'e> {
         let variable = self.emitter.names.fresh(name).at(span);
         let stencil = build::function(state.into_iter().chain(parameters), body).at(span);
         let stencil = self.emitter.builder.define(variable, stencil);
-        let Some(((id, forward, start, stop), init)) = scan.zip(init) else {
+        let Some((id, forward, start, stop)) = scan else {
             return build::as_fieldop(stencil, inputs);
         };
+        let first =
+            Vec::from_iter(self.demand.members(id).iter().map(|&it| fields[id].members[it].0));
+        let init = packed(first.iter().map(|&first| self.field(first)));
         let column = self.emitter.domain(&vec![(Axis::K, start, stop)], &[]);
         let scan = build::scan(stencil, forward, init);
         let result = build::call(Builtin::AsFieldop, [scan, column.clone()]).call(inputs);
         // A later scan tests its intervals point by point, so lowering cannot prove that its reads
         // of this one stay inside the column. Padding with zeros makes every read valid, so that it
         // needs no check at run time.
-        let zero = |&member: &usize| Scalar::zero(fields.facts(fields[id].members[member].0).dtype);
-        let zeros = packed(self.demand.members(id).iter().map(zero).map(Term::from));
-        build::call(Builtin::ConcatWhere, [column, result, zeros])
+        let zero = |first: &FieldId| Term::from(Scalar::zero(fields.facts(*first).dtype));
+        let padded =
+            |result, zeros| build::call(Builtin::ConcatWhere, [column.clone(), result, zeros]);
+        let is_array = |first: &FieldId| matches!(fields[*first], Field::Array(..));
+        match &first[..] {
+            _ if !first.iter().any(is_array) => padded(result, packed(first.iter().map(zero))),
+            [_] => result,
+            _ => build::let_("swept", result, |result| {
+                build::tuple(first.iter().enumerate().map(|(member, first)| {
+                    match is_array(first) {
+                        true => result.get(member),
+                        false => padded(result.get(member), zero(first)),
+                    }
+                }))
+            }),
+        }
     }
 
     /// A size or the current plane.
@@ -216,12 +236,8 @@ impl<'e> Stencils<'_, 'e> {
         };
         let key = (self.fields[of].clone(), jumps.iter().map(|jump| jump.0).collect());
         let iterator = self.parameter(key, &self.origin(of).0, |this| this.field(of));
-        let jumps = jumps.iter().map(|&(dimension, index)| match dimension {
-            Dimension::K => (build::axis(Axis::K.name()), self.point(index)),
-            Dimension::Data(dimension) => {
-                (build::axis(&data_dimension(dimension)), self.point(index))
-            }
-        });
+        let jumps =
+            jumps.iter().map(|&(it, index)| (build::axis(&dimension_name(it)), self.point(index)));
         let moves = Axis::ALL.into_iter().zip(offset).filter(|&(_, by)| by != 0);
         let moves = moves.map(|(axis, by)| (build::offset(axis.name()), build::offset_index(by)));
         let steps: Vec<Term> = jumps.chain(moves).flat_map(<[Term; 2]>::from).collect();
@@ -238,10 +254,12 @@ impl<'e> Stencils<'_, 'e> {
         let facts = fields.facts(id);
         let is_named = facts.is_variable
             || self.shared.contains(&id) && facts.parts > REPEATED_PARTS
-            || matches!(fields[id], Field::Result(..));
+            || matches!(fields[id], Field::Result(..))
+            || matches!(fields[id], Field::Update(..)) && facts.innermost().is_some();
         match (&fields[id], facts.innermost()) {
             (Field::Const(value), _) => (*value).into(),
             (Field::Fault(..), _) => self.compute(id),
+            (Field::Array(..) | Field::Update(..), None) => deep(|| self.compute(id)),
             (Field::State(..), Some(nesting)) => {
                 let state = self.function.scopes[self.scope(nesting)].1.clone();
                 self.member(state, id)
@@ -260,6 +278,7 @@ impl<'e> Stencils<'_, 'e> {
                 | Field::Cast(..)
                 | Field::Select(..)
                 | Field::Jump(..)
+                | Field::Element(..)
                 | Field::Below(..),
                 None,
             ) if !is_named || facts.is_region => deep(|| self.compute(id)),
@@ -326,6 +345,29 @@ impl<'e> Stencils<'_, 'e> {
             ),
             Field::Select(condition, a, b) => {
                 build::if_(self.point(condition), self.point(a), self.point(b))
+            }
+            Field::Array(of, ref sides, _) => {
+                let of = self.demand.simplified(of);
+                let key = (fields[of].clone(), sides.iter().map(|side| side.0).collect());
+                let iterator = self.parameter(key, &self.origin(of).0, |this| this.field(of));
+                let ranges = sides.iter().map(|&(dimension, start, stop)| {
+                    build::range(&dimension_name(dimension), self.point(start), self.point(stop))
+                });
+                build::call(Builtin::Array, [iterator].into_iter().chain(ranges))
+            }
+            Field::Element(..) => build::call(
+                Builtin::Element,
+                fields.operands(id).into_iter().map(|it| self.point(it)),
+            ),
+            Field::Update([array, condition, value], ref indices) => {
+                let operands = [&[array], &indices[..], &[value]].concat();
+                let updated =
+                    build::call(Builtin::Update, operands.into_iter().map(|it| self.point(it)));
+                let updated = updated.at(self.origin(id).1);
+                match fields[condition] {
+                    Field::Const(Scalar::Bool(true)) => updated,
+                    _ => build::if_(self.point(condition), updated, self.point(array)),
+                }
             }
             Field::Jump(of, ref indices, _) => build::deref(self.iterator(of, indices)),
             Field::Result(id, _) if let LoopKind::While { condition, limit } = fields[id].kind => {

@@ -8,14 +8,20 @@
 use std::slice;
 
 use indexmap::IndexSet;
+use itir::{BinaryOp, Dtype};
+use rustc_hash::FxHashMap;
 
 use super::boxes::{Written, note_written};
 use super::patches::Patches;
-use super::{Executor, Outcome};
+use super::{Executor, Mode, Outcome};
 use crate::extent::{Extent, Size, domain};
-use crate::fields::{FieldId, Memory, Version};
+use crate::fields::{Dimension, Field, FieldId, Memory, Version};
 use crate::flat::{Flat, Step, Sweep, VariableId, assignments, formulas};
 use crate::program::{Ranges, Statement, Store};
+
+/// The most elements of one variable that get a store each. Each is computed through the
+/// assignments of all the others.
+const ELEMENTS: usize = 8;
 
 /// Indices of arguments.
 pub(super) type ArgumentSet = IndexSet<usize>;
@@ -26,6 +32,9 @@ pub(super) struct Arguments {
     /// For each argument, the number of its current version.
     versions: Vec<u32>,
     pending: Written,
+    /// For each variable with data dimensions, the indices that have been assigned since it was
+    /// stored. It is `None` if they are not a few scalars.
+    elements: FxHashMap<VariableId, Option<IndexSet<Vec<FieldId>>>>,
     pub(super) patches: Patches,
 }
 
@@ -36,7 +45,13 @@ impl Arguments {
             flat.argument(variable).into_iter().for_each(|index| variables[index].push(variable));
         }
         let (versions, pending) = (vec![0; variables.len()], Written::new());
-        Arguments { variables, versions, pending, patches: Patches::find(flat) }
+        Arguments {
+            variables,
+            versions,
+            pending,
+            elements: FxHashMap::default(),
+            patches: Patches::find(flat),
+        }
     }
 
     pub(super) fn version(&self, argument: usize) -> Version {
@@ -86,7 +101,7 @@ impl Executor<'_> {
             };
             let (ranges, value) =
                 (self.hull(variable, flat[variable].axes, &boxes), self.values[variable.index()]);
-            stores.push(self.store_to_argument(variable, ranges, Extent::around(&boxes), value));
+            stores.extend(self.store_to_argument(variable, ranges, Extent::around(&boxes), value));
             changed.insert(argument);
         }
         self.overwrite(stores, &changed);
@@ -102,6 +117,7 @@ impl Executor<'_> {
                 self.arguments.versions[argument] += 1;
                 for variable in self.arguments.variables[argument].clone() {
                     self.values[variable.index()] = self.stored(variable);
+                    self.arguments.elements.remove(&variable);
                 }
             }
         }
@@ -110,17 +126,59 @@ impl Executor<'_> {
         }
     }
 
+    /// Notes the data indices of an assignment; `None` stands for any.
+    pub(super) fn note_element(&mut self, variable: VariableId, indices: Option<&[FieldId]>) {
+        let is_known = matches!(self.mode, Mode::Parallel) && self.loops.is_empty();
+        let indices =
+            indices.filter(|all| is_known && all.iter().all(|&it| self.fields.is_scalar(it)));
+        let known = self.arguments.elements.entry(variable).or_insert(Some(IndexSet::new()));
+        *known = known.take().zip(indices).and_then(|(mut known, indices)| {
+            known.insert(indices.into());
+            (known.len() <= ELEMENTS).then_some(known)
+        });
+    }
+
+    /// The stores of a variable's value, one for each element that has been assigned if there are
+    /// few.
     pub(super) fn store_to_argument(
-        &self,
+        &mut self,
         variable: VariableId,
         ranges: Ranges,
         extent: Extent,
         value: FieldId,
-    ) -> Store {
+    ) -> Vec<Store> {
         let home = self.flat[variable].home.as_ref().expect("an argument holds it");
         let target = Memory::Argument(self.arguments.version(home.argument));
-        let elements = home.element.iter().map(|&index| index..index + 1).collect();
-        Store { target, elements, ranges, extent, value }
+        let (fields, shape) = (&mut self.fields, &self.flat.arguments[home.argument].shape);
+        let store =
+            |elements, value| Store { target, elements, ranges: ranges.clone(), extent, value };
+        let component =
+            Vec::from_iter(home.element.iter().map(|&it| fields.constant(i64::from(it))));
+        let assigned = match self.arguments.elements.get(&variable) {
+            _ if !component.is_empty() => IndexSet::from([component]),
+            Some(Some(assigned)) => assigned.clone(),
+            _ => return vec![store(fields.data_sides(shape), value)],
+        };
+        let one = |indices: Vec<FieldId>| {
+            // An index outside the array leaves its error value in every element.
+            let side = |(dimension, (index, &length)): (usize, (FieldId, &u32))| {
+                let ends = [(BinaryOp::Maximum, 0), (BinaryOp::Minimum, i64::from(length) - 1)];
+                let nearest = match fields[index] {
+                    Field::Const(_) => index,
+                    _ => ends.into_iter().fold(index, |index, (op, end)| {
+                        let end = fields.constant(end);
+                        fields.binary(op, index, end)
+                    }),
+                };
+                let start = fields.cast(Dtype::Int32, nearest);
+                (Dimension::Data(dimension), start, fields.plus(start, 1))
+            };
+            let sides = Vec::from_iter(indices.into_iter().zip(shape).enumerate().map(side));
+            let at = sides.iter().filter(|_| home.element.is_empty()).map(|side| (side.0, side.1));
+            let value = fields.jump(value, at.collect(), Extent::EVERYWHERE);
+            store(sides, value)
+        };
+        assigned.into_iter().map(one).collect()
     }
 
     /// The arguments that a sweep must store after each assignment.

@@ -3,16 +3,20 @@
 //! A scan computes all members of its state wherever one of them is read. Variables with different
 //! extents therefore go into different scans, the widest first, and the sweep's body is executed
 //! once for each scan.
+//!
+//! A variable that is accessed at computed indices, or assigned at several levels, is an
+//! [array](super::arrays) in the state. That has no value for each level that a later scan could
+//! read, so a later scan that needs it computes it again.
 
 use indexmap::{IndexMap, IndexSet};
 use itir::{BinaryOp, Diagnostic, Scalar};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::boxes::levels;
+use super::boxes::{Written, levels, note_written, with_levels};
 use super::{Executor, Mode, lockstep};
 use crate::extent::{Extent, Size, domain};
 use crate::fields::{Dimension, FieldId, Limit, Loop, LoopId, LoopKind, Test};
-use crate::flat::{Read, Step, Sweep, VariableId, assignments};
+use crate::flat::{Assign, Read, Step, Sweep, VariableId, assignments, formulas};
 use crate::{Axes, Axis, Bound, Region};
 
 /// The most earlier levels of one variable that a scan's state holds.
@@ -35,7 +39,8 @@ pub(super) struct Columns {
 /// A variable that a sweep assigns.
 #[derive(Clone, Copy)]
 struct SweptVariable {
-    /// The vertical offset of all its assignments.
+    is_array: bool,
+    /// The vertical offset of all its assignments, unless it is an array.
     offset: i32,
     /// The extent of its last assignment.
     extent: Extent,
@@ -78,7 +83,13 @@ impl Executor<'_> {
                 -halo.map(|(before, after)| i64::from(before) + i64::from(after)).sum::<i64>(),
             )
         });
-        let before = self.values.clone();
+        let (before, mut written) = (self.values.clone(), Written::new());
+        note_written(self.flat, with_levels(&sweep.sections), &mut written);
+        for (&variable, _) in swept.iter().filter(|(_, entry)| entry.is_array) {
+            let Some(boxes) = written.get(&variable) else { return Ok(false) };
+            let array = self.column_array(variable, boxes);
+            self.arrays.insert(variable, array);
+        }
         for group in groups.values() {
             self.values.clone_from(&before);
             group.iter().for_each(|variable| swept[variable].history = History::InState);
@@ -88,14 +99,21 @@ impl Executor<'_> {
             }
         }
         for (variable, entry) in swept {
-            self.values[variable.index()] =
-                self.after_sweep(variable, entry, sweep.forward, column);
+            let History::Known(history) = entry.history else {
+                unreachable!("every group has been scanned")
+            };
+            self.values[variable.index()] = match self.arrays.remove(&variable) {
+                Some(array) => {
+                    self.note_element(variable, None);
+                    self.after_loop(&array, history)
+                }
+                None => self.after_sweep(variable, entry, history, sweep.forward, column),
+            };
         }
         Ok(true)
     }
 
-    /// The variables that a sweep assigns; `None` if one is assigned at several offsets, or at a
-    /// variable K offset.
+    /// The variables that a sweep assigns; `None` if one of its assignments runs nowhere.
     fn swept_variables(&mut self, sweep: &Sweep) -> Option<IndexMap<VariableId, SweptVariable>> {
         let (flat, mut swept) = (self.flat, IndexMap::new());
         for (interval, steps) in &sweep.sections {
@@ -117,6 +135,7 @@ impl Executor<'_> {
                 let (old, assigned) = (self.values[variable.index()], self.fields.constant(false));
                 let (extent, history) = (assign.extent?, History::Pending);
                 let entry = swept.entry(variable).or_insert(SweptVariable {
+                    is_array: !flat.shape(variable).is_empty(),
                     offset,
                     extent,
                     old,
@@ -124,14 +143,23 @@ impl Executor<'_> {
                     changes,
                     history,
                 });
-                if variable_k.is_some() || entry.offset != offset {
-                    return None;
-                }
+                entry.is_array |= variable_k.is_some() || entry.offset != offset;
                 entry.extent = extent;
                 if seen.insert(variable) {
                     entry.assigned = self.fields.binary(BinaryOp::Or, entry.assigned, section);
                 }
             }
+        }
+        let direction = if sweep.forward { 1 } else { -1 };
+        for read in flat.reads(formulas(sweep.steps())) {
+            if let Some(entry) = swept.get_mut(&read.variable) {
+                let age = (entry.offset - read.offset[2]) * direction;
+                entry.is_array |= read.variable_k.is_some() || age > HISTORY;
+            }
+        }
+        let loops = sweep.steps().filter(|step| matches!(step, Step::While(_)));
+        for Assign { target, .. } in assignments(loops) {
+            swept.entry(target.variable).and_modify(|it| it.is_array |= target.is_vertical());
         }
         Some(swept)
     }
@@ -151,17 +179,22 @@ impl Executor<'_> {
             reads.into_iter().all(|read| {
                 let Some(entry) = swept.get(&read.variable) else { return !read.is_vertical() };
                 let age = (entry.offset - read.offset[2]) * direction;
-                let is_carried = age > 0 || !flat[read.variable].axes.contains(Axis::K);
+                let is_carried =
+                    entry.is_array || age > 0 || !flat[read.variable].axes.contains(Axis::K);
                 let is_computed =
                     |extent: Extent| entry.extent.includes(extent.shifted(read.offset));
-                read.variable_k.is_none()
-                    && age <= HISTORY
-                    && (!is_carried || extent.is_none_or(is_computed))
+                !is_carried || extent.is_none_or(is_computed)
             })
         };
         let mut pending: Vec<&Step> = sweep.steps().collect();
         pending.reverse();
         std::iter::from_fn(|| match pending.pop()? {
+            // An array that changes from level to level must be in the state.
+            Step::Assign(Assign { target, .. })
+                if !target.element.is_empty() && !swept.contains_key(&target.variable) =>
+            {
+                Some(false)
+            }
             Step::Assign(assign) => Some(fits(
                 flat.reads(assign.formulas()),
                 assign.extent,
@@ -176,7 +209,7 @@ impl Executor<'_> {
                     .map(Some)
                     .chain([None])
                     .map(|target| fits(flat.reads([repeat.condition]), extent, target));
-                Some(!lockstep::is_needed(flat, repeat) && condition.all(|fits| fits))
+                Some(!lockstep::has_aliases(flat, repeat) && condition.all(|fits| fits))
             }
             Step::Sweep(_) => Some(false),
         })
@@ -193,7 +226,10 @@ impl Executor<'_> {
         group: &[VariableId],
     ) -> Result<Option<IndexMap<VariableId, SweptVariable>>, Diagnostic> {
         let (scan, direction) = (self.fields.open_loop(), if sweep.forward { 1 } else { -1 });
-        let members = group.iter().map(|&variable| (variable, 1)).collect();
+        let is_known_array =
+            |it: &SweptVariable| it.is_array && matches!(it.history, History::Known(_));
+        let again = swept.iter().filter(|(_, entry)| is_known_array(entry)).map(|it| it.0);
+        let members = group.iter().chain(again).map(|&variable| (variable, 1)).collect();
         self.mode = Mode::Columns(Columns { direction, scan, swept: swept.clone(), members });
         let (lower, upper) = column.bounds(Axis::K);
         let moved = |bounds: Vec<_>| {
@@ -204,7 +240,9 @@ impl Executor<'_> {
             false => self.fields.between(Axis::K, [], moved(upper)),
         };
         for (&variable, entry) in &swept {
-            self.values[variable.index()] = if self.flat[variable].axes.contains(Axis::K) {
+            self.values[variable.index()] = if entry.is_array {
+                self.earlier(variable, 1)
+            } else if self.flat[variable].axes.contains(Axis::K) {
                 self.fields.shift(entry.old, [0, 0, entry.offset])
             } else {
                 let previous = self.earlier(variable, 1);
@@ -216,11 +254,16 @@ impl Executor<'_> {
         let keys = self.columns().members.clone();
         let mut members = Vec::new();
         for &(variable, age) in &keys {
-            let next = if age == 1 { assigned[&variable] } else { self.earlier(variable, age - 1) };
+            let zero = self.fields.constant(Scalar::zero(self.flat[variable].dtype));
+            let (init, next) = match self.arrays.get(&variable) {
+                Some(array) => (array.initial, self.values[variable.index()]),
+                None if age == 1 => (zero, assigned[&variable]),
+                None => (zero, self.earlier(variable, age - 1)),
+            };
             if self.fields.facts(next).is_unavailable() {
                 return Ok(None);
             }
-            members.push((self.fields.constant(Scalar::zero(self.flat[variable].dtype)), next));
+            members.push((init, next));
         }
         let (start, stop) =
             self.fields.range(column, Axis::K).expect("a column lies in the domain");
@@ -229,9 +272,9 @@ impl Executor<'_> {
             self.fields.close_loop(scan, Loop { kind, nesting: 0, members, span: sweep.span });
         let mut swept = swept;
         for (variable, result) in group.iter().zip(results) {
-            let value = assigned[variable];
-            let recurs = self.fields.facts(value).innermost().is_some();
-            swept[variable].history = History::Known(if recurs { result } else { value });
+            let plain =
+                assigned.get(variable).filter(|&&it| self.fields.facts(it).innermost().is_none());
+            swept[variable].history = History::Known(plain.copied().unwrap_or(result));
             if let Some(name) = &self.flat[*variable].name {
                 self.fields.name(result, name, sweep.span, true);
             }
@@ -253,6 +296,7 @@ impl Executor<'_> {
             self.steps(steps)?;
             let section = [(self.fields.region(&Region::vertical(interval)), true)];
             let targets = assignments(steps).into_iter().map(|assign| assign.target.variable);
+            let targets = targets.filter(|target| !self.arrays.contains_key(target));
             for variable in IndexSet::<VariableId>::from_iter(targets) {
                 let zero = self.fields.constant(Scalar::zero(self.flat[variable].dtype));
                 let value = self.fields.given(self.values[variable.index()], &section);
@@ -281,8 +325,10 @@ impl Executor<'_> {
         let Columns { direction, scan, ref swept, ref mut members } = *self.columns();
         match swept[&variable].history {
             History::Pending => self.fields.unavailable(dtype),
-            History::Known(levels) => self.fields.shift(levels, [0, 0, -direction * age]),
-            History::InState => {
+            History::Known(levels) if !swept[&variable].is_array => {
+                self.fields.shift(levels, [0, 0, -direction * age])
+            }
+            _ => {
                 members.extend((1..age).map(|age| (variable, age)));
                 let member = members.insert_full((variable, age)).0;
                 self.fields.state(scan, 0, member, (dtype, axes))
@@ -302,6 +348,9 @@ impl Executor<'_> {
     ) -> Option<FieldId> {
         let Mode::Columns(Columns { direction, ref swept, .. }) = self.mode else { return None };
         let (entry, [i, j, k]) = (*swept.get(&read.variable)?, read.offset);
+        if entry.is_array {
+            return Some(self.fields.unavailable(self.flat[read.variable].dtype));
+        }
         let old = self.fields.shift(entry.old, [0, 0, k]);
         let value = match (entry.offset - k) * direction {
             ..0 => old,
@@ -322,12 +371,10 @@ impl Executor<'_> {
         &mut self,
         variable: VariableId,
         entry: SweptVariable,
+        history: FieldId,
         forward: bool,
         column: Extent,
     ) -> FieldId {
-        let History::Known(history) = entry.history else {
-            unreachable!("every group has been scanned")
-        };
         let (was_assigned, value) = if self.flat[variable].axes.contains(Axis::K) {
             [entry.assigned, history]
                 .map(|field| self.fields.shift(field, [0, 0, -entry.offset]))

@@ -43,17 +43,25 @@ impl Executor<'_> {
         }
     }
 
-    fn read(&mut self, read: &Read, tests: &[Test]) -> FieldId {
+    pub(super) fn read(&mut self, read: &Read, tests: &[Test]) -> FieldId {
+        let own = self.values[read.variable.index()];
+        let seen = self.before_loop.get(&read.variable).copied().unwrap_or(own);
+        self.read_array(read, tests)
+            .or_else(|| self.read_in_column(read, own, seen, tests))
+            .unwrap_or_else(|| self.read_field(read, own, seen, tests))
+    }
+
+    /// Reads a variable whose value is `own` at this point, and `seen` at the others.
+    pub(super) fn read_field(
+        &mut self,
+        read: &Read,
+        own: FieldId,
+        seen: FieldId,
+        tests: &[Test],
+    ) -> FieldId {
         let (variable, [i, j, k]) = (read.variable, read.offset);
-        let own = self.values[variable.index()];
-        let seen = self.before_loop.get(&variable).copied().unwrap_or(own);
-        if let Some(value) = self.read_in_column(read, own, seen, tests) {
-            return value;
-        }
-        let element = read.element.iter().enumerate();
-        let mut indices: Vec<_> = element
-            .map(|(dimension, &index)| (Dimension::Data(dimension), self.evaluate(index, tests)))
-            .collect();
+        let element = self.data_indices(read, tests);
+        let mut indices = Vec::from_iter((0..).map(Dimension::Data).zip(element.iter().copied()));
         let Some(variable_k) = read.variable_k else {
             let value = if read.offset == [0; 3] {
                 self.fields.given(own, tests)
@@ -72,6 +80,7 @@ impl Executor<'_> {
         let mut value = self.fields.jump(beside, indices, levels);
         if own != seen && [i, j] == [0, 0] {
             let stays = self.fields.binary(BinaryOp::Eq, level, here);
+            let own = if element.is_empty() { own } else { self.fields.element(own, element) };
             value = self.fields.select(stays, own, value);
         }
         self.fault_if_clamped(variable, [wanted, level], value)

@@ -1,5 +1,5 @@
-//! Runs a `while` that cannot be a pure loop at each point, because it assigns other levels or
-//! aliased arguments. Its variables are kept in memory, and all points take each iteration
+//! Runs a `while` that cannot be a pure loop, because it assigns aliased arguments, or other levels
+//! in a loop over planes. Its variables are kept in memory, and all points take each iteration
 //! together.
 
 use std::slice;
@@ -18,12 +18,17 @@ use crate::program::{Statement, Store};
 use crate::{Axes, Axis, Conventions};
 
 pub(super) fn is_needed(flat: &Flat, repeat: &While) -> bool {
+    assignments(&repeat.body).iter().any(|assign| assign.target.is_vertical())
+        || has_aliases(flat, repeat)
+}
+
+/// Whether a loop assigns an argument that it also accesses through another.
+pub(super) fn has_aliases(flat: &Flat, repeat: &While) -> bool {
     let body = assignments(&repeat.body);
     let is_tested = |variable| {
         flat.reads([repeat.condition]).iter().any(|read| flat.overlap(read.variable, variable))
     };
-    body.iter().any(|assign| assign.target.is_vertical())
-        || !flat.aliases.is_empty() && body.iter().any(|assign| is_tested(assign.target.variable))
+    !flat.aliases.is_empty() && body.iter().any(|assign| is_tested(assign.target.variable))
         || !conflicts(flat, &repeat.body).is_empty()
 }
 
@@ -53,7 +58,7 @@ impl Executor<'_> {
         let extent = Extent::around(&columns).with(Axis::K, column);
         let axes = if level.is_some() { Axes::IJ } else { Axes::IJK };
         let ranges = self.ranges(body[0].target.variable, axes, extent);
-        let (buffer, running) = self.buffer(Name::new_static("running"), Dtype::Bool, &ranges);
+        let (buffer, running) = self.buffer(Name::new_static("running"), Dtype::Bool, &ranges, &[]);
         let test_again = |this: &mut Self, tests: &[Test]| {
             let (condition, no) =
                 (this.evaluate(repeat.condition, &[]), this.fields.constant(false));

@@ -122,6 +122,7 @@ impl Executor<'_> {
         let (tests, all_tests) =
             (self.tests(&guards, variable), self.tests(&assign.guards, variable));
         let value = self.evaluate(assign.value, &all_tests);
+        let value = self.with_element(assign, &all_tests, value);
         let value = self.fields.update(self.values[variable.index()], &tests, value);
         if let Some(name) = &flat[variable].name {
             self.fields.name(value, name, assign.span, true);
@@ -129,7 +130,7 @@ impl Executor<'_> {
         let mut stores = Vec::new();
         for extent in boxes {
             let ranges = self.ranges(variable, flat[variable].axes, extent);
-            stores.push(self.store_to_argument(variable, ranges, extent, value));
+            stores.extend(self.store_to_argument(variable, ranges, extent, value));
         }
         self.overwrite(stores, &[argument].into());
         true

@@ -1,6 +1,5 @@
 //! Runs a sweep as a loop over planes. This is for sweeps that read their own results in other
-//! columns or at variable K offsets, that assign one variable at several levels, or that have
-//! aliased arguments.
+//! columns, or that have aliased arguments.
 //!
 //! The variables that the sweep assigns are kept in buffers, and one statement stores all that a
 //! level changes. An argument that the sweep also accesses through an alias is instead stored in
@@ -15,7 +14,7 @@ use super::arguments::ArgumentSet;
 use super::boxes::{Written, columns_of, note_written, with_levels};
 use super::{Executor, Mode, Outcome, lockstep};
 use crate::extent::Extent;
-use crate::fields::{Dimension, Field, FieldId, Limit, Memory, Test};
+use crate::fields::{Dimension, Field, FieldId, Limit, Memory, Side, Test};
 use crate::flat::{Assign, Step, Sweep, VariableId, assignments};
 use crate::program::{Buffer, Ranges, Statement, Store};
 use crate::{Axes, Axis};
@@ -110,15 +109,13 @@ impl Executor<'_> {
             }
             let axes = if is_swept { variable.axes } else { Axes::IJK };
             let (ranges, old) = (self.hull(id, axes, &boxes), self.values[id.index()]);
+            let elements = self.fields.data_sides(flat.shape(id));
             let name = variable.name.clone().unwrap_or(Name::new_static("mask"));
-            let (buffer, content) = self.buffer(name, variable.dtype, &ranges);
-            let inside = boxes.iter().fold(self.fields.constant(false), |union, &part| {
-                let part = self.fields.inside(part, axes);
-                self.fields.binary(BinaryOp::Or, union, part)
-            });
+            let (buffer, content) = self.buffer(name, variable.dtype, &ranges, &elements);
+            let inside = self.fields.union(&boxes, axes);
             let stored = self.fields.select(inside, content, old);
-            let (target, elements) = (Memory::Buffer(buffer), Vec::new());
-            let fill = Store { target, elements, ranges, extent, value: old };
+            let fill =
+                Store { target: Memory::Buffer(buffer), elements, ranges, extent, value: old };
             let store = self.windowed(fill.clone(), &offsets[&id]);
             if self.fields[old] != Field::Const(Scalar::zero(variable.dtype)) {
                 fills.push(fill);
@@ -137,9 +134,20 @@ impl Executor<'_> {
         }
     }
 
-    pub(super) fn buffer(&mut self, name: Name, dtype: Dtype, ranges: &Ranges) -> (usize, FieldId) {
+    pub(super) fn buffer(
+        &mut self,
+        name: Name,
+        dtype: Dtype,
+        ranges: &Ranges,
+        elements: &[Side],
+    ) -> (usize, FieldId) {
         let (buffer, axes) = (self.buffers.len(), ranges.iter().map(|range| range.0).collect());
-        self.buffers.push(Buffer { name, dtype, ranges: ranges.clone(), elements: Vec::new() });
+        self.buffers.push(Buffer {
+            name,
+            dtype,
+            ranges: ranges.clone(),
+            elements: elements.into(),
+        });
         (buffer, self.fields.leaf(Field::Memory(Memory::Buffer(buffer)), dtype, axes))
     }
 
@@ -195,8 +203,10 @@ impl Executor<'_> {
             let value = std::mem::replace(&mut self.values[variable.index()], stored);
             if let Some(boxes) = written.get(&variable).filter(|_| value != stored) {
                 let ranges = self.hull(variable, self.flat[variable].axes, boxes);
-                let store = self.store_to_argument(variable, ranges, Extent::around(boxes), value);
-                stores.push(self.windowed(store, &offsets[&variable]));
+                for store in self.store_to_argument(variable, ranges, Extent::around(boxes), value)
+                {
+                    stores.push(self.windowed(store, &offsets[&variable]));
+                }
             }
         }
         if !stores.is_empty() {
@@ -209,7 +219,7 @@ impl Executor<'_> {
         &mut self,
         assign: &Assign,
         mut tests: Vec<Test>,
-        mut value: FieldId,
+        value: FieldId,
     ) -> FieldId {
         let (target, plane) = (&assign.target, self.fields.integer(Field::Plane));
         let (variable, old) = (&self.flat[target.variable], self.values[target.variable.index()]);
@@ -236,13 +246,12 @@ impl Executor<'_> {
             let updated = self.fields.update(old, &tests, value);
             return self.fields.jump(updated, vec![(Dimension::K, plane)], column);
         };
-        let (mut level, here) = self.level(variable_k, target.offset[2], &[]);
-        if self.flat.checked {
-            // Checked mode reports only values, so a store outside the array leaves a fault in it.
-            let nearest = self.nearest_level(target.variable, level).0;
-            (value, level) =
-                (self.fault_if_clamped(target.variable, [level, nearest], value), nearest);
-        }
+        // Only values are reported, so a store outside the array leaves an error value in it.
+        let (wanted, here) = self.level(variable_k, target.offset[2], &[]);
+        let level = self.nearest_level(target.variable, wanted).0;
+        let is_inside = self.fields.binary(BinaryOp::Eq, wanted, level);
+        let outside = self.fields.bad_store(variable.dtype, assign.span);
+        let value = self.fields.select(is_inside, value, outside);
         let mut at_plane = |field| self.fields.jump(field, vec![(Dimension::K, plane)], column);
         let mut tests: Vec<Test> =
             tests.iter().map(|&(test, holds)| (at_plane(test), holds)).collect();

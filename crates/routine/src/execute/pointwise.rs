@@ -22,9 +22,21 @@ impl Executor<'_> {
             state.entry(assign.target.variable).or_insert(assign);
         }
         let nesting = self.loops.len() as u32 + u32::from(matches!(self.mode, Mode::Columns(_)));
-        let (id, outer_view) = (self.fields.open_loop(), self.before_loop.clone());
         let first: Vec<FieldId> =
             state.keys().map(|variable| self.values[variable.index()]).collect();
+        let mut own_arrays = IndexMap::new();
+        for &variable in state.keys() {
+            if !flat.shape(variable).is_empty() && !self.arrays.contains_key(&variable) {
+                own_arrays.insert(variable, self.point_array(variable));
+            }
+        }
+        self.arrays.extend(own_arrays.clone());
+        // No selection can undo an update, or skip a read that must come before one.
+        let guards = match state.keys().next() {
+            Some(&variable) if !self.arrays.is_empty() => self.tests(&repeat.guards, variable),
+            _ => Vec::new(),
+        };
+        let (id, outer_view) = (self.fields.open_loop(), self.before_loop.clone());
         for (member, &variable) in state.keys().enumerate() {
             self.before_loop.entry(variable).or_insert(first[member]);
             // The axes of the state are not known yet. It gets all axes of its variable, so that no
@@ -34,12 +46,15 @@ impl Executor<'_> {
         }
         self.loops.push(repeat.depth);
         let condition = self.evaluate(repeat.condition, &[]);
+        let condition = self.fields.all_in_turn(&[&guards[..], &[(condition, true)]].concat());
         self.steps(&repeat.body)?;
+        self.arrays.retain(|variable, _| !own_arrays.contains_key(variable));
         self.loops.pop();
         self.before_loop = outer_view;
 
         let members = state.keys().zip(&first).map(|(variable, &first)| {
-            (first, std::mem::replace(&mut self.values[variable.index()], first))
+            let initial = own_arrays.get(variable).map_or(first, |array| array.initial);
+            (initial, std::mem::replace(&mut self.values[variable.index()], first))
         });
         let members = members.collect();
         let limit = self.step_limit(repeat);
@@ -55,8 +70,17 @@ impl Executor<'_> {
             })
             .collect();
         for ((assign, tests), result) in state.into_values().zip(tests).zip(results) {
-            self.check_result(assign.target.variable, result, repeat.span)?;
-            self.set(assign, tests, result);
+            let variable = assign.target.variable;
+            self.check_result(variable, result, repeat.span)?;
+            if self.arrays.contains_key(&variable) {
+                self.values[variable.index()] = result;
+            } else if let Some(array) = own_arrays.get(&variable) {
+                let elements = self.after_loop(array, result);
+                self.note_element(variable, None);
+                self.set(assign, Vec::new(), elements);
+            } else {
+                self.set(assign, tests, result);
+            }
         }
         Ok(())
     }

@@ -5,9 +5,9 @@ use itir::{Dtype, Name, Span};
 use super::arithmetic::narrowed;
 use super::guesses::Constraint;
 use super::index::component;
-use super::value::{Array, Point, Value};
+use super::value::{Point, Value};
 use super::{Checked, Expander, Role, error};
-use crate::flat::{Read, VariableId};
+use crate::flat::Read;
 use crate::types::kind;
 use crate::{Axes, Element, Expr, Type};
 
@@ -183,23 +183,10 @@ impl Expander<'_> {
                 Value::Vector(names.iter().map(member).collect())
             }
             Type::Array(_, _, shape) => {
-                let read = Read::centre(VariableId::new(self.states.len()));
-                for _ in 0..self.count(shape, span)? {
-                    field(self, name);
-                }
-                Value::Array(Array { read, shape: shape.clone(), split: true })
+                let variable = self.local(name, (dtype, axes), role, span);
+                self.with_shape(variable, shape, span)?
             }
             _ => field(self, name),
         }))
-    }
-
-    /// The number of elements that data dimensions have.
-    pub(super) fn count(&mut self, shape: &[u32], span: Option<Span>) -> Checked<usize> {
-        let count =
-            shape.iter().fold(1_usize, |count, &length| count.saturating_mul(length as usize));
-        if count == 0 {
-            return Err(error("E0604", span, "a data dimension must have elements"));
-        }
-        self.spend(count, span).map(|()| count)
     }
 }

@@ -5,7 +5,7 @@ use itir::{BinaryOp, Name, Span};
 use super::guesses::Constraint;
 use super::value::{Point, Value};
 use super::write::read_only;
-use super::{Checked, Context, Expander, Role, error};
+use super::{Checked, Expander, Role, error};
 use crate::expr::Form;
 use crate::flat::{Formula, Read};
 use crate::{Axes, Expr};
@@ -106,24 +106,9 @@ impl Expander<'_> {
         let Some((array, indices)) = self.array(&operands[0], &operands[1..], span)? else {
             return Ok(());
         };
-        let value = self.snapshot(value);
-        let indices: Vec<Point> = indices.into_iter().map(|index| self.snapshot(index)).collect();
-        let candidates = self.candidates(&array, &indices, span)?;
-        let mut hit = self.constant(false.into());
-        for (target, condition) in candidates.iter().cloned() {
-            let condition = condition.unwrap_or_else(|| self.constant(true.into()));
-            let guard = Context::Guard { condition, holds: true };
-            self.inside(guard, |this| this.write(target, value, span))?;
-            hit = self.binary(BinaryOp::Or, hit, condition, span)?;
-        }
-        // Checked mode reports only faults that reach an output, so a store outside the array
-        // writes a fault to its first element.
-        if let (true, Some((first, Some(_)))) = (self.flat.checked, candidates.into_iter().next()) {
-            let (missed, fault) =
-                (Context::Guard { condition: hit, holds: false }, self.outside(&array));
-            self.inside(missed, |this| this.write(first, fault, span))?;
-        }
-        Ok(())
+        let axes = indices.iter().fold(value.axes, |axes, index| axes | index.axes);
+        let element = indices.iter().map(|index| index.formula).collect();
+        self.write(Read { element, ..array.read }, Point { axes, ..value }, span)
     }
 
     /// `field[offsets] = value`, which with no offset may also be a local's first assignment.

@@ -120,7 +120,7 @@ impl Expander<'_> {
     ) -> Checked<bool> {
         self.check_nesting(span)?;
         let condition = self.test(condition);
-        let condition = self.snapshot(condition);
+        let condition = self.keep_condition(condition);
         let [(then_returns, then), (otherwise_returns, otherwise)] =
             [(true, blocks[0]), (false, blocks[1])].map(|(holds, body)| {
                 self.tentatively(|this| {
@@ -134,6 +134,27 @@ impl Expander<'_> {
             self.mark_assigned(variable);
         }
         Ok(then_returns && otherwise_returns)
+    }
+
+    /// Takes a snapshot of a branch's condition. It decides only where the conditions around it
+    /// hold, so it need not select between the values that they assign. Otherwise nested branches
+    /// would take quadratic work.
+    fn keep_condition(&mut self, condition: Point) -> Point {
+        let (steps, kept) = (self.flat.steps.len(), self.snapshot(condition));
+        let assumption = |(depth, context): (usize, &Context)| match *context {
+            Context::Guard { condition, holds }
+                if !matches!(self.flat[condition.formula], Formula::Inside(_)) =>
+            {
+                Some(Guard { condition: condition.formula, holds, depth })
+            }
+            _ => None,
+        };
+        let around = self.context.iter().enumerate().skip(self.frame.scope);
+        let assumptions = around.filter_map(assumption).collect();
+        if let Some(Step::Assign(assign)) = self.flat.steps.get_mut(steps) {
+            assign.assumptions = assumptions;
+        }
+        kept
     }
 
     /// Expands statements that may not run. The variables that they assign for the first time are

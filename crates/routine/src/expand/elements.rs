@@ -1,12 +1,12 @@
 //! Indices into the data dimensions of a field.
 
-use itir::{BinaryOp, Builtin, Scalar, Span};
+use itir::{BinaryOp, Span};
 
 use super::guesses::Constraint;
 use super::value::{Array, Point, Value};
 use super::{Checked, Expander, error};
-use crate::flat::{Formula, Read, VariableId};
-use crate::{Axes, Expr};
+use crate::Expr;
+use crate::flat::{Read, VariableId};
 
 impl Expander<'_> {
     pub(super) fn element_of(
@@ -18,28 +18,25 @@ impl Expander<'_> {
         let Some((array, indices)) = self.array(base, indices, span)? else {
             return Ok(Value::Unknown);
         };
-        if !array.split {
-            let element = indices.iter().map(|index| index.formula).collect();
-            let read = self.read(Read { element, ..array.read });
-            let axes = indices.iter().fold(read.axes, |axes, index| axes | index.axes);
-            return Ok(Value::Point(Point { axes, ..read }));
-        }
-        let mut value = self.outside(&array);
-        for (read, condition) in self.candidates(&array, &indices, span)? {
-            let read = self.read(read);
-            value = condition.map_or(Ok(read), |condition| self.select(condition, read, value))?;
-        }
-        Ok(Value::Point(value))
+        let element = indices.iter().map(|index| index.formula).collect();
+        let read = self.read(Read { element, ..array.read });
+        let axes = indices.iter().fold(read.axes, |axes, index| axes | index.axes);
+        Ok(Value::Point(Point { axes, ..read }))
     }
 
-    /// The value that a data index outside its dimension reads: zero, or in checked mode a fault.
-    pub(super) fn outside(&mut self, array: &Array) -> Point {
-        let (variable, dtype) = (array.read.variable, self.flat[array.read.variable].dtype);
-        let formula = match self.flat.checked {
-            true => Formula::Fault(Builtin::OutOfRange, variable),
-            false => Formula::Const(Scalar::zero(dtype)),
-        };
-        Point::new(self.formula(formula), dtype, Axes::default())
+    /// The value of a variable that has these data dimensions.
+    pub(super) fn with_shape(
+        &mut self,
+        variable: VariableId,
+        shape: &[u32],
+        span: Option<Span>,
+    ) -> Checked<Value> {
+        if shape.iter().any(|&length| length == 0 || i32::try_from(length).is_err()) {
+            let message = format!("a data dimension must have 1 to {} elements", i32::MAX);
+            return Err(error("E0604", span, message));
+        }
+        self.flat.shapes.insert(variable, shape.into());
+        Ok(Value::Array(Array { read: Read::centre(variable), shape: shape.into() }))
     }
 
     /// A field with data dimensions, and an `int64` index for each; `None` if any is unknown. A
@@ -84,36 +81,5 @@ impl Expander<'_> {
             });
         }
         Ok(Some((array, points)))
-    }
-
-    /// The elements of a [split](Array::split) array that these indices may select, each with the
-    /// condition under which they do.
-    pub(super) fn candidates(
-        &mut self,
-        array: &Array,
-        indices: &[Point],
-        span: Option<Span>,
-    ) -> Checked<Vec<(Read, Option<Point>)>> {
-        let mut candidates: Vec<(usize, Option<Point>)> = vec![(0, None)];
-        for (&index, &length) in indices.iter().zip(&array.shape) {
-            let known = self.integer(index).map(|at| at as u32);
-            for (outer, condition) in std::mem::take(&mut candidates) {
-                for at in known.map_or(0..length, |at| at..at + 1) {
-                    self.spend(1, span)?;
-                    let mut condition = condition;
-                    if known.is_none() {
-                        let at = self.constant(i64::from(at).into());
-                        let hit = self.binary(BinaryOp::Eq, index, at, span)?;
-                        let both =
-                            condition.map(|outer| self.binary(BinaryOp::And, outer, hit, span));
-                        condition = Some(both.unwrap_or(Ok(hit))?);
-                    }
-                    candidates.push((outer * length as usize + at as usize, condition));
-                }
-            }
-        }
-        let variable = |element| VariableId::new(array.read.variable.index() + element);
-        let read = |element| Read { variable: variable(element), ..array.read.clone() };
-        Ok(candidates.into_iter().map(|(element, condition)| (read(element), condition)).collect())
     }
 }

@@ -5,7 +5,7 @@ use itir::{Dtype, Name, Span};
 
 use super::guesses::Open;
 use super::outputs::open_axes;
-use super::value::{Array, Point, Value};
+use super::value::{Point, Value};
 use super::{Checked, Expander, Role, error};
 use crate::flat::{Formula, Home, Read, Variable, VariableId};
 use crate::types::listed;
@@ -207,7 +207,7 @@ impl Expander<'_> {
         let Parameter { name, access, span, .. } = parameter;
         let field = |this: &mut Self, name: &Name, axes| {
             let argument = this.argument_named(name.clone(), dtype, axes, *access, *span);
-            let variable = this.argument_variable(argument, Vec::new(), *access);
+            let variable = this.argument_variable(argument, *access);
             Value::Point(this.read(Read::centre(variable)))
         };
         match annotation {
@@ -223,18 +223,8 @@ impl Expander<'_> {
                 let argument =
                     self.argument_named(name.clone(), dtype, Some(*axes), *access, *span);
                 self.flat.arguments[argument].shape = shape.clone();
-                let (read, split) = (
-                    Read::centre(VariableId::new(self.states.len())),
-                    self.frame.targets.contains_key(name),
-                );
-                if split {
-                    for position in 0..self.count(shape, *span)? {
-                        self.argument_variable(argument, unravel(position, shape), *access);
-                    }
-                } else {
-                    self.argument_variable(argument, Vec::new(), Access::In);
-                }
-                Ok(Value::Array(Array { read, shape: shape.clone(), split }))
+                let variable = self.argument_variable(argument, *access);
+                self.with_shape(variable, shape, *span)
             }
             _ => Err(error(
                 "E0612",
@@ -268,14 +258,9 @@ impl Expander<'_> {
         self.flat.arguments.len() - 1
     }
 
-    /// The variable for an argument, or for one of its elements. A field that is passed for
+    /// The variable for an argument. A field that is passed for
     /// several parameters is one variable.
-    pub(super) fn argument_variable(
-        &mut self,
-        argument: usize,
-        element: Vec<u32>,
-        access: Access,
-    ) -> VariableId {
+    pub(super) fn argument_variable(&mut self, argument: usize, access: Access) -> VariableId {
         let Argument { ref name, dtype, axes, ref shape, span, .. } = self.flat.arguments[argument];
         let role =
             if access == Access::In || axes.is_none() { Role::Input } else { Role::Argument };
@@ -290,7 +275,7 @@ impl Expander<'_> {
             }
             return same;
         }
-        let (name, home) = (Some(name.clone()), Some(Home { argument, element }));
+        let (name, home) = (Some(name.clone()), Some(Home { argument, element: Vec::new() }));
         let axes = axes.unwrap_or_default();
         let variable = self.variable(Variable { name, dtype, axes, home, depth: 0, span }, role);
         self.argument_variables.push(variable);
@@ -306,13 +291,4 @@ fn element(annotation: &Type) -> Option<&Element> {
         | Type::Vector(element, _) => Some(element),
         Type::Tuple(_) | Type::Offset => None,
     }
-}
-
-/// The indices of the element at this position in row-major order.
-fn unravel(mut position: usize, shape: &[u32]) -> Vec<u32> {
-    let mut indices = shape.to_vec();
-    for index in indices.iter_mut().rev() {
-        (position, *index) = (position / *index as usize, (position % *index as usize) as u32);
-    }
-    indices
 }

@@ -5,7 +5,7 @@ use itir::{BinaryOp, Diagnostic, Dtype, Name, Span, UnaryOp};
 use super::guesses::{Constraint, Open};
 use super::value::{Array, Offset, Point, Value};
 use super::{Checked, Expander, Role, error};
-use crate::flat::{Formula, Read};
+use crate::flat::{Formula, FormulaId, Read};
 use crate::types::listed;
 use crate::{Axes, Axis, Expr};
 
@@ -150,7 +150,10 @@ impl Expander<'_> {
     fn shift(&mut self, field: Value, offsets: &[Offset], span: Option<Span>) -> Checked<Value> {
         // A read with run-time indices is copied before it is shifted, so that the indices move
         // with it.
-        let is_plain = |read: &Read| read.variable_k.is_none() && read.element.is_empty();
+        let is_plain = |read: &Read| {
+            let is_constant = |&index: &FormulaId| matches!(self.flat[index], Formula::Const(_));
+            read.variable_k.is_none() && read.element.iter().all(is_constant)
+        };
         let mut read = match (&field, self.as_read(&field).filter(is_plain)) {
             (_, Some(read)) => read,
             (Value::Unknown, _) => return Ok(field),

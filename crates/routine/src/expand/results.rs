@@ -42,7 +42,7 @@ impl Expander<'_> {
             _ => return Err(error("E0612", span, format!("{value} cannot be stored in an array"))),
         };
         let argument = self.argument_named(name, point.dtype, Some(Axes::IJK), Access::Out, span);
-        let variable = self.argument_variable(argument, Vec::new(), Access::Out);
+        let variable = self.argument_variable(argument, Access::Out);
         self.write(Read::centre(variable), point, span)
     }
 }

@@ -60,9 +60,6 @@ pub(super) struct Offset {
 pub(super) struct Array {
     pub(super) read: Read,
     pub(super) shape: Vec<u32>,
-    /// Whether each element is a variable of its own, so that it can be assigned. Those variables
-    /// start at `read.variable`, in row-major order.
-    pub(super) split: bool,
 }
 
 impl Value {

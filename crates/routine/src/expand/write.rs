@@ -92,6 +92,7 @@ impl Expander<'_> {
         // Outside the branch only a read from a neighbour can see the value, and that read needs
         // it.
         let holds_everywhere = state.writes == 0
+            && target.element.is_empty()
             && matches!(state.role, Role::Inferred | Role::Declared | Role::Result)
             && self.flat.conventions == Conventions::Itir
             && !self.is_swept(target.variable);
@@ -138,7 +139,8 @@ impl Expander<'_> {
             changed.for_each(|variable| self.states[variable.index()].writes += 1);
         }
         self.effects += usize::from(target.variable.index() < self.frame.first_local);
-        self.flat.steps.push(Step::Assign(Assign { target, guards, value, extent: None, span }));
+        let assign = Assign { target, guards, assumptions: Vec::new(), value, extent: None, span };
+        self.flat.steps.push(Step::Assign(assign));
     }
 }
 

@@ -35,6 +35,12 @@ impl Fields {
         })
     }
 
+    /// The same, where each test counts only if those before it pass.
+    pub(crate) fn all_in_turn(&mut self, tests: &[Test]) -> FieldId {
+        let [no, yes] = [false, true].map(|value| self.constant(value));
+        self.update(no, tests, yes)
+    }
+
     pub(crate) fn region(&mut self, region: &Region) -> FieldId {
         region.0.iter().fold(self.constant(false), |union, ranges| {
             let sides = Axis::ALL.map(|axis| {
@@ -68,6 +74,14 @@ impl Fields {
         };
         let sides: Vec<Test> = axes.iter().map(side).collect();
         self.all(&sides)
+    }
+
+    /// The region of some boxes, along these axes.
+    pub(crate) fn union(&mut self, boxes: &[Extent], axes: Axes) -> FieldId {
+        boxes.iter().fold(self.constant(false), |union, &part| {
+            let part = self.inside(part, axes);
+            self.binary(BinaryOp::Or, union, part)
+        })
     }
 
     /// The least or the greatest of one bound or more.

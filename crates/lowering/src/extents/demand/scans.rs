@@ -22,8 +22,7 @@ impl Pass<'_> {
             Some((start, stop)) => Range { dim: axis, start, stop },
             None => self.column(axis, reads),
         };
-        let across = (unbounded - DimSet::of(axis)).iter();
-        let windows: Vec<Range> = across.map(|dim| self.program.window(dim, self.live)).collect();
+        let (bounded, mut partial) = self.within_windows(demand, DimSet::of(axis));
 
         let graph = &mut self.program.graph;
         let is_inside = |levels: &Extent| {
@@ -33,7 +32,6 @@ impl Pass<'_> {
         let may_leave = unbounded.contains(axis)
             || stated.is_some()
                 && !reads.iter().filter_map(|read| read.extent(axis)).all(is_inside);
-        let mut partial = windows.clone();
         partial.extend((may_leave && self.unpadded.contains(&id)).then_some(column));
         if !partial.is_empty() {
             self.found.partial.insert(id, partial);
@@ -50,16 +48,31 @@ impl Pass<'_> {
         };
         [first_level, column].map(|range| {
             let mut levels = Demand::default();
-            for read in reads {
+            for read in &bounded {
                 let mut region = Region { live: graph.both(read.live, nonempty), ..read.clone() };
                 region.set(Extent { range, route: Route::Direct });
-                for &range in windows.iter().filter(|range| read.unbounded().contains(range.dim)) {
-                    region.set(Extent { range, route: Route::Anywhere });
-                }
                 levels.add(region, graph);
             }
             levels
         })
+    }
+
+    /// The regions of a demand, with a [window](crate::Inlined::window) along each dimension but
+    /// `except` where they are unbounded. Also returns those windows.
+    pub(super) fn within_windows(
+        &mut self,
+        demand: &Demand,
+        except: DimSet,
+    ) -> (Vec<Region>, Vec<Range>) {
+        let mut regions = demand.regions().to_vec();
+        let unbounded = regions.iter().fold(DimSet::EMPTY, |dims, read| dims | read.unbounded());
+        let windows = (unbounded - except).iter().map(|dim| self.program.window(dim, self.live));
+        let windows = Vec::from_iter(windows);
+        for &range in &windows {
+            let regions = regions.iter_mut().filter(|it| it.unbounded().contains(range.dim));
+            regions.for_each(|region| region.set(Extent { range, route: Route::Anywhere }));
+        }
+        (regions, windows)
     }
 
     /// The least range that holds the levels of these reads. A read at a variable K offset counts

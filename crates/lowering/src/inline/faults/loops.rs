@@ -1,7 +1,7 @@
 //! Carries error values through loops. They join the state of the loop that they belong to, because
 //! a second scan could get a different column.
 
-use itir::{BinaryOp, Dtype};
+use itir::BinaryOp;
 use rustc_hash::FxHashSet;
 
 use super::{Cause, ErrorValue, Tracked, Tracker};
@@ -24,13 +24,14 @@ impl Tracker<'_> {
                 let result = |member| (self.program.graph.result(id, member), None);
                 ((0..members as u32).map(result).collect(), None)
             };
-        let Some(StepLimit { count, limit, .. }) = limit else {
-            let beyond = self.beyond(id);
-            for (_, error) in &mut results {
-                *error = self.first_error(beyond.clone(), error.take());
-            }
-            return results;
-        };
+        self.share_array_errors(id, &mut results);
+        let [scalars, arrays] = [false, true].map(|is_array| self.beyond(id, is_array));
+        for (result, error) in &mut results {
+            let is_array = self.program.graph.facts(*result).array.is_some();
+            *error =
+                self.first_error(if is_array { &arrays } else { &scalars }.clone(), error.take());
+        }
+        let Some(StepLimit { count, limit, .. }) = limit else { return results };
         let (limit, _) = self.visit(limit);
         let overran =
             self.program.graph.binary(BinaryOp::Greater, results[count as usize].0, limit);
@@ -98,7 +99,7 @@ impl Tracker<'_> {
         let (init, errors): (Vec<_>, Vec<_>) = old.init.iter().map(|&a| self.visit(a)).unzip();
         let graph = &mut self.program.graph;
         let new = graph.open_loop();
-        let state = (0..).zip(&init).map(|(member, &a)| graph.state(new, member, graph.dtype(a)));
+        let state = (0..).zip(&init).map(|(member, &a)| graph.state(new, member, a));
         self.states.insert(id, state.zip(errors.iter().cloned()).collect());
         let next = old.next.iter().map(|&next| self.visit(next).0).collect();
         let (mut holds, allowed, condition_error) = self.tests(limit);
@@ -126,10 +127,10 @@ impl Tracker<'_> {
         let errors = members + usize::from(limit.is_some());
         let graph = &mut self.program.graph;
         let new = graph.open_loop();
-        let mut dtypes: Vec<Dtype> = old.init.iter().map(|&init| graph.dtype(init)).collect();
-        dtypes.resize(members + errors * width, Dtype::Int32);
+        let mut like = old.init.clone();
+        like.resize(members + errors * width, self.zero);
         let state: Vec<_> =
-            (0..).zip(dtypes).map(|(member, dtype)| graph.state(new, member, dtype)).collect();
+            (0..).zip(like).map(|(member, like)| graph.state(new, member, like)).collect();
         let split = |flat: &[NodeId]| {
             let error =
                 |nodes: &[NodeId]| Some(Fault { site: nodes[0], details: nodes[1..].to_vec() });

@@ -1,6 +1,6 @@
 //! Where faults arise, and what they say.
 
-use itir::{BinaryOp, UnaryOp};
+use itir::{BinaryOp, Builtin, Span};
 
 use super::{ErrorValue, Tracker};
 use crate::graph::{DimId, End, FieldId, LoopId, LoopKind, Node, NodeId, Step, TableId};
@@ -14,6 +14,9 @@ pub(super) enum Cause {
     Beyond(LoopId, DimId),
     /// A neighbour that is missing, and the field behind it unless that is computed.
     Missing(TableId, u32, Option<FieldId>),
+    /// An `update` that is written here lies outside its array.
+    BadStore(Option<Span>),
+    BadElement,
     /// An iterator is invalid, and no single table is the cause.
     Lost,
 }
@@ -32,7 +35,7 @@ impl Tracker<'_> {
                 _ => [End::Start, End::Stop]
                     .map(|end| self.program.graph.field_bound(field, dim, end)),
             };
-            let within = self.within(dim, ends);
+            let within = self.program.graph.within(dim, ends);
             inside = self.program.graph.binary(BinaryOp::And, inside, within);
             indices.push(self.program.graph.position(dim));
         }
@@ -43,12 +46,13 @@ impl Tracker<'_> {
         self.choose(inside, None, fault)
     }
 
-    /// The error value of a scan's result, which reports a read of a point where the scan has not
-    /// run.
-    pub(super) fn beyond(&mut self, id: LoopId) -> ErrorValue {
-        let ranges = self.partial.get(&id).cloned().unwrap_or_default();
+    /// The error value of a loop's result, which reports a read of a point where the loop has not
+    /// run. An array is the same at all levels of a scan.
+    pub(super) fn beyond(&mut self, id: LoopId, is_array: bool) -> ErrorValue {
+        let mut ranges = self.partial.get(&id).cloned().unwrap_or_default();
+        ranges.retain(|range| !is_array || Some(range.dim) != self.program.graph[id].axis());
         ranges.into_iter().fold(None, |error, range| {
-            let inside = self.within(range.dim, [range.start, range.stop]);
+            let inside = self.program.graph.within(range.dim, [range.start, range.stop]);
             let fault = self.raise(Cause::Beyond(id, range.dim), vec![]);
             self.choose(inside, error, fault)
         })
@@ -65,7 +69,7 @@ impl Tracker<'_> {
             graph.has_neighbor(table, slot)
         } else {
             let rows = [End::Start, End::Stop].map(|end| graph.table_bound(table, end));
-            self.within(source, rows)
+            self.program.graph.within(source, rows)
         };
         let field = match self.program.graph[target] {
             Node::Read(field, _) => Some(field),
@@ -73,13 +77,6 @@ impl Tracker<'_> {
         };
         let fault = self.raise(Cause::Missing(table, slot, field), vec![row]);
         self.choose(present, None, fault)
-    }
-
-    fn within(&mut self, dim: DimId, ends: [NodeId; 2]) -> NodeId {
-        let graph = &mut self.program.graph;
-        let [before_start, before_stop] = ends.map(|end| graph.below(dim, end));
-        let from_start = graph.unary(UnaryOp::Not, before_start);
-        graph.binary(BinaryOp::And, from_start, before_stop)
     }
 
     /// An error value that holds this error at every point.
@@ -105,6 +102,8 @@ impl Tracker<'_> {
                 let span = program.graph.origin(program.graph.result(id, 0)).span;
                 ("E0410", span, vec![format!("a scan is read {place}")])
             }
+            Cause::BadStore(span) => return FaultSite::bad_store(span),
+            Cause::BadElement => ("E0405", None, Vec::from_iter(Builtin::OutOfRange.fault(None))),
             Cause::Lost => ("E0405", None, vec!["a value is read at a missing neighbour".into()]),
             Cause::Missing(table, slot, field) => {
                 let what = field.map_or("a value".into(), |id| format!("`{}`", program[id].name));

@@ -22,7 +22,8 @@ impl Expander<'_> {
                 .expect("a state is used inside its loop");
             return self.add(Op::State(*instance, member), dtype);
         };
-        if self.graph().as_const(init) == Some(Scalar::zero(dtype)) {
+        let is_version = self.graph().facts(init).array.is_some();
+        if is_version || self.graph().as_const(init) == Some(Scalar::zero(dtype)) {
             return self.add(Op::Carry(member), dtype);
         }
         let column = self.levels(self.stage.column.as_ref().unwrap_or(&self.stage.domain));
@@ -53,10 +54,8 @@ impl Expander<'_> {
         node: NodeId,
         position: &Position,
     ) -> ValueId {
-        let (value, dtype) = (self.value(node, position), self.graph().dtype(node));
-        let Some(condition) = condition else { return value };
-        let zero = self.constant(Scalar::zero(dtype));
-        self.add(Op::Select(Guard::PerPoint, condition, value, zero), dtype)
+        let value = self.value(node, position);
+        condition.map_or(value, |condition| self.or_zero(condition, value))
     }
 
     /// A region's range along the axis of the stage's scan.
@@ -104,11 +103,13 @@ impl Expander<'_> {
         let limit = shared.map(|steps| (self.scalar(steps.limit), steps.count as usize));
         let condition = shared.map_or(Some(condition), |steps| steps.holds);
         let init: Vec<ValueId> = body.init.iter().map(|&init| self.value(init, position)).collect();
+        let readers = self.readers(result, position);
         let instance = self.nest.whiles.len();
         self.nest.whiles.push(While {
             condition: init[0],
             next: Vec::new(),
             init,
+            readers,
             limit,
             kept: Vec::new(),
         });

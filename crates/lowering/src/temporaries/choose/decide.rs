@@ -22,7 +22,11 @@ impl Chooser<'_, '_> {
             Temporaries::All => Storage::Field,
             _ => self.margins(node, uses).map_or(Storage::Field, Storage::Block),
         };
-        if graph.is_scan(node) {
+        if graph.owns_arrays(node) {
+            let repeats = matches!(&storage, Storage::Block(margins) if !margins.is_empty());
+            let storage = if repeats && self.is_donated(node) { Storage::Field } else { storage };
+            return Some((storage, Reason::Array));
+        } else if graph.is_scan(node) {
             return Some((storage, Reason::Scan));
         }
         if let Node::Read(field, _) = graph[node]
@@ -35,7 +39,7 @@ impl Chooser<'_, '_> {
                 !uses.all.iter().any(|at| self.crosses_columns(at))
                     || self.is_translated_load(node, of)
             }
-            Node::Read(..) => true,
+            Node::Read(..) | Node::Array(..) => true,
             _ => false,
         };
         if copy || !graph.facts(node).open.is_empty() || !self.reading.contains(&node) {
@@ -48,6 +52,12 @@ impl Chooser<'_, '_> {
             Temporaries::All => (uses.shifted || !names.is_empty(), Reason::Policy),
             Temporaries::Named(wanted) => {
                 (wanted.iter().any(|name| graph.origin(node).is_called(name)), Reason::Policy)
+            }
+            Temporaries::Auto
+                if uses.all.len() > self.planner.machine.most_copies
+                    && self.shifting.contains(&node) =>
+            {
+                (true, Reason::Copies(uses.all.len()))
             }
             Temporaries::Auto => self.weigh(node, uses, &storage),
         };

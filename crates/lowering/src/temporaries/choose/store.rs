@@ -20,20 +20,26 @@ impl Chooser<'_, '_> {
         reason: Reason,
     ) -> usize {
         let first = members[0].0;
-        let (scan, stated) = match self.graph()[first] {
-            Node::Result(id, _) => match self.graph()[id].kind {
-                LoopKind::Scan { column, .. } => (Some(id), column.is_some()),
-                LoopKind::While { .. } => (None, false),
-            },
-            _ => (None, false),
+        let owner = match self.graph()[first] {
+            Node::Result(id, _)
+                if self.graph().is_scan(first) || self.graph().owns_arrays(first) =>
+            {
+                Some(id)
+            }
+            _ => None,
         };
+        let scan = owner.filter(|&id| self.graph()[id].axis().is_some());
+        let is_partial = owner.is_some_and(|id| match self.graph()[id].kind {
+            LoopKind::Scan { column, .. } => column.is_some(),
+            LoopKind::While { .. } => self.demands.partial.contains_key(&id),
+        });
         let copied = match self.graph()[first] {
             Node::Read(field, _) => Some(field),
             _ => None,
         };
         let whole = copied.filter(|_| unbounded).map(|field| self.planner.program.bounds(field));
-        let alone = scan.is_some() || copied.is_some();
-        let mut regions: Vec<Region> = match scan {
+        let alone = owner.is_some() || copied.is_some();
+        let mut regions: Vec<Region> = match owner {
             None if whole.is_some() => whole.iter().cloned().collect(),
             Some(id) => {
                 self.demands.scans.get(&id).map_or(&[][..], |steps| steps.regions()).to_vec()
@@ -42,8 +48,13 @@ impl Chooser<'_, '_> {
                 members.iter().flat_map(|(node, _)| self.demands.regions(*node)).cloned().collect()
             }
         };
-        let windows = self.clamp(&mut regions);
-        let (domain, inferred) = self.cover(&regions, first);
+        let has_arrays = self.graph().owns_arrays(first);
+        let windows = if has_arrays {
+            Vec::new()
+        } else {
+            self.clamp(&mut regions, owner.is_none() && !unbounded)
+        };
+        let (domain, inferred) = self.cover(&regions, self.graph().facts(first).dims);
         let margins = match &storage {
             Storage::Block(margins) => margins.clone(),
             Storage::Field => Margins::default(),
@@ -82,7 +93,7 @@ impl Chooser<'_, '_> {
             ..Stage::new(domain.clone(), inferred)
         };
         let shape = (level, rank, domain.clone(), margins, inferred);
-        let may_share = level == 0 && stage.margins.is_empty() && !uses.anywhere;
+        let may_share = level == 0 && stage.margins.is_empty() && !uses.anywhere && !has_arrays;
         let host = scan.filter(|_| may_share).and_then(|id| self.host(id, &domain, uses));
         let index = match host.or(self.shared.get(&shape).copied().filter(|_| !alone)) {
             Some(index) => index,
@@ -91,8 +102,16 @@ impl Chooser<'_, '_> {
         if !alone {
             self.shared.insert(shape, index);
         }
+        if let Some(id) = owner {
+            let readers = |version| {
+                let own = members.iter().filter(|member| member.0 == version);
+                own.flat_map(|(_, uses)| uses).cloned().collect()
+            };
+            self.store_arrays(id, index, &storage, readers);
+        }
         for (value, uses) in members {
-            if uses.iter().all(|at| Some(at.stage) == host) {
+            let is_version = self.graph().facts(*value).array.is_some();
+            if is_version || uses.iter().all(|at| Some(at.stage) == host) {
                 continue;
             }
             let origin = self.graph().origin(*value).clone();
@@ -105,31 +124,23 @@ impl Chooser<'_, '_> {
                 domain: domain.clone(),
                 storage: storage.clone(),
                 reason,
-                partial: stated || whole.is_some(),
+                partial: is_partial || whole.is_some(),
                 windows: windows.clone(),
             };
             let field = self.planner.add_temporary(name, self.graph().dtype(*value), temporary);
             self.stored.insert(*value, field);
             let column = self.stages[index].stage.column.clone();
             let only_level = host.and_then(|host| self.only_level(host, uses));
-            self.stages[index].stage.writes.push(Write {
-                field,
-                slot: None,
-                value: *value,
-                fault: None,
-                span: origin.span,
-                order: 0,
-                only_level,
-                domain: column,
-            });
+            let write =
+                Write { only_level, domain: column, ..Write::new(field, *value, origin.span) };
+            self.stages[index].stage.writes.push(write);
             self.note_reads(field, uses.iter().filter(|at| at.stage != index));
         }
         index
     }
 
     /// The box that a stage loops over to cover some regions, and what is proved about it.
-    fn cover(&mut self, regions: &[Region], node: NodeId) -> (Region, Inferred) {
-        let dims = self.graph().facts(node).dims;
+    pub(super) fn cover(&mut self, regions: &[Region], dims: DimSet) -> (Region, Inferred) {
         let graph = &mut self.planner.program.graph;
         let (certain, possible): (Vec<&Region>, Vec<&Region>) =
             regions.iter().partition(|region| region.certain);

@@ -1,8 +1,11 @@
-//! Keeps temporaries small behind table rows that may go unread, and so may hold anything.
+//! Keeps temporaries small behind run-time offsets, and behind table rows that may go unread. Both
+//! may lead anywhere.
 //!
 //! Beyond all arrays and all bounds of `concat_where`, a function has one value at each end of a
-//! dimension. So its temporary ends one point after those, and a neighbour farther out is read at
-//! that point. With 10 vertices and an entry of 50,000, vertex 10 is computed and read for it.
+//! dimension. So its temporary ends one point after those, and an index farther out is read at that
+//! point. With 10 vertices and an entry of 50,000, vertex 10 is computed and read for it.
+
+mod far;
 
 use rustc_hash::FxHashSet;
 
@@ -10,16 +13,22 @@ use super::Chooser;
 use crate::extents::{Demands, Extent, Region, Route};
 use crate::graph::{DimId, DimSet, Graph, Node, NodeId, Step};
 use crate::live::Live;
-use crate::program::{Range, Store};
+use crate::program::{Fault, Range, Store};
 use crate::temporaries::Planner;
 
 /// The dimensions along which a statement's temporaries are cut short.
-pub(super) struct Windows(Vec<Window>);
+pub(super) struct Windows {
+    /// Those that tables lead along, and those that run-time offsets do.
+    tables: Vec<Window>,
+    offsets: Vec<Window>,
+    /// The nodes that results and errors depend on. The others only give details for messages.
+    essential: FxHashSet<NodeId>,
+}
 
 struct Window {
     range: Range,
-    /// The nodes that use the index itself, and so keep changing. All of them describe faults.
-    indexed: FxHashSet<NodeId>,
+    /// The nodes that keep changing beyond it, as the index itself does.
+    changing: FxHashSet<NodeId>,
 }
 
 impl Windows {
@@ -30,7 +39,7 @@ impl Windows {
         demands: &Demands,
     ) -> Windows {
         let graph = &planner.program.graph;
-        let (mut unchecked, mut shifted) = (DimSet::EMPTY, DimSet::EMPTY);
+        let [mut unchecked, mut shifted, mut unbounded] = [DimSet::EMPTY; 3];
         for &node in &live.order {
             match graph[node] {
                 Node::Read(field, _) if !planner.order.transposes(field) => continue,
@@ -40,6 +49,7 @@ impl Windows {
             for region in demands.regions(node) {
                 let extents = region.extents.iter().filter(|extent| !is_checked(region, extent));
                 unchecked |= extents.map(|extent| extent.range.dim).collect();
+                unbounded |= region.unbounded();
             }
         }
         let dims = planner.horizontal(unchecked - shifted);
@@ -48,39 +58,64 @@ impl Windows {
             let indexed = live.dependants(graph, |graph, node| graph[node] == Node::Index(dim));
             let levels_off = !stores.iter().any(|store| indexed.contains(&store.value))
                 && !indexed.iter().any(|&node| graph.is_scan(node));
-            levels_off.then(|| Window { range: planner.program.window(dim, live), indexed })
+            levels_off
+                .then(|| Window { range: planner.program.window(dim, live), changing: indexed })
         };
-        Windows(dims.iter().filter_map(window).collect())
+        let tables = dims.iter().filter_map(window).collect();
+        let window = |dim: DimId| {
+            let (changing, margin) = far::changing(&planner.program.graph, live, dim);
+            let Range { start, stop, .. } = planner.program.window(dim, live);
+            let graph = &mut planner.program.graph;
+            let range =
+                Range { dim, start: graph.moved(start, -margin), stop: graph.moved(stop, margin) };
+            Window { range, changing }
+        };
+        let offsets = (unbounded & shifted).iter().map(window).collect();
+        let without_details = |store: &Store| {
+            let fault = store.fault.as_ref().map(|it| Fault { site: it.site, details: Vec::new() });
+            Store { fault, ..store.clone() }
+        };
+        let essential =
+            Live::of(&planner.program.graph, &Vec::from_iter(stores.iter().map(without_details)));
+        Windows { tables, offsets, essential: essential.order.into_iter().collect() }
     }
 
-    fn along(&self, dim: DimId) -> Option<&Window> {
-        self.0.iter().find(|window| window.range.dim == dim)
+    fn along(&self, extent: &Extent) -> Option<&Window> {
+        let offsets = self.offsets.iter().filter(|_| extent.route == Route::Anywhere);
+        self.tables.iter().chain(offsets).find(|window| window.range.dim == extent.range.dim)
     }
 }
 
 impl Chooser<'_, '_> {
-    /// Whether a temporary of a reasonable size serves all reads of a node.
-    pub(super) fn is_bounded(&self, node: NodeId) -> bool {
-        let is_bounded = |region: &Region, extent: &Extent| match extent.route {
-            Route::Direct => true,
-            Route::Anywhere => false,
-            _ => match self.windows.along(extent.range.dim) {
-                Some(window) => !window.indexed.contains(&node),
-                None => region.certain,
-            },
-        };
+    /// Whether a temporary of a reasonable size serves all reads of a node. If it `must` be stored,
+    /// that may be on a whole window, and a message may name the end of that for an index beyond it.
+    pub(super) fn is_bounded(&self, node: NodeId, must: bool) -> bool {
+        let must = must && self.planner.clamps;
+        let is_detail = must && !self.windows.essential.contains(&node);
+        let is_bounded =
+            |region: &Region, extent: &Extent| match (&extent.route, self.windows.along(extent)) {
+                (Route::Direct, _) => true,
+                (Route::Anywhere, _) if !must => false,
+                (_, Some(window)) => is_detail || !window.changing.contains(&node),
+                (route, None) => region.certain && *route != Route::Anywhere,
+            };
         let regions = self.demands.regions(node);
         regions.iter().all(|region| region.extents.iter().all(|extent| is_bounded(region, extent)))
     }
 
-    /// Moves the points that tables lead to into their windows, and returns the windows in use.
-    pub(super) fn clamp(&mut self, regions: &mut [Region]) -> Vec<Range> {
+    /// Moves the points that tables and offsets lead to into their windows, and returns the windows in use.
+    /// Run-time offsets count if the function is `bounded`; otherwise it is a scan, whose regions
+    /// have their ends already.
+    pub(super) fn clamp(&mut self, regions: &mut [Region], bounded: bool) -> Vec<Range> {
         let (graph, mut used) = (&mut self.planner.program.graph, Vec::new());
         for extent in regions.iter_mut().flat_map(|region| &mut region.extents) {
             let applies = self.planner.clamps && extent.route != Route::Direct;
-            let Some(window) = self.windows.along(extent.range.dim).filter(|_| applies) else {
+            let Some(window) = self.windows.along(extent).filter(|_| applies) else { continue };
+            if extent.route == Route::Anywhere && bounded {
+                *extent = Extent { range: window.range, route: Route::Unknown };
+            } else if !self.windows.tables.iter().any(|it| it.range == window.range) {
                 continue;
-            };
+            }
             let (Range { start, stop, .. }, range) = (window.range, &mut extent.range);
             let (second, last) = (graph.moved(start, 1), graph.moved(stop, -1));
             let (first, end) = (graph.least(range.start, last), graph.greatest(range.stop, second));
