@@ -26,7 +26,7 @@ impl Expander<'_> {
             ArrayOp::Update => {
                 let [version, condition, mut value] =
                     [0, 1, 2].map(|n| self.value(operands[n], position));
-                let indices = self.indices(&operands[3..], position);
+                let indices = self.updated_indices(operands, position);
                 let readers = self.readers(node, position);
                 if !self.graph().is(operands[1], true) {
                     value = self.or_zero(condition, value);
@@ -72,7 +72,7 @@ impl Expander<'_> {
         }
         let update = self.graph().operands(version);
         let mut hit = self.value(update[1], position);
-        for (updated, &read) in self.indices(&update[3..], position).into_iter().zip(indices) {
+        for (updated, &read) in self.updated_indices(&update, position).into_iter().zip(indices) {
             let same = self.binary(BinaryOp::Eq, updated, read);
             hit = self.binary(BinaryOp::And, hit, same);
         }
@@ -80,6 +80,16 @@ impl Expander<'_> {
         let old = deep(|| self.read_version(id, update[0], indices, position));
         let [new, old] = [new, old].map(|it| self.add(Op::Uncertain(it), dtype));
         self.add(Op::Select(Guard::Neither, hit, new, old), dtype)
+    }
+
+    /// The indices of an update. They are computed whether or not its condition holds, but their
+    /// reads are proven in bounds only if it has none.
+    fn updated_indices(&mut self, update: &[NodeId], position: &Position) -> Vec<ValueId> {
+        let indices = self.indices(&update[3..], position);
+        if self.graph().is(update[1], true) {
+            return indices;
+        }
+        indices.into_iter().map(|index| self.add(Op::Uncertain(index), Dtype::Int32)).collect()
     }
 
     /// Indices as `int32`s.
