@@ -52,14 +52,15 @@ impl Fields {
         self.element(array, indices)
     }
 
-    /// The error value of a store outside its array, as an update of an empty array gives it.
+    /// The error value of a store outside its array, as an update beyond an array of one element
+    /// gives it.
     pub(crate) fn bad_store(&mut self, dtype: Dtype, span: Option<Span>) -> FieldId {
-        let (zero, sides) = (self.constant(Scalar::zero(dtype)), self.data_sides(&[0]));
-        let (always, index) = (self.constant(true), sides[0].1);
-        let empty = self.array(zero, sides, Extent::EVERYWHERE);
-        let updated = self.updated(empty, always, vec![index], zero);
+        let (zero, sides) = (self.constant(Scalar::zero(dtype)), self.data_sides(&[1]));
+        let (always, (_, first, beyond)) = (self.constant(true), sides[0]);
+        let array = self.array(zero, sides, Extent::EVERYWHERE);
+        let updated = self.updated(array, always, vec![beyond], zero);
         self.name(updated, &"outside".into(), span, false);
-        self.element(updated, vec![index])
+        self.element(updated, vec![first])
     }
 
     /// Whether a short expression follows from scalar arguments alone, so that it can be a bound.

@@ -50,11 +50,11 @@ impl Writer<'_> {
         }
     }
 
-    /// An element of an empty array after an update.
+    /// The only element of an array, after an update beyond it.
     pub(super) fn bad_store(&mut self, stencil: &mut Stencil) -> Term {
         let dim = DimId::new(0);
         let iterator = self.routed_iterator(Source::Index(dim), vec![(None, dim)], stencil);
-        let empty = call(Builtin::Array, [iterator, build::range(&self.program[dim].name, 0, 0)]);
-        call(Builtin::Element, [call(Builtin::Update, [empty, 0.into(), 0.into()]), 0.into()])
+        let array = call(Builtin::Array, [iterator, build::range(&self.program[dim].name, 0, 1)]);
+        call(Builtin::Element, [call(Builtin::Update, [array, 1.into(), 0.into()]), 0.into()])
     }
 }
