@@ -209,7 +209,7 @@ impl Executor<'_> {
                     .map(Some)
                     .chain([None])
                     .map(|target| fits(flat.reads([repeat.condition]), extent, target));
-                Some(!lockstep::has_aliases(flat, repeat) && condition.all(|fits| fits))
+                Some(!lockstep::spans_columns(flat, repeat) && condition.all(|fits| fits))
             }
             Step::Sweep(_) => Some(false),
         })

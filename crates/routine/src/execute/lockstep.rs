@@ -13,7 +13,7 @@ use super::planes::Planes;
 use super::{Executor, Mode, Outcome};
 use crate::extent::{Extent, Size, domain};
 use crate::fields::{Dimension, Field, Memory, Test};
-use crate::flat::{Flat, FormulaId, Step, VariableId, While, assignments, formulas};
+use crate::flat::{Flat, FormulaId, Read, Step, VariableId, While, assignments, formulas};
 use crate::program::{Statement, Store};
 use crate::{Axes, Axis, Conventions};
 
@@ -22,8 +22,18 @@ pub(super) fn is_needed(flat: &Flat, repeat: &While) -> bool {
         || has_aliases(flat, repeat)
 }
 
+/// Whether the columns of a loop in lockstep can see each other's steps. If not, each column may run
+/// the loop by itself.
+pub(super) fn spans_columns(flat: &Flat, repeat: &While) -> bool {
+    let targets = assignments(&repeat.body).into_iter().map(|assign| assign.target.variable);
+    let targets = FxHashSet::from_iter(targets);
+    let reads = flat.reads(formulas(&repeat.body).into_iter().chain([repeat.condition]));
+    let is_sideways = |read: &&Read| read.offset[..2] != [0, 0] && targets.contains(&read.variable);
+    has_aliases(flat, repeat) || is_needed(flat, repeat) && reads.iter().any(is_sideways)
+}
+
 /// Whether a loop assigns an argument that it also accesses through another.
-pub(super) fn has_aliases(flat: &Flat, repeat: &While) -> bool {
+fn has_aliases(flat: &Flat, repeat: &While) -> bool {
     let body = assignments(&repeat.body);
     let is_tested = |variable| {
         flat.reads([repeat.condition]).iter().any(|read| flat.overlap(read.variable, variable))
