@@ -22,7 +22,7 @@ impl Reader<'_> {
     /// become one interval over the whole column.
     pub(crate) fn routine_body(&mut self, body: &[ast::Stmt], order: Order) -> Vec<Stmt> {
         self.order = Some(order);
-        if order == Order::Parallel || body.iter().any(ast::Stmt::is_with_stmt) {
+        if order == Order::Parallel || body.iter().any(|stmt| self.states_levels(stmt)) {
             return self.block(body);
         }
         let start = body.iter().take_while(|stmt| self.precedes_levels(stmt)).count();
@@ -138,6 +138,15 @@ impl Reader<'_> {
                 .is_some_and(|with| with.items.iter().any(|item| self.callee(item) == Some(word)))
         };
         has("interval") && !has("computation")
+    }
+
+    /// Whether a statement is a computation or an interval, or a region that holds one.
+    fn states_levels(&self, stmt: &ast::Stmt) -> bool {
+        stmt.as_with_stmt().is_some_and(|with| {
+            let is_vertical = |item| matches!(self.callee(item), Some("interval" | "computation"));
+            with.items.iter().any(is_vertical)
+                || with.body.iter().any(|inner| self.states_levels(inner))
+        })
     }
 
     /// Whether a statement runs once, before a computation goes through its levels. That is so for
