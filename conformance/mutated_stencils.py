@@ -24,7 +24,14 @@ from stencil_generator import HEADER, Generator
 
 FIELD, INTEGERS = np.zeros((1, 1, 1)), np.zeros((1, 1, 1), np.int32)
 DECLARED: dict[str, Any] = dict.fromkeys("abxy", FIELD)
-DECLARED |= {"n": INTEGERS, "w": np.zeros(1), "p": np.zeros((1, 1)), "s": 1.0}
+DECLARED |= {
+    "n": INTEGERS,
+    "w": np.zeros(1),
+    "p": np.zeros((1, 1)),
+    "s": 1.0,
+    "m": INTEGERS,
+    "z": np.int32(0),
+}
 ARGUMENTS = [FIELD, INTEGERS, FIELD > 0, np.zeros((1, 1)), np.zeros(1), 1.0, 1, True]
 ARGUMENTS += [np.zeros((1, 1), np.int32), np.zeros((1, 1), bool), np.zeros(1, np.int32)]
 

@@ -5,8 +5,10 @@ The arrays have a wide halo, and whatever is read from beyond it is NaN.
 
 import ast
 import dataclasses
+import functools
 import operator
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, cast
 
 import numpy as np
 
@@ -53,11 +55,23 @@ def overlap(a: Variable, b: Variable) -> bool:
 
 
 class Machine:
-    def __init__(self, source: str, domain: tuple[int, ...], halo: int) -> None:
+    """With `levels` it runs GTScript. They are the first and last level of each argument, and a
+    read beyond them, or beyond the domain in a temporary, takes the nearest one."""
+
+    def __init__(
+        self,
+        source: str,
+        domain: tuple[int, ...],
+        halo: int,
+        levels: dict[str, tuple[int, int]] | None = None,
+    ) -> None:
         module = ast.parse(source)
         self.functions = {f.name: f for f in module.body if isinstance(f, ast.FunctionDef)}
         self.domain, self.halo = domain, halo
         self.index = np.meshgrid(*(np.arange(-halo, n + halo) for n in domain), indexing="ij")
+        self.levels = levels
+        #: The data dimensions of fields. Each component is a variable, such as `d(0, 1)`.
+        self.shapes: dict[str, tuple[int, ...]] = {}
         self.level: int | None = None
         self.arguments: list[Variable] = []
 
@@ -65,7 +79,11 @@ class Machine:
         """Calls the function `model`. Its arrays of lower rank are `w` and `p`."""
         columns = self.between(0, 0, None, closed=True) & self.between(1, 0, None, closed=True)
         names: dict[str, Variable] = {}
-        for name, value in arguments.items():
+        plain = {name: value for name, value in arguments.items() if np.ndim(value) <= 3}
+        for name in (name for name in arguments if name not in plain):
+            shape = self.shapes[name] = arguments[name].shape[3:]
+            plain |= {f"{name}{at}": arguments[name][..., *at] for at in np.ndindex(shape)}
+        for name, value in plain.items():
             array = value[..., None] if name == "p" else np.asarray(value)
             same = (v for v in names.values() if array.ndim and is_same(v.array, array))
             own = Variable(self.everywhere(array), columns, array, has_levels=name != "p")
@@ -91,6 +109,10 @@ class Machine:
         match node:
             case ast.Assign(targets=[target], value=value):
                 self.assign(target, self.value(value, frame, mask), frame, mask)
+            case ast.AnnAssign(ast.Name(name), annotation, value):
+                shape = ast.literal_eval(cast(Any, annotation).slice.elts[1].elts[1])
+                self.shapes[name], values = shape, self.everywhere(self.value(value, frame, mask))
+                frame.names |= {f"{name}{at}": Variable(values) for at in np.ndindex(shape)}
             case ast.AugAssign(target=target, op=op, value=value):
                 new = self.value(ast.BinOp(target, op, value), frame, mask)
                 self.assign(target, new, frame, mask)
@@ -124,6 +146,8 @@ class Machine:
     def region(self, node: Any) -> Array:
         if isinstance(node, ast.BinOp):
             return self.region(node.left) | self.region(node.right)
+        if isinstance(node, ast.Call):
+            return self.gtscript_region(node.args[0])
         inside = True
         for axis, side in enumerate(node.slice.elts):
             if isinstance(side, ast.Slice):
@@ -132,6 +156,26 @@ class Machine:
             else:
                 inside = inside & (self.index[axis] == ast.literal_eval(side) % self.domain[axis])
         return inside
+
+    def gtscript_region(self, node: Any) -> Array:
+        ends = {"I": (0, self.domain[0] - 1), "J": (0, self.domain[1] - 1), "region": np.s_}
+        inside = True
+        for index, side in zip(self.index, eval(ast.unparse(node), ends), strict=False):
+            start, stop = (side.start, side.stop) if isinstance(side, slice) else (side, side + 1)
+            inside = inside & (start is None or index >= start) & (stop is None or index < stop)
+        return inside
+
+    def components(self, node: Any, frame: Frame) -> Iterator[tuple[ast.Subscript, Array]]:
+        """For an access with data indices, each component's access and the points that mean it."""
+        name, indices = node.value.value.id, getattr(node.slice, "elts", [node.slice])
+        shape = self.shapes[name]
+        wanted = [
+            self.value(index, frame, True) % n for index, n in zip(indices, shape, strict=True)
+        ]
+        for at in np.ndindex(shape):
+            points = functools.reduce(operator.and_, map(np.equal, wanted, at))
+            if np.any(points):
+                yield ast.Subscript(ast.Name(f"{name}{at}"), node.value.slice), points
 
     def loop(self, node: ast.While, frame: Frame, mask: Array) -> None:
         moves = any(
@@ -154,6 +198,10 @@ class Machine:
             variable.frozen = None
 
     def assign(self, target: Any, value: Array, frame: Frame, mask: Array) -> None:
+        if isinstance(target, ast.Subscript) and isinstance(target.value, ast.Subscript):
+            for component, points in self.components(target, frame):
+                self.assign(component, value, frame, mask & points)
+            return
         name = target.id if isinstance(target, ast.Name) else target.value.id
         if name not in frame.names:
             frame.own.add(name)
@@ -191,7 +239,14 @@ class Machine:
             case ast.Name():
                 return frame.names[node.id].values
             case ast.Subscript(value=ast.Name(name)):
-                return self.read(frame.names[name], self.offset(node, frame))
+                i, j, k = self.offset(node, frame)
+                if self.levels is not None:
+                    ends = self.levels.get(name.partition("(")[0], (0, self.domain[2] - 1))
+                    k = np.clip(self.index[2] + k, *ends) - self.index[2]
+                return self.read(frame.names[name], (i, j, k))
+            case ast.Subscript():
+                accesses, points = zip(*self.components(node, frame), strict=True)
+                return np.select(points, list(map(of, accesses)), np.nan)
             case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
                 return OPERATORS[type(op)](of(left), of(right))
             case ast.IfExp():
@@ -213,12 +268,12 @@ class Machine:
 
     def read(self, variable: Variable, offset: Offset) -> Array:
         seen = variable.values if variable.frozen is None else variable.frozen
-        at = [
-            index + self.halo + self.everywhere(by).astype(int)
-            for index, by in zip(self.index, offset, strict=True)
-        ]
-        inside = np.all([(a >= 0) & (a < n) for a, n in zip(at, seen.shape, strict=True)], axis=0)
-        moved = np.where(inside, seen[tuple(np.where(inside, a, 0) for a in at)], np.nan)
+        for axis, by in enumerate(offset):
+            if np.any(by):
+                at = self.index[axis] + self.halo + by
+                inside = (at >= 0) & (at < seen.shape[axis])
+                moved = np.take_along_axis(seen, np.where(inside, at, 0).astype(int), axis)
+                seen = np.where(inside, moved, np.nan)
         return np.where(
-            (offset[0] == 0) & (offset[1] == 0) & (offset[2] == 0), variable.values, moved
+            (offset[0] == 0) & (offset[1] == 0) & (offset[2] == 0), variable.values, seen
         )
