@@ -7,6 +7,7 @@ use std::io::{Error, Result};
 use std::process::Command;
 
 use itir_lowering::{Layout, Options, Schedule};
+use tempfile::TempDir;
 
 use crate::memory::{Memory, Slot};
 use crate::outcome::Outcome;
@@ -14,6 +15,31 @@ use crate::{Case, Checked, Variant};
 
 const SANITIZERS: [&str; 3] =
     ["-O1", "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"];
+
+/// Without OpenMP, the count does not depend on the number of processors.
+const COUNTING: [&str; 4] =
+    ["-O0", "-fsanitize-coverage=trace-pc", "-fno-openmp", "-Wno-unknown-pragmas"];
+
+impl crate::File {
+    /// For each call, the number of basic blocks that its kernel executes, unoptimised. All calls
+    /// use the kernel of the first, so they must have its program and its layout.
+    pub fn executed_blocks(&self, variant: &Variant) -> Checked<Vec<u64>> {
+        let (first, counter) = (&self.cases[0], include_str!("count_blocks.cpp"));
+        let folder = first.build(variant, &first.memory()?, "g++", &COUNTING, counter);
+        let folder = folder.map_err(|error| format!("build: {error}"))?;
+        let count = |case: &Case| {
+            let memory = case.memory()?;
+            let bytes = case.run_built(&folder, &memory, "after");
+            let bytes = bytes.map_err(|error| format!("run: {error}"))?;
+            let rest = String::from_utf8_lossy(
+                &bytes[memory.blocks().map(<[_]>::len).sum::<usize>() + scalar_bytes(&memory)..],
+            );
+            let count = rest.strip_prefix("0 ").and_then(|count| count.parse().ok());
+            count.ok_or(format!("run: {rest}"))
+        };
+        self.cases.iter().map(count).collect()
+    }
+}
 
 impl Case {
     pub(crate) fn sanitized(&self, variant: &Variant) -> Result<Outcome> {
@@ -28,24 +54,8 @@ impl Case {
 
     fn standalone(&self, variant: &Variant, compiler: &str, flags: &[&str]) -> Result<Outcome> {
         let memory = self.memory().map_err(Error::other)?;
-        let schedule = self.schedule(variant, &memory).map_err(Error::other)?;
-        itir_lir::verify(schedule.lir()).map_err(Error::other)?;
-        let folder = tempfile::tempdir()?;
-        let [source, executable, input] =
-            ["main.cpp", "main", "input"].map(|name| folder.path().join(name));
-        std::fs::write(
-            &source,
-            itir_codegen_cpp::source(&schedule) + include_str!("standalone.cpp"),
-        )?;
-        std::fs::write(&input, self.encoded(&memory))?;
-        output(
-            Command::new(compiler)
-                .arg(format!("-DENTRY={}", itir_codegen_cpp::entry_name(&schedule)))
-                .args([&source, &"-o".into(), &executable])
-                .args(itir_codegen_cpp::flags(&schedule))
-                .args(flags),
-        )?;
-        let run = |side| output(Command::new(&executable).arg(side).stdin(File::open(&input)?));
+        let folder = self.build(variant, &memory, compiler, flags, "")?;
+        let run = |side| self.run_built(&folder, &memory, side);
         let (bytes, again) = (run("after")?, run("before")?);
         if bytes != again {
             return Err(Error::other("the result depends on where the arrays lie"));
@@ -53,12 +63,45 @@ impl Case {
         let mut bytes = bytes.into_iter();
 
         memory.blocks().flatten().zip(&mut bytes).for_each(|(cell, byte)| cell.set(byte));
-        let scalars = memory.arguments.iter().filter(|(_, slot)| matches!(slot, Slot::Scalar(_)));
-        let rest: Vec<u8> = bytes.skip(8 * scalars.count()).collect();
+        let rest: Vec<u8> = bytes.skip(scalar_bytes(&memory)).collect();
         let rest = String::from_utf8_lossy(&rest);
         let failure = rest.split_once(' ').filter(|(status, _)| *status != "0");
         let error = failure.map(|(status, message)| (format!("E0{status}"), message.into()));
         Ok(Outcome { error, arrays: memory.into_arrays().map_err(Error::other)? })
+    }
+
+    /// Builds the executable `main` in a new folder. `more` is appended to its source.
+    fn build(
+        &self,
+        variant: &Variant,
+        memory: &Memory,
+        compiler: &str,
+        flags: &[&str],
+        more: &str,
+    ) -> Result<TempDir> {
+        let schedule = self.schedule(variant, memory).map_err(Error::other)?;
+        itir_lir::verify(schedule.lir()).map_err(Error::other)?;
+        let folder = tempfile::tempdir()?;
+        let [source, executable] = ["main.cpp", "main"].map(|name| folder.path().join(name));
+        std::fs::write(
+            &source,
+            itir_codegen_cpp::source(&schedule) + include_str!("standalone.cpp") + more,
+        )?;
+        output(
+            Command::new(compiler)
+                .arg(format!("-DENTRY={}", itir_codegen_cpp::entry_name(&schedule)))
+                .args([&source, &"-o".into(), &executable])
+                .args(itir_codegen_cpp::flags(&schedule))
+                .args(flags),
+        )?;
+        Ok(folder)
+    }
+
+    /// Runs what [`Case::build`] made, with the guard pages on this side of the arrays.
+    fn run_built(&self, folder: &TempDir, memory: &Memory, side: &str) -> Result<Vec<u8>> {
+        let [executable, input] = ["main", "input"].map(|name| folder.path().join(name));
+        std::fs::write(&input, self.encoded(memory))?;
+        output(Command::new(executable).arg(side).stdin(File::open(input)?))
     }
 
     fn schedule(
@@ -114,6 +157,10 @@ impl Case {
         bytes.extend(arguments.into_iter().flat_map(i64::to_le_bytes));
         bytes
     }
+}
+
+fn scalar_bytes(memory: &Memory) -> usize {
+    8 * memory.arguments.iter().filter(|(_, slot)| matches!(slot, Slot::Scalar(_))).count()
 }
 
 fn output(command: &mut Command) -> Result<Vec<u8>> {
