@@ -1,5 +1,5 @@
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, final
 
 from numpy.typing import NDArray
@@ -74,6 +74,9 @@ class Kernel:
     def parameters(self) -> list[str]: ...
     def prepare(self, *, column_major: bool = False) -> None: ...
     def call(self, values: tuple[Any, ...], tables: Mapping[str, Any]) -> float: ...
+    def call_at(
+        self, values: tuple[Any, ...], origins: Mapping[str, Any], as_array: Callable[[Any], Any]
+    ) -> float: ...
 
 _Place = tuple[str, int, int, int, int]
 

@@ -24,6 +24,9 @@ const IN_LIBMVEC: &[&str] = &[
     "cbrt", "log10", "erf", "erfc", "pow",
 ];
 
+/// The functions that round to a whole number, by the mode of x86's instruction for them.
+const ROUNDINGS: [&str; 4] = ["nearbyint", "floor", "ceil", "trunc"];
+
 pub(crate) fn source(program: &Program) -> String {
     let mut code = file::title(program, "g++ or clang++", FLAGS);
     code.line(include_str!("runtime/head.hpp"));
@@ -85,6 +88,10 @@ fn runtime(code: &mut Code, program: &Program) {
     code.line(include_str!("runtime/scratch.hpp"));
     code.line(include_str!("runtime/vector_math.hpp"));
     for (name, is_vector) in file::functions(program) {
+        if let Some(mode) = ROUNDINGS.iter().position(|&it| it == name).filter(|_| is_vector) {
+            code.line(format!("ITIR_ROUNDING({name}, {mode})"));
+            continue;
+        }
         code.line(format!("ITIR_{}_FUNCTION({name})", if is_vector { "VECTOR" } else { "SCALAR" }));
         match name {
             _ if !is_vector || program.strict_fp => {}

@@ -104,9 +104,7 @@ pub(crate) fn cast(to: Type, a: &Operand) -> String {
         Type::Vector(_) if from == Dtype::Bool => {
             format!("select({x}, splat<W>({0}(1)), splat<W>({0}(0)))", scalar_type(into))
         }
-        Type::Vector(_) if saturates => {
-            format!("each<saturated<{}, {}>>({x})", scalar_type(into), scalar_type(from))
-        }
+        Type::Vector(_) if saturates => format!("saturated_lanes<{}>({x})", scalar_type(into)),
         Type::Vector(_) => format!("__builtin_convertvector({x}, {target})"),
         _ if saturates => format!("saturated<{target}>({x})"),
         _ => format!("{target}({x})"),

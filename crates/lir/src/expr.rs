@@ -58,7 +58,7 @@ pub enum Intrinsic {
     Start,
     /// The stop of a range.
     Stop,
-    /// The intersection of two ranges.
+    /// The intersection of two ranges. It is not reversed.
     Meet,
     /// The least range that holds any number of others.
     Hull,

@@ -32,6 +32,8 @@ pub struct Machine {
     pub widest_margin: i64,
     /// A function that reads at an offset is stored if it would be evaluated more often than this.
     pub most_copies: usize,
+    /// A loop with this many tests for the edges of its range gets a version for its interior.
+    pub fewest_edges: usize,
     /// A loop is cut at about this many operations, which keeps C++ compilers linear.
     pub largest_loop: usize,
     /// A loop with more operations is bound by arithmetic, and not worth an unmasked version.
@@ -45,6 +47,8 @@ pub struct Machine {
     pub blocks: BlockLengths,
     /// How many columns a scan steps together. Their carries lie on the stack.
     pub scan_columns: i64,
+    /// How many points ahead rows are prefetched, if that is more than one row.
+    pub points_ahead: i64,
     /// How many levels ahead of a run-time offset a scan prefetches.
     pub levels_ahead: i64,
     /// An output of this many bytes would not stay in cache, and is written past it.
@@ -111,6 +115,7 @@ impl Default for Machine {
             worth_predicting: 8,
             widest_margin: 8,
             most_copies: 16,
+            fewest_edges: 2,
             largest_loop: 3000,
             largest_versioned: 700,
             fusion_distance: 8,
@@ -124,6 +129,7 @@ impl Default for Machine {
                 plane_rows: 64,
             },
             scan_columns: 256,
+            points_ahead: 256,
             levels_ahead: 5,
             streaming_bytes: 4 << 20,
             parallel_elements: 8192,

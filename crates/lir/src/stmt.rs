@@ -59,7 +59,7 @@ pub enum Hint {
     None,
     /// Nearly always.
     Likely,
-    /// Only on the way to an error.
+    /// Only on the way to an error, or at the edges of a domain.
     Rare,
 }
 

@@ -41,8 +41,10 @@ impl Graph {
 
     /// The most points that a range can have, if its bounds show that: 1 for `max(n - 2, 0)..n - 1`.
     pub(crate) fn width(&self, range: Range) -> Option<i64> {
-        let (starts, stops) =
-            (self.terms(range.start, BinaryOp::Maximum), self.terms(range.stop, BinaryOp::Minimum));
+        let (starts, stops) = (
+            self.terms(range.start, Some(BinaryOp::Maximum)),
+            self.terms(range.stop, Some(BinaryOp::Minimum)),
+        );
         let pairs = starts.iter().flat_map(|start| stops.iter().map(move |stop| (start, stop)));
         let comparable = pairs.filter(|(start, stop)| start.0 == stop.0);
         comparable.map(|(start, stop)| stop.1.saturating_sub(start.1)).min()
@@ -55,20 +57,39 @@ impl Graph {
         bound: NodeId,
         ranges: impl Iterator<Item = &'r Range>,
     ) -> bool {
-        let [(base, offset)] = self.terms(bound, BinaryOp::Maximum)[..] else { return false };
+        let [(base, offset)] = self.terms(bound, Some(BinaryOp::Maximum))[..] else { return false };
         let is_known = |base: NodeId| {
             let mut ends = ranges.flat_map(|range| [range.start, range.stop]);
             matches!(self[base], Node::Cast(_, end) if matches!(self[end], Node::FieldBound(..)))
                 || ends.any(|end| {
-                    self.terms(end, BinaryOp::Maximum).iter().any(|term| term.0 == Some(base))
+                    self.terms(end, Some(BinaryOp::Maximum)).iter().any(|term| term.0 == Some(base))
                 })
         };
         offset.unsigned_abs() <= 1 << 10 && base.is_none_or(is_known)
     }
 
+    /// What a bound is in a large domain, as a base and a constant: `nz - 1` for
+    /// `maximum(nz - 1, 0)`, and 2 for `minimum(nz, 2)`.
+    pub(crate) fn when_large(&self, bound: NodeId, depth: u32) -> (Option<NodeId>, i64) {
+        let [(base, offset)] = self.terms(bound, None)[..] else { return (Some(bound), 0) };
+        let of = |operand| self.when_large(operand, depth - 1);
+        let size = |term: &(Option<NodeId>, i64)| (term.0.is_some(), term.1);
+        let (base, inner) = match base.map(|base| &self[base]).filter(|_| depth > 0) {
+            Some(&Node::Binary(BinaryOp::Minimum, a, b)) => {
+                std::cmp::min_by_key(of(a), of(b), size)
+            }
+            Some(&Node::Binary(BinaryOp::Maximum, a, b)) => {
+                std::cmp::max_by_key(of(a), of(b), size)
+            }
+            Some(&Node::Concat(_, live, _)) => of(live),
+            _ => (base, 0),
+        };
+        (base, offset.saturating_add(inner))
+    }
+
     /// The first few terms of a bound that is a minimum or a maximum, as `op` says, each as a base
     /// and a constant. It also looks into the `int32` arithmetic of the program.
-    fn terms(&self, bound: NodeId, op: BinaryOp) -> Vec<(Option<NodeId>, i64)> {
+    fn terms(&self, bound: NodeId, op: Option<BinaryOp>) -> Vec<(Option<NodeId>, i64)> {
         let constant = |node| i64::try_from(self.as_const(node)?.as_integer()?).ok();
         let (mut pending, mut terms) = (vec![(bound, 0_i64)], Vec::new());
         for _ in 0..16 {
@@ -80,7 +101,7 @@ impl Graph {
                 Node::Cast(Dtype::Int64, a) if self.dtype(a) == Dtype::Int32 => {
                     pending.push((a, sum))
                 }
-                Node::Binary(own, a, b) if own == op => pending.extend([(a, sum), (b, sum)]),
+                Node::Binary(own, a, b) if Some(own) == op => pending.extend([(a, sum), (b, sum)]),
                 Node::Binary(BinaryOp::Plus, a, b) if let Some(by) = constant(b) => {
                     pending.push((a, sum.saturating_add(by)));
                 }

@@ -18,6 +18,7 @@
 #![forbid(unsafe_code)]
 
 mod bounds;
+mod edges;
 mod emit;
 mod explain;
 mod extents;

@@ -117,6 +117,8 @@ pub struct Nest {
     /// Whether it only copies an argument to a temporary that lies the other way round, or back.
     pub transposes: bool,
     pub values: Vec<Value>,
+    /// The condition that the point is at no edge, if the values have a version for that.
+    pub interior: Option<ValueId>,
     /// The instructions at each depth.
     pub depths: Vec<Vec<Instruction>>,
     pub whiles: Vec<While>,

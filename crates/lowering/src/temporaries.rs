@@ -25,8 +25,9 @@ pub(crate) use stage::{
 };
 pub use stage::{Margins, Storage};
 
+use crate::edges::Edges;
 use crate::extents::Demands;
-use crate::graph::{DimSet, FieldId, Origin};
+use crate::graph::{DimId, DimSet, FieldId, Origin};
 use crate::in_place::Order;
 use crate::layout::{Layout, LoopOrder};
 use crate::live::Live;
@@ -121,10 +122,15 @@ impl Planner<'_> {
         let live = Live::of(&self.program.graph, stores);
         let demands = Demands::of(&mut self.program, stores, &live);
         let order = Order::of(&self.program.graph, &live)?;
+        // A contiguous column is too short to have many whole vectors or tiles in its interior.
+        let all: DimSet = (0..self.program.dimensions.len()).map(DimId::new).collect();
+        let lanes = self.order.innermost(all).into_iter().collect::<DimSet>() & self.order.columns;
+        let edges = Edges::of(&self.program, &live, all - lanes);
         let choose::Choice { stages, stored, arrays, evaluated } =
-            choose::stages(self, stores, &live, &demands)?;
+            choose::stages(self, stores, &live, &demands, &edges)?;
         let clusters = hazards::clusters(self, stages);
-        let assignment = Assignment { clusters, stored, arrays, evaluated, live, demands, order };
+        let assignment =
+            Assignment { clusters, stored, arrays, evaluated, live, demands, order, edges };
         Ok(Step::Assign(assignment.into()))
     }
 

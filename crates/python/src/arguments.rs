@@ -83,6 +83,23 @@ impl Held {
         }
     }
 
+    /// Reads an array whose index zero is at `origin`, which may leave out the data dimensions.
+    pub(crate) fn at(
+        parameter: &Parameter,
+        value: &Object<'_>,
+        origin: &Object<'_>,
+        as_array: &Object<'_>,
+    ) -> Outcome<Self> {
+        let array = match value.cast::<PyUntypedArray>() {
+            Ok(array) => array.clone(),
+            Err(_) => as_array.call1((value,))?.cast_into().map_err(PyErr::from)?,
+        };
+        let origin = origin.try_iter()?.map(|index| index?.extract::<i32>());
+        let origin = origin.collect::<PyResult<SmallVec<[i32; 4]>>>()?;
+        let starts = origin.into_iter().map(i32::saturating_neg).chain(std::iter::repeat(0));
+        Held::array(parameter, &array, axes(&array, starts))
+    }
+
     /// GT4Py lets a scalar stand for a field without dimensions.
     fn constant(parameter: &Parameter, value: &Object<'_>) -> Outcome<Self> {
         match &parameter.kind {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use itir::arguments::Argument;
+use itir::arguments::{Argument, Parameter, ParameterKind};
 use itir::limits::deep;
 use itir::{Diagnostic, Name, Program, Source, Symbol, SymbolId};
 use itir_driver::{Backend, Temporaries};
@@ -74,6 +74,23 @@ impl Kernel {
         Ok(held)
     }
 
+    fn run(&self, py: Python<'_>, held: &[Held]) -> Outcome<f64> {
+        let parameters = &self.kernel.signature().parameters;
+        let stream = self.on_gpu.then(|| cuda::stream(parameters, held)).transpose()?;
+        detached(py, || {
+            let arguments: Vec<Argument> =
+                held.iter().map(Held::argument).collect::<Result<_, _>>()?;
+            let start = Instant::now();
+            match stream {
+                None => self.kernel.call(&arguments)?,
+                // SAFETY: by `__cuda_array_interface__`, the stream exists, and an array's owner
+                // frees it in the stream's order.
+                Some(stream) => unsafe { self.kernel.launch(&arguments, stream)? },
+            }
+            Ok(start.elapsed().as_secs_f64())
+        })
+    }
+
     fn hold_leaves(
         &self,
         symbol: &Symbol,
@@ -115,22 +132,25 @@ impl Kernel {
 
     /// Runs the program, and returns the seconds that it took.
     fn call(&self, values: &Bound<'_, PyTuple>, tables: &Object<'_>) -> PyResult<f64> {
+        boundary(&self.sources, || self.run(values.py(), &self.hold(values, tables)?))
+    }
+
+    /// As `call`, for a routine. Index zero of each array is at its entry in `origins`, and
+    /// `as_array` converts those that are no NumPy arrays.
+    fn call_at(
+        &self,
+        values: &Bound<'_, PyTuple>,
+        origins: &Object<'_>,
+        as_array: &Object<'_>,
+    ) -> PyResult<f64> {
+        let parameters = self.kernel.signature().parameters.iter();
+        let hold = |(parameter, value): (&Parameter, Object<'_>)| match parameter.kind {
+            ParameterKind::Scalar(_) => Held::new(parameter, &value),
+            _ => Held::at(parameter, &value, &origins.get_item(parameter.name.as_str())?, as_array),
+        };
         boundary(&self.sources, || {
-            let held = self.hold(values, tables)?;
-            let parameters = &self.kernel.signature().parameters;
-            let stream = self.on_gpu.then(|| cuda::stream(parameters, &held)).transpose()?;
-            detached(values.py(), || {
-                let arguments: Vec<Argument> =
-                    held.iter().map(Held::argument).collect::<Result<_, _>>()?;
-                let start = Instant::now();
-                match stream {
-                    None => self.kernel.call(&arguments)?,
-                    // SAFETY: by `__cuda_array_interface__`, the stream exists, and an array's owner
-                    // frees it in the stream's order.
-                    Some(stream) => unsafe { self.kernel.launch(&arguments, stream)? },
-                }
-                Ok(start.elapsed().as_secs_f64())
-            })
+            let held = parameters.zip(values).map(hold).collect::<Outcome<Vec<_>>>()?;
+            self.run(values.py(), &held)
         })
     }
 }

@@ -113,6 +113,15 @@ template <class V> ITIR_INLINE V magnitudes(V a) {
     else return each<magnitude<Lane<V>>>(a);
 }
 
+// As `saturated`, in each lane.
+template <class To, class V, int W = width<V>> ITIR_INLINE Vec<To, W> saturated_lanes(V a) {
+    constexpr To greatest = To(~uint64_t(0) >> (64 - 8 * sizeof(To) + is_signed<To>)), least = To(~greatest);
+    const V high = splat<W>(Lane<V>(greatest)), low = splat<W>(Lane<V>(least));
+    const V fitting = select(Mask<W>(compare<less>(low, a) & compare<less>(a, high)), a, V{});
+    const Vec<To, W> converted = __builtin_convertvector(fitting, Vec<To, W>);
+    return select(compare<less_equal>(high, a), splat<W>(greatest), select(compare<less_equal>(a, low), splat<W>(least), converted));
+}
+
 // Keeps the least of all faults, so that the report does not depend on timing.
 ITIR_COLD void keep_least(Fault* known, const Fault& fault) {
     while (__atomic_test_and_set(&known->is_locked, __ATOMIC_ACQUIRE)) {}

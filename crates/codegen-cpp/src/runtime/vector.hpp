@@ -55,7 +55,7 @@ template <int W> ITIR_INLINE LaneSet within(Range range, Index first) {
 }
 
 // The indices at which a vector can start, if all its lanes are to lie in the range.
-template <int W> ITIR_INLINE Range vector_starts(Range range) { return {range.start, greatest(range.start, range.stop - W + 1)}; }
+template <int W> ITIR_INLINE Range vector_starts(Range range) { return unreversed({range.start, range.stop - W + 1}); }
 
 // A scalar function, lane by lane.
 template <auto function, class V, class... Others> ITIR_OUTLINE auto each(V a, Others... others) {

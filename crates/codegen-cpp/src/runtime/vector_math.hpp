@@ -4,6 +4,21 @@
         return each<scalar_##name<Lane<V>, Lane<Others>...>>(a, others...);               \
     }
 
+// Defines `vector_floor`, or the like, by the processor's instruction in this rounding mode.
+#if defined(ITIR_AVX512)
+#define ITIR_ROUNDING(name, mode) ITIR_ROUND_BY(name, mode, "vrndscale", "v")
+#elif defined(ITIR_AVX2)
+#define ITIR_ROUNDING(name, mode) ITIR_ROUND_BY(name, mode, "vround", "x")
+#else
+#define ITIR_ROUNDING(name, mode) ITIR_VECTOR_FUNCTION(name)
+#endif
+#define ITIR_ROUND_BY(name, mode, instruction, kind)                                                      \
+    template <class V> ITIR_INLINE V vector_##name(V a) {                                                 \
+        if constexpr (sizeof(Lane<V>) == 8) asm(instruction "pd $" #mode ", %0, %0" : "+" kind(a));       \
+        else asm(instruction "ps $" #mode ", %0, %0" : "+" kind(a));                                      \
+        return a;                                                                                         \
+    }
+
 // One column of a table, in the rows that a vector names.
 template <int... n, class Indices> ITIR_INLINE auto look_up(Sequence<n...>, const double (*table)[2], Indices rows, int column) {
     return Vec<double, sizeof...(n)>{table[rows[n]][column]...};

@@ -32,7 +32,7 @@ pub(super) fn guard(nest: &mut Nest, context: &Context<'_>) {
 }
 
 /// Returns the new mask, if a check was needed.
-fn add_checks(access: &mut Access) -> Option<Expr> {
+pub(super) fn add_checks(access: &mut Access) -> Option<Expr> {
     let (mut conditions, mut masks) = (Vec::new(), Vec::new());
     for (axis, subscript) in access.subscripts.iter_mut().enumerate() {
         let Some(index) = subscript.index.as_ref().filter(|_| subscript.proof.needs_test()) else {

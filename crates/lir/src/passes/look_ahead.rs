@@ -1,4 +1,4 @@
-//! Computes each row's values one row early, so that its addresses can be prefetched.
+//! Computes each row's values one row early, if addresses that depend on them are prefetched.
 //!
 //! ```text
 //! for row { a = table[row]; for lanes { … a … } }
@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 
 use super::loops::{depth_of, insert, loop_at};
 use super::{Context, transpose};
-use crate::{Expr, Form, Intrinsic, Kind, Memory, Nest, Role, Stmt, Type};
+use crate::{Expr, Form, Intrinsic, Kind, Memory, Nest, Role, Stmt, Type, statements};
 
 /// Whether a nest has rows whose values can be computed early.
 pub(super) fn applies(Nest { function, all_rows, .. }: &Nest) -> bool {
@@ -28,6 +28,11 @@ pub(super) fn look_ahead(nest: &mut Nest, context: &Context<'_>) {
         return;
     };
     let function = &mut nest.function;
+    let mut parts = statements(&function.body).flat_map(Stmt::exprs).flat_map(Expr::parts);
+    if !parts.any(|part| matches!(part, Expr::Call(Intrinsic::NextRow, _))) {
+        return;
+    }
+    drop(parts);
     // A buffer ends with its block, but other arrays can be read on into the next one.
     let ends_with_block = function
         .loads()

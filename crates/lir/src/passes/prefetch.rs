@@ -1,22 +1,28 @@
 //! Asks for the cache lines that later steps will need, where the processor cannot foresee them.
 //!
-//! Behind a neighbour table the next row may lie anywhere, so each access asks for the same lanes of
-//! the next row. A scan that reads at a run-time offset asks for later levels, since a search tends
+//! Each access asks for the same lanes of a later row. Behind a neighbour table that is the next row,
+//! which may lie anywhere. Otherwise it is as many rows ahead as make up a fixed number of points. A scan that reads at a run-time offset asks for later levels, since a search tends
 //! to move on with its scan.
 
 use indexmap::IndexSet;
+use itir::BinaryOp;
 use itir::limits::deep;
 use rustc_hash::FxHashSet;
 
-use super::loops::{Depths, chain, depth_of, loop_at};
+use super::loops::{Depths, chain, depth_of, insert, loop_at};
 use super::{Context, look_ahead};
 use crate::{
-    Access, ArrayId, Block, Effect, Expr, Form, Intrinsic, Memory, Nest, Role, Stmt, Type, VarId,
+    Access, ArrayId, Block, Effect, Expr, Form, Hint, Intrinsic, Memory, Nest, Role, Stmt, Type,
+    VarId,
 };
 
 pub(super) fn prefetch(nest: &mut Nest, context: &Context<'_>) {
+    let Some(depth @ 1..) = depth_of(&nest.function.body, Role::Lanes) else { return };
+    let ahead = nest.function.variable("rows_ahead", Type::Index);
+    let step = if loop_at(&mut nest.function.body, depth - 1).forward { 1 } else { -1 };
+    let rows = rows_ahead(nest, context).binary(BinaryOp::Multiplies, Expr::Index(step));
+    insert(&mut nest.function.body, 0, [Stmt::Let(ahead, rows)]);
     let function = &nest.function;
-    let Some(depth @ 1..) = depth_of(&function.body, Role::Lanes) else { return };
     let loops = Vec::from_iter(chain(&function.body));
     let (rows, lanes) = (loops[depth - 1], loops[depth]);
     let mut prefetcher = Prefetcher {
@@ -25,13 +31,27 @@ pub(super) fn prefetch(nest: &mut Nest, context: &Context<'_>) {
         row_depth: look_ahead::applies(nest).then_some(depth),
         has_short_rows: nest.has_short_rows,
         row: rows.index,
-        step: if rows.forward { 1 } else { -1 },
+        step,
+        ahead,
         is_scan: rows.role == Role::Scan,
         lane: lanes.index,
         loaded: function.loads().map(place).collect(),
         asked: IndexSet::new(),
     };
     prefetcher.block(&mut loop_at(&mut nest.function.body, depth).body);
+}
+
+/// How many rows make up the points that are asked for ahead: 1, 2 or 4.
+fn rows_ahead(nest: &Nest, context: &Context<'_>) -> Expr {
+    let Some(lanes) = nest.lanes.as_ref().filter(|_| !nest.has_short_rows) else {
+        return Expr::Index(1);
+    };
+    [2, 4].into_iter().fold(Expr::Index(1), |fewer, rows| {
+        let longest = Expr::Index(context.machine.points_ahead / rows);
+        (lanes.stop() - lanes.start())
+            .binary(BinaryOp::LessEqual, longest)
+            .select(Expr::Index(rows), fewer)
+    })
 }
 
 struct Prefetcher<'a> {
@@ -43,6 +63,8 @@ struct Prefetcher<'a> {
     /// The index of the loop over rows, and what each of its steps adds.
     row: VarId,
     step: i64,
+    /// What to add to that index for a row that is asked for.
+    ahead: VarId,
     is_scan: bool,
     lane: VarId,
     loaded: FxHashSet<(ArrayId, Vec<Expr>)>,
@@ -67,7 +89,9 @@ impl Prefetcher<'_> {
                     block.push(Stmt::Do(Effect::Prefetch, vec![address]));
                 }
             }
-            stmt.blocks_mut().iter_mut().for_each(|inner| deep(|| self.block(inner)));
+            if !matches!(stmt, Stmt::If(_, Hint::Rare, _)) {
+                stmt.blocks_mut().iter_mut().for_each(|inner| deep(|| self.block(inner)));
+            }
             block.push(stmt);
         }
         self.asked.truncate(outside);
@@ -88,7 +112,13 @@ impl Prefetcher<'_> {
                 // A run-time offset along a column seldom leads far.
                 let is_near = access.form == Form::Contiguous || self.has_short_rows;
                 let index = if is_near { self.lane.into() } else { first_lane(index) };
-                let address = from(Intrinsic::NextRow.of([row])).address(array, [(axis, &index)]);
+                let later = match self.axis_of_rows(access) {
+                    Some(rows) => {
+                        row + Intrinsic::Offset(access.array, rows).of([self.ahead.into()])
+                    }
+                    None => Intrinsic::NextRow.of([row]),
+                };
+                let address = from(later).address(array, [(axis, &index)]);
                 (!is_near || !matches!(array.memory, Memory::Buffer(_)))
                     .then(|| (address.clone(), address))
             }
@@ -104,19 +134,22 @@ impl Prefetcher<'_> {
         }
     }
 
+    /// The one axis of an access that changes from row to row, if it follows the loop over rows.
+    fn axis_of_rows(&self, access: &Access) -> Option<usize> {
+        let changes =
+            |(_, index): &(usize, &Expr)| Some(self.depths.needed(index)) == self.row_depth;
+        let [(axis, index)] = Vec::from_iter(access.indices().filter(changes))[..] else {
+            return None;
+        };
+        (*index.split_offset().0 == self.row.into()).then_some(axis)
+    }
+
     /// Whether another load has fetched an access's next row already.
     fn follows_another(&self, access: &Access) -> bool {
-        let (array, mut next) = place(access);
-        let changes = |index: &&mut Expr| Some(self.depths.needed(index)) == self.row_depth;
-        let Ok([index]) = <[_; 1]>::try_from(Vec::from_iter(next.iter_mut().filter(changes)))
-        else {
-            return false;
-        };
-        let (base, offset) = index.split_offset();
-        if *base != self.row.into() {
-            return false;
-        }
-        *index = Expr::from(self.row).plus(offset + self.step);
-        self.loaded.contains(&(array, next))
+        self.axis_of_rows(access).is_some_and(|axis| {
+            let (array, mut next) = place(access);
+            next[axis] = Expr::from(self.row).plus(next[axis].split_offset().1 + self.step);
+            self.loaded.contains(&(array, next))
+        })
     }
 }

@@ -3,13 +3,18 @@
 //! It runs in rows whose fixed subscripts are all in bounds, and there within a *window*: the indices
 //! at which each contiguous access is in bounds in all lanes. For `a[k - 1] + a[k]` with 80 levels and
 //! 4 lanes, the window holds the starts 1 to 76. The masked version does the rest.
+//!
+//! Often the window's arrays hold the whole range, as they do with a halo. The masked version then
+//! skips their bounds checks.
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use itir::BinaryOp;
 
-use super::loops::{Depths, depth_of, insert, loop_at};
-use super::{Context, transpose, unroll};
-use crate::{Access, Expr, Form, Hint, Intrinsic, Nest, Proof, Role, Stmt, Type, VarId};
+use super::loops::{Depths, chain, depth_of, insert, loop_at};
+use super::{Context, guard, transpose, unroll};
+use crate::{
+    Access, Expr, Form, Hint, Intrinsic, Memory, Nest, Proof, Role, Stmt, Subscript, Type, VarId,
+};
 
 /// Whether a nest gets an unmasked version.
 pub(super) fn applies(nest: &Nest, context: &Context<'_>) -> bool {
@@ -26,15 +31,17 @@ pub(super) fn version(nest: &mut Nest, context: &Context<'_>) {
     };
     let function = &mut nest.function;
     let depths = Depths::of(function);
+    let streams = function.stores().any(|store| matches!(store.form, Form::Streamed(_)));
+    let loops = Vec::from_iter(chain(&function.body).take(depth).map(|it| it.index));
     let lanes = loop_at(&mut function.body, depth);
-    let (index, range, masked) =
+    let (index, range, mut masked) =
         (lanes.index, lanes.range.clone(), std::mem::take(&mut lanes.body));
 
     let mut unmasked = masked.clone();
     let Stmt::Let(active, mask) = &mut unmasked[0] else { unreachable!("the mask comes first") };
     *mask = Intrinsic::Splat.of([Expr::Const(true.into())]);
-    let (rows, windows) = Default::default();
-    let mut premises = Premises { context, depths, depth, active: *active, rows, windows };
+    let (rows, windows, outer) = Default::default();
+    let mut premises = Premises { context, depths, loops, active: *active, rows, windows, outer };
     for stmt in &mut unmasked {
         stmt.rewrite(&mut |expr| {
             if let Expr::Load(access) = expr {
@@ -48,19 +55,42 @@ pub(super) fn version(nest: &mut Nest, context: &Context<'_>) {
         });
     }
 
-    let [fits, is_inside] = ["fits", "is_inside"].map(|name| function.variable(name, Type::BOOL));
+    let [fits, is_inside, is_covered, is_safe] = ["fits", "is_inside", "is_covered", "is_safe"]
+        .map(|name| function.variable(name, Type::BOOL));
+    if !nest.has_short_rows {
+        masked
+            .iter_mut()
+            .for_each(|stmt| stmt.for_each_access(|it| premises.check_unless(is_safe, it)));
+    }
     let (window, stop) =
         (function.variable("window", Type::Range), function.variable("stop", Type::Index));
     let narrowed = premises.windows.into_iter().map(|it| Expr::from(window).meet(it));
-    let narrowed = narrowed.chain([Intrinsic::VectorStarts.of([window.into()])]);
-    let narrowed = narrowed.map(|range| Stmt::Assign(window.into(), range));
+    let holds = |index| Intrinsic::Holds.of([window.into(), index]);
+    let narrowed = narrowed.map(|range| Stmt::Assign(window.into(), range)).chain([
+        Stmt::Let(is_covered, Intrinsic::All.of([all.start(), all.stop().plus(-1)].map(holds))),
+        Stmt::Assign(window.into(), Intrinsic::VectorStarts.of([window.into()])),
+    ]);
     let is_whole = range == all;
     insert(&mut function.body, 0, [Stmt::Declare(window, Some(all))].into_iter().chain(narrowed));
+    for (row, ranges) in premises.outer {
+        let (rows, mut ranges) = (function.variable("rows", Type::Range), ranges.into_iter());
+        let first = Stmt::Declare(rows, ranges.next());
+        let narrowed = ranges.map(|it| Stmt::Assign(rows.into(), Expr::from(rows).meet(it)));
+        insert(&mut function.body, 0, [first].into_iter().chain(narrowed));
+        premises.rows.insert(Intrinsic::Holds.of([rows.into(), row.into()]));
+    }
     let (once, mut each_row): (Vec<_>, Vec<_>) =
         premises.rows.into_iter().partition(|test| test.variables().next().is_none());
     each_row.insert(0, fits.into());
     insert(&mut function.body, 0, [Stmt::Let(fits, Intrinsic::All.of(once))]);
-    insert(&mut function.body, depth, [Stmt::Let(is_inside, Intrinsic::All.of(each_row))]);
+    insert(
+        &mut function.body,
+        depth,
+        [
+            Stmt::Let(is_inside, Intrinsic::All.of(each_row)),
+            Stmt::Let(is_safe, Intrinsic::All.of([is_inside.into(), is_covered.into()])),
+        ],
+    );
 
     let width = || Intrinsic::Width.of([]);
     let end = match Expr::from(window).stop() {
@@ -79,7 +109,8 @@ pub(super) fn version(nest: &mut Nest, context: &Context<'_>) {
         fast(1, end, None, unmasked)
     } else {
         let twice = unroll::twice(function, index, &unmasked);
-        let narrow = fast(2, end.clone() - width(), Some(aligned), twice);
+        // A stream takes a pair of vectors as one line.
+        let narrow = fast(2, end.clone() - width(), streams.then_some(aligned), twice);
         vec![Stmt::ByWidth([fast(1, end, None, unmasked), narrow])]
     };
     let remains = Expr::from(index).binary(BinaryOp::Less, range.stop());
@@ -91,14 +122,16 @@ pub(super) fn version(nest: &mut Nest, context: &Context<'_>) {
 struct Premises<'a> {
     context: &'a Context<'a>,
     depths: Depths,
-    /// How many loops enclose the one over lanes.
-    depth: usize,
+    /// The indices of the loops around the one over lanes.
+    loops: Vec<VarId>,
     /// The mask of the lanes that are in the loop's range.
     active: VarId,
     /// Conditions on the row.
     rows: IndexSet<Expr>,
     /// Ranges that must hold the vector.
     windows: IndexSet<Expr>,
+    /// Ranges that must hold the index of a loop around it.
+    outer: IndexMap<VarId, IndexSet<Expr>>,
 }
 
 impl Premises<'_> {
@@ -112,9 +145,17 @@ impl Premises<'_> {
             let Some(index) = &subscript.index else { continue };
             let extent = Intrinsic::Extent(access.array, axis).of([]);
             if !subscript.varies {
-                if subscript.proof.needs_test() && self.depths.needed(index) <= self.depth {
-                    self.rows.insert(Intrinsic::Holds.of([extent, index.clone()]));
-                    subscript.proof = Proof::Tested;
+                match index.split_offset() {
+                    _ if !subscript.proof.needs_test() => {}
+                    (&Expr::Var(row), offset) if self.loops.contains(&row) => {
+                        self.outer.entry(row).or_default().insert(extent.moved(-offset, -offset));
+                        subscript.proof = Proof::Window(offset);
+                    }
+                    _ if self.depths.needed(index) <= self.loops.len() => {
+                        self.rows.insert(Intrinsic::Holds.of([extent, index.clone()]));
+                        subscript.proof = Proof::Tested;
+                    }
+                    _ => {}
                 }
             } else if let Some((_, offset)) = index.as_iota().map(Expr::split_offset) {
                 if !keeps_mask {
@@ -136,6 +177,14 @@ impl Premises<'_> {
             Form::Rows { is_short } | Form::Scattered { is_short } => *is_short = true,
             _ => {}
         }
+        // A gather is faster in all lanes than in some.
+        let is_safe = |it: &Subscript| match &it.proof {
+            Proof::Inferred(guards) => guards.is_empty(),
+            proof => !proof.needs_test(),
+        };
+        if access.subscripts.iter().all(is_safe) {
+            access.mask = None;
+        }
     }
 
     fn store(&mut self, access: &mut Access) {
@@ -145,6 +194,21 @@ impl Premises<'_> {
             access.mask = mask.or(access.mask.take());
         } else if matches!(access.form, Form::Contiguous | Form::Streamed(_)) {
             access.mask.take_if(|mask| *mask == self.active.into());
+        }
+    }
+
+    /// Gives an access of the masked version its bounds checks, if the premises imply them. They are
+    /// made only where `is_safe` fails.
+    fn check_unless(&mut self, is_safe: VarId, access: &mut Access) {
+        let mut assumed = access.clone();
+        self.load(&mut assumed);
+        let is_table = matches!(self.context[access.array].memory, Memory::Table(..));
+        if is_table || assumed.subscripts.iter().any(|subscript| subscript.proof.needs_test()) {
+            return;
+        }
+        let unchecked = access.mask.clone().unwrap_or(self.active.into());
+        if let Some(checked) = guard::add_checks(access) {
+            access.mask = Some(Expr::from(is_safe).select(unchecked, checked));
         }
     }
 

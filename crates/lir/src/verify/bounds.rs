@@ -149,6 +149,18 @@ impl Prover<'_> {
                 let [a, b] = both.each_ref().map(|side| self.facts(side));
                 a.into_iter().filter(|fact| b.contains(fact)).collect()
             }
+            // Where the condition holds, what it says about an axis stands in for a test.
+            Expr::Select(all) => {
+                let [mut first, second] = [&all[1], &all[2]].map(|side| self.facts(side));
+                first.extend(self.facts(&all[0]));
+                let is_within = |axis: &Axis| {
+                    first.iter().any(|it| matches!(it, Fact::Within(own, _) | Fact::Holds(own, _) if own == axis))
+                };
+                let is_shared = |fact: &Fact| {
+                    first.contains(fact) || matches!(fact, Fact::Holds(axis, _) if is_within(axis))
+                };
+                second.into_iter().filter(is_shared).collect()
+            }
             Expr::Call(Any, mask) => {
                 self.facts(&mask[0]).into_iter().map(|fact| Fact::Somewhere(fact.into())).collect()
             }

@@ -227,9 +227,11 @@ impl Writer<'_, '_> {
                     });
                 }
                 Instruction::If(condition, holds, ref body) => {
+                    let is_edge = !holds && Some(condition) == self.nest.interior;
+                    let hint = if is_edge { Hint::Rare } else { Hint::None };
                     let condition = Expr::from(self.variable(condition));
                     let body = deep(|| self.instructions(body));
-                    block.push(Stmt::when(if holds { condition } else { !condition }, body));
+                    block.push(Stmt::If(if holds { condition } else { !condition }, hint, body));
                 }
                 Instruction::While(instance, ref test, ref step) => {
                     block.extend(deep(|| self.while_loop(instance, test, step)));

@@ -1,12 +1,14 @@
 //! Expands a stage's functions into values: one for each node at each position that it is read at.
 
 mod arrays;
+mod interior;
 mod recurrence;
 
 use itir::limits::deep;
-use itir::{BinaryOp, Diagnostic, Dtype, Scalar};
+use itir::{BinaryOp, Diagnostic, Dtype, Scalar, UnaryOp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::interior::Tests;
 use crate::graph::{DimId, DimSet, FieldId, Graph, LoopId, Node, NodeId, TableId, distances};
 use crate::layout::Layout;
 use crate::loops::{ArrayId, Base, Coordinate, Element, Guard, Nest, Op, Value, ValueId};
@@ -51,24 +53,22 @@ pub(super) fn values(
         whiles: FxHashMap::default(),
         open: Vec::new(),
         reused: FxHashMap::default(),
+        edges: Tests::default(),
+        fewest_edges: options.machine.fewest_edges,
     };
     // An output that copies a stored function does not compute it.
     expander
         .own
         .retain(|node| stage.writes.iter().any(|write| write.field == assignment.stored[node]));
     let here = Position::here(stage.domain.dims());
-    if let Some(id) = stage.scan {
-        let steps = stage.column.as_ref().map(|column| expander.is_within(column));
-        for next in expander.graph()[id].next.clone() {
-            let carry = expander.value_if(steps, next, &here);
-            expander.nest.carries.push(carry);
-        }
-    }
+    let general = expander.results(&here);
+    let mut results = expander.with_interior(general, &here).into_iter();
+    let mut result = || results.next().expect("they are taken in their order");
+    expander.nest.carries.iter_mut().for_each(|carry| *carry = result());
     for write in &stage.writes {
         let condition = write.domain.as_ref().map(|domain| expander.is_within(domain));
         match write.kind {
             WriteKind::Store => {
-                let value = expander.value_if(condition, write.value, &here);
                 let place =
                     write.only_level.map_or(here.clone(), |at| expander.rolled(at, here.clone()));
                 let place = write
@@ -76,19 +76,13 @@ pub(super) fn values(
                     .iter()
                     .fold(place, |place, &(dim, index)| place.with(dim, expander.fixed(index)));
                 let element = expander.element(write.field, write.slot, &place);
-                expander.nest.stores.push((Element { condition, ..element }, value));
+                expander.nest.stores.push((Element { condition, ..element }, result()));
             }
-            WriteKind::Updates => {
-                let version = expander.value(write.value, &here);
-                expander.nest.versions.push(version);
-            }
+            WriteKind::Updates => expander.nest.versions.push(result()),
             WriteKind::FaultOnly => {}
         }
         if let Some(fault) = &write.fault {
-            let site = expander.value_if(condition, fault.site, &here);
-            let details =
-                fault.details.iter().map(|&detail| expander.value(detail, &here)).collect();
-            expander.nest.faults.push((site, details));
+            expander.nest.faults.push((result(), fault.details.iter().map(|_| result()).collect()));
         }
     }
     if nest.values.len() > VALUES {
@@ -115,9 +109,36 @@ struct Expander<'a> {
     open: Vec<(LoopId, usize)>,
     /// For values that follow from the result of a `while`, the same of its state.
     reused: FxHashMap<ValueId, (usize, ValueId)>,
+    edges: Tests,
+    fewest_edges: usize,
 }
 
 impl Expander<'_> {
+    /// All that a step leaves: the next state of its scan, then each write's value and fault.
+    fn results(&mut self, here: &Position) -> Vec<ValueId> {
+        let stage = self.stage;
+        self.nest.carries.clear();
+        if let Some(id) = stage.scan {
+            let steps = stage.column.as_ref().map(|column| self.is_within(column));
+            for next in self.graph()[id].next.clone() {
+                let carry = self.value_if(steps, next, here);
+                self.nest.carries.push(carry);
+            }
+        }
+        let mut results = self.nest.carries.clone();
+        for write in &stage.writes {
+            let condition = write.domain.as_ref().map(|domain| self.is_within(domain));
+            if write.kind != WriteKind::FaultOnly {
+                results.push(self.value_if(condition, write.value, here));
+            }
+            if let Some(fault) = &write.fault {
+                results.push(self.value_if(condition, fault.site, here));
+                results.extend(fault.details.iter().map(|&detail| self.value(detail, here)));
+            }
+        }
+        results
+    }
+
     fn value(&mut self, node: NodeId, position: &Position) -> ValueId {
         let facts = self.graph().facts(node);
         if facts.scalar {
@@ -163,17 +184,19 @@ impl Expander<'_> {
             }
             Node::Unary(op, a) => {
                 let a = self.value(a, position);
-                match self.known_scalar(a) {
-                    Some(a) => {
-                        let folded = self.plan.program.graph.unary(op, a);
-                        self.scalar(folded)
-                    }
-                    None => self.add(Op::Unary(op, a), dtype),
-                }
+                self.unary(op, a, dtype)
             }
             Node::Cast(_, a) => {
                 let a = self.value(a, position);
                 self.add(Op::Cast(a), dtype)
+            }
+            Node::Binary(op @ (BinaryOp::Less | BinaryOp::GreaterEqual), index, bound)
+                if let Node::Index(dim) = self.graph()[index]
+                    && self.graph().facts(bound).scalar =>
+            {
+                let bound = self.plan.program.graph.cast(Dtype::Int64, bound);
+                let below = self.below(position.coordinate(dim), bound);
+                if op == BinaryOp::Less { below } else { self.unary(UnaryOp::Not, below, dtype) }
             }
             Node::Binary(op, a, b) => {
                 let (a_value, b_value) = (self.value(a, position), self.value(b, position));
@@ -284,8 +307,11 @@ impl Expander<'_> {
             if graph.at_most(stop, bound) || graph.at_most(bound, start) {
                 let holds = graph.at_most(stop, bound);
                 return self.constant(holds);
+            } else if let Some(holds) = self.at_edge(range, bound, coordinate.offset) {
+                return self.constant(holds);
             }
         }
+        let graph = &mut self.plan.program.graph;
         let bound = graph.narrowed(bound);
         let (index, bound) = (self.index(coordinate), self.scalar(bound));
         self.binary(BinaryOp::Less, index, bound)
@@ -405,6 +431,12 @@ impl Expander<'_> {
 
     fn loop_index(&mut self, dim: DimId) -> ValueId {
         self.add(Op::Index(dim), Dtype::Int32)
+    }
+
+    fn unary(&mut self, op: UnaryOp, a: ValueId, dtype: Dtype) -> ValueId {
+        let Some(a) = self.known_scalar(a) else { return self.add(Op::Unary(op, a), dtype) };
+        let folded = self.plan.program.graph.unary(op, a);
+        self.scalar(folded)
     }
 
     fn binary(&mut self, op: BinaryOp, a: ValueId, b: ValueId) -> ValueId {

@@ -27,18 +27,30 @@ pub(super) fn kernel(
     let written = || stages.iter().flat_map(|(_, stage)| &stage.writes).map(|write| write.field);
     let buffers = written().filter(|&field| is_buffer(field)).map(ArrayId::Field);
     let buffers = Vec::from_iter(IndexSet::<_>::from_iter(buffers));
-    let nests =
-        stages.iter().map(|&(assignment, stage)| nest(plan, assignment, stage, options, layout));
-    let nests: Vec<Nest> = nests.collect::<Result<_, _>>()?;
+    let expand = |plan: &mut Plan, single: DimSet| {
+        let nests =
+            stages.iter().map(|&(it, stage)| nest(plan, it, stage, single, options, layout));
+        nests.collect::<Result<Vec<Nest>, _>>()
+    };
+    let mut nests = expand(plan, DimSet::EMPTY)?;
     let pass = Pass { horizontal, stages, buffers: &buffers, nests: &nests };
     let (live, blocks) = blocks::of(plan, &pass, options, layout);
+    // The blocks follow from the nests, and may then call for another order of their loops.
+    let single: DimSet =
+        blocks.iter().filter(|block| block.1 == 1).map(|block| block.0.dim).collect();
+    let is_ordered = |nest: &Nest| nest.outer.is_sorted_by_key(|it| !single.contains(it.dim));
+    if options.target == Target::Cpu && !nests.iter().all(is_ordered) {
+        nests = expand(plan, single)?;
+    }
     Ok(Kernel { live, blocks, strip: None, buffers, nests })
 }
 
+/// The loops along which a block has a `single` index go outermost.
 fn nest(
     plan: &mut Plan,
     assignment: &Assignment,
     stage: &Stage,
+    single: DimSet,
     options: &Options,
     layout: &Layout,
 ) -> Result<Nest, Diagnostic> {
@@ -51,6 +63,7 @@ fn nest(
     let range = |dim: DimId| stage.domain.extent(dim).map(|extent| extent.range);
     let lanes = axis.take_if(|_| options.target == Target::Cuda).or_else(|| dims.pop());
     let lanes = lanes.and_then(range);
+    dims.sort_by_key(|&dim| !single.contains(dim));
     let outer: Vec<Range> = dims.into_iter().chain(axis).filter_map(range).collect();
     let mut nest = Nest {
         live: stage.domain.live,
@@ -60,6 +73,7 @@ fn nest(
         lanes,
         scan: scan.map(|(_, forward)| forward),
         values: Vec::new(),
+        interior: None,
         transposes: stage.transposes,
         depths: Vec::new(),
         whiles: Vec::new(),

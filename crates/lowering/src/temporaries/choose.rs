@@ -15,6 +15,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::cost::Costs;
 use super::hazards::Ranked;
 use super::{Inferred, Margins, Planner, Reach, Stage, Write, WriteKind, donate};
+use crate::edges::Edges;
 use crate::extents::{Demands, Region};
 use crate::graph::{ArrayOp, DimSet, FieldId, Graph, Node, NodeId, StateArrayId, distances};
 use crate::live::{Live, roots};
@@ -38,6 +39,7 @@ pub(super) fn stages(
     stores: &[Store],
     live: &Live,
     demands: &Demands,
+    edges: &Edges,
 ) -> Result<Choice, Diagnostic> {
     let mut chooser = Chooser {
         reading: live.dependants(&planner.program.graph, |graph, node| {
@@ -49,7 +51,8 @@ pub(super) fn stages(
         }),
         arrays: donate::outputs(planner, stores, live, demands),
         windows: Windows::of(planner, stores, live, demands),
-        costs: Costs::new(planner.machine.cycles),
+        costs: Costs::new(planner.machine.cycles, edges),
+        edges,
         planner,
         demands,
         stages: Vec::new(),
@@ -82,6 +85,8 @@ pub(super) fn stages(
 struct Use {
     stage: usize,
     position: Position<usize>,
+    /// Whether it happens only at the edges of the stage.
+    is_rare: bool,
 }
 
 #[derive(Default)]
@@ -119,7 +124,8 @@ struct Chooser<'a, 'p> {
     /// The memory of each array so far. At first it has the donated outputs.
     arrays: FxHashMap<StateArrayId, FieldId>,
     evaluated: IndexSet<NodeId, FxBuildHasher>,
-    costs: Costs,
+    edges: &'a Edges,
+    costs: Costs<'a>,
 }
 
 impl Chooser<'_, '_> {
@@ -183,6 +189,8 @@ impl Chooser<'_, '_> {
             uses.shifted |= own.shifted;
         }
         let Some(&(node, _)) = members.first() else { return 0 };
+        let usual = FxHashSet::from_iter(uses.all.iter().filter(|at| !at.is_rare).cloned());
+        uses.all.retain(|at| !at.is_rare || !usual.contains(&Use { is_rare: false, ..at.clone() }));
         // Storing behind a run-time offset computes far more points than are read, so it serves only
         // to stop copies from multiplying.
         let multiplies = uses.all.len() > self.planner.machine.most_copies
@@ -212,17 +220,23 @@ impl Chooser<'_, '_> {
                         let origin = matches!(jump, Jump::By(_)).then(|| at.position.clone());
                         this.jumps.insert_full((jump, from, origin)).0
                     });
-                    Use { stage: at.stage, position }
+                    Use { position, ..*at }
                 };
                 let all = uses.all.iter().map(moved).collect();
                 self.pass_on(of, &Uses { all, anywhere, shifted: true });
             }
             _ => {
-                let uses = Uses { all: uses.all.clone(), anywhere: uses.anywhere, shifted: false };
-                self.graph()
-                    .operands(node)
-                    .into_iter()
-                    .for_each(|operand| self.pass_on(operand, &uses));
+                let rare = self.edges.rare_branch(self.graph(), node);
+                for operand in self.graph().operands(node) {
+                    let all = uses.all.iter().map(|at| Use {
+                        is_rare: at.is_rare || Some(operand) == rare,
+                        ..at.clone()
+                    });
+                    self.pass_on(
+                        operand,
+                        &Uses { all: all.collect(), anywhere: uses.anywhere, shifted: false },
+                    );
+                }
             }
         }
     }
@@ -278,7 +292,10 @@ impl Chooser<'_, '_> {
 
     fn here(&self, stage: usize) -> Uses {
         let position = Position::here(self.stages[stage].stage.domain.dims());
-        Uses { all: [Use { stage, position }].into_iter().collect(), ..Uses::default() }
+        Uses {
+            all: [Use { stage, position, is_rare: false }].into_iter().collect(),
+            ..Uses::default()
+        }
     }
 
     fn pass_on(&mut self, node: NodeId, uses: &Uses) {
@@ -286,10 +303,9 @@ impl Chooser<'_, '_> {
         if !facts.scalar {
             let known = self.uses.entry(node).or_default();
             known.all.extend(
-                uses.all.iter().map(|at| Use {
-                    stage: at.stage,
-                    position: at.position.restricted(facts.dims),
-                }),
+                uses.all
+                    .iter()
+                    .map(|at| Use { position: at.position.restricted(facts.dims), ..*at }),
             );
             known.anywhere |= uses.anywhere;
             known.shifted |= uses.shifted;

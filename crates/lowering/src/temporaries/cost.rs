@@ -11,6 +11,7 @@ use itir_lir::Cycles;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Storage;
+use crate::edges::Edges;
 use crate::graph::{DimId, Graph, LoopKind, Node, NodeId, Step, distances};
 
 /// No decision depends on how far a cost is above this.
@@ -59,7 +60,7 @@ pub(super) struct Usage {
     pub(super) evaluations: usize,
     /// The evaluations at which its lanes go to different rows.
     pub(super) scattered: usize,
-    /// The evaluations that happen once a loop rather than once a point.
+    /// The evaluations that happen once a loop or only at edges, rather than at each point.
     pub(super) hoisted: usize,
     /// The passes over memory that evaluate it.
     pub(super) passes: usize,
@@ -68,14 +69,15 @@ pub(super) struct Usage {
 }
 
 /// Estimates, each made once.
-pub(super) struct Costs {
+pub(super) struct Costs<'a> {
+    edges: &'a Edges,
     cycles: Cycles,
     known: FxHashMap<NodeId, Work>,
 }
 
-impl Costs {
-    pub(super) fn new(cycles: Cycles) -> Costs {
-        Costs { cycles, known: FxHashMap::default() }
+impl<'a> Costs<'a> {
+    pub(super) fn new(cycles: Cycles, edges: &'a Edges) -> Self {
+        Costs { edges, cycles, known: FxHashMap::default() }
     }
 
     /// Compares recomputing a function with keeping it in `storage`.
@@ -147,6 +149,15 @@ impl Costs {
                     work.cycles += load;
                     work.loads += 1;
                     work.streams += u32::from(graph.facts(node).dims == dims);
+                }
+                &Node::Select(condition, a, b) | &Node::Concat(condition, a, b)
+                    if let Some(rare) = self.edges.rare_branch(graph, node) =>
+                {
+                    pending.push(if rare == a { b } else { a });
+                    // Along the lanes, an edge is in a good part of all vectors.
+                    if lanes.is_some_and(|lanes| graph.facts(condition).dims.contains(lanes)) {
+                        work.cycles += deep(|| self.work(graph, rare, lanes)).cycles / 3;
+                    }
                 }
                 operation => {
                     work.cycles += own_cycles(&self.cycles, graph, operation);

@@ -5,6 +5,7 @@ use itir::Span;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Reason;
+use crate::edges::Edges;
 use crate::extents::{Demands, Region};
 use crate::graph::{CounterId, DimId, DimSet, FieldId, LoopId, NodeId, StateArrayId};
 use crate::in_place::Order;
@@ -41,6 +42,7 @@ pub(crate) struct Assignment {
     pub(crate) live: Live,
     pub(crate) demands: Demands,
     pub(crate) order: Order,
+    pub(crate) edges: Edges,
 }
 
 /// Stages that may run one block of horizontal points at a time, and must if they share a buffer.

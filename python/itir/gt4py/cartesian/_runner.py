@@ -6,7 +6,6 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 from gt4py.storage.cartesian import utils
 
 from itir import _native
@@ -31,12 +30,8 @@ class Runner:
     def __call__(
         self, domain: Sequence[int], origins: Origins, exec_info: dict[str, Any] | None, *given: Any
     ) -> None:
-        values = [
-            value if axes is None else placed(value, origins[name])
-            for (name, _, axes, _), value in zip(self._routine.parameters, given, strict=True)
-        ]
         try:
-            seconds = self.kernel.call((*values, *domain), {})
+            seconds = self.kernel.call_at((*given, *domain), origins, as_array)
         except Error as error:
             # GT4Py checks only the first call of each shape, and its callers expect its exception.
             if error.code == "E0402":
@@ -47,8 +42,5 @@ class Runner:
             exec_info["run_cpp_start_time"] = exec_info["run_cpp_end_time"] - seconds
 
 
-def placed(value: Any, origin: Sequence[int]) -> _native.Field:
-    array = value if isinstance(value, np.ndarray) else utils.asarray(value, device="cpu")
-    # An origin may leave out the data dimensions.
-    starts = [-index for index in origin] + [0] * array.ndim
-    return _native.Field(array, starts[: array.ndim])
+def as_array(value: Any) -> Any:
+    return utils.asarray(value, device="cpu")

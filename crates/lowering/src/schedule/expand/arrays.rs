@@ -128,6 +128,9 @@ impl Expander<'_> {
     }
 
     pub(super) fn or_zero(&mut self, condition: ValueId, value: ValueId) -> ValueId {
+        if condition == self.constant(true) {
+            return self.add(Op::Uncertain(value), self.nest[value].dtype);
+        }
         let dtype = self.nest[value].dtype;
         let zero = self.constant(Scalar::zero(dtype));
         self.add(Op::Select(Guard::PerPoint, condition, value, zero), dtype)

@@ -42,7 +42,7 @@ impl Expander<'_> {
         let level = Coordinate::at(Base::Loop(dim));
         let [early, below] = [start, stop].map(|bound| self.below(level, bound));
         let (started, live) =
-            (self.add(Op::Unary(UnaryOp::Not, early), Dtype::Bool), self.scalar(region.live));
+            (self.unary(UnaryOp::Not, early, Dtype::Bool), self.is_live(region.live));
         let within = self.binary(BinaryOp::And, started, below);
         self.binary(BinaryOp::And, live, within)
     }

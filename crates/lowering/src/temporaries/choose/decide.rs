@@ -105,15 +105,12 @@ impl Chooser<'_, '_> {
             };
             at.position.coordinates().any(depends)
         };
+        let usual = || uses.all.iter().filter(|at| !at.is_rare);
         let passes: FxHashSet<_> = uses.all.iter().map(|at| self.cluster(at)).collect();
         let usage = Usage {
             evaluations: uses.all.len(),
-            scattered: uses
-                .all
-                .iter()
-                .filter(|at| matches!(base(at), Some(Base::Computed(_))))
-                .count(),
-            hoisted: uses.all.len() - uses.all.iter().filter(varies).count(),
+            scattered: usual().filter(|at| matches!(base(at), Some(Base::Computed(_)))).count(),
+            hoisted: uses.all.len() - usual().filter(varies).count(),
             passes: passes.len(),
             small,
         };
