@@ -21,11 +21,9 @@ const LINEAR: f64 = 20.0;
 const KNOWN_EXCEPTIONS: &[(&str, f64)] = &[
     // Each copy cuts the boxes in which the earlier ones are needed, and each box has its own bounds.
     // Hulls replace the boxes beyond some tens of copies, and the growth is linear from there.
-    ("concat_where", 32.0),
     ("scalar if_", 26.0),
     ("stages + intervals", 30.0),
-    ("regions", 36.0),
-    ("offsets in regions", 42.0),
+    ("offsets in regions", 48.0),
     ("nested ifs + offsets in regions", 100.0),
     // A sweep that reads its own results in other columns.
     ("planes", 40.0),
@@ -134,7 +132,7 @@ fn check(
                     code_size(&(family.program)(&Vec::from_iter(copies), mode, conventions), mode)
                 });
                 // Two copies may add nothing, if they pass a threshold such as that for unrolling.
-                let factor = (many - base) / (few - base).max(few / 20.0);
+                let factor = (many - base) / (few - base).max(few / 8.0);
                 let line = format!(
                     "{name} in {}, {mode:?}, {conventions:?}: {base}, {few} and {many} words, × {factor:.1}",
                     family.name

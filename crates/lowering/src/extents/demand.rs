@@ -147,8 +147,13 @@ impl Pass<'_> {
                 self.read(condition, regions(), &halos);
                 let is_padded = self.graph().padded_scan(group[0]).is_some();
                 let read = if is_padded { Self::read_inside } else { Self::read };
-                for (branch, holds) in [(a, true), (b, false)] {
-                    let selected = self.split(&demand, condition, holds);
+                for (branch, other, holds) in [(a, b, true), (b, a, false)] {
+                    // In `concat_where(c, 2 * t, t)`, `t` is read on both sides. Its two parts would
+                    // not merge again, and the next such statement would split each of them.
+                    let selected = match is_pointwise_operand(branch, other, self.graph()) {
+                        true if !is_padded => demand.clone(),
+                        _ => self.split(&demand, condition, holds),
+                    };
                     read(self, branch, selected.regions().to_vec(), &halos);
                 }
             }
@@ -356,6 +361,20 @@ impl Pass<'_> {
     fn graph(&mut self) -> &mut Graph {
         &mut self.program.graph
     }
+}
+
+/// Whether `node` is read at each point where `user` is, as far as a short search shows.
+fn is_pointwise_operand(node: NodeId, user: NodeId, graph: &Graph) -> bool {
+    const SEARCHED: usize = 32;
+    let mut found = vec![user];
+    for next in 0..SEARCHED {
+        match found.get(next).map(|&it| &graph[it]) {
+            Some(&Node::Binary(_, a, b)) => found.extend([a, b]),
+            Some(&(Node::Unary(_, a) | Node::Cast(_, a) | Node::Select(a, ..))) => found.push(a),
+            _ => {}
+        }
+    }
+    found.contains(&node)
 }
 
 /// Widens the range of some rows' neighbours to include -1 if a row lies outside the table, because
