@@ -75,7 +75,10 @@ impl Printer<'_> {
             let is_unit = self.program[access.array].unit_axis == Some(axis);
             let stride = match is_unit {
                 true => access.element.bytes().to_string(),
-                false => self.expr(&Intrinsic::Stride(access.array, axis).of([])),
+                false => {
+                    let (array, axis) = access.stride_from(axis);
+                    self.expr(&Intrinsic::Stride(array, axis).of([]))
+                }
             };
             match index.as_iota() {
                 Some(first) => format!(", Steps{{{}, {stride}}}", self.expr(first)),

@@ -30,6 +30,8 @@ pub struct Subscript {
     pub varies: bool,
     /// Why it is in bounds.
     pub proof: Proof,
+    /// Another array's axis that has been found to have the same stride, and stands in for it.
+    pub like: Option<(ArrayId, usize)>,
 }
 
 /// Why a [`Subscript`] is in bounds.
@@ -86,7 +88,8 @@ impl Access {
         array: &Array,
         subscripts: impl IntoIterator<Item = (Expr, Proof)>,
     ) -> Access {
-        let subscript = |(index, proof)| Subscript { index: Some(index), varies: false, proof };
+        let subscript =
+            |(index, proof)| Subscript { index: Some(index), varies: false, proof, like: None };
         Access {
             array: id,
             element: array.element,
@@ -108,6 +111,11 @@ impl Access {
         self.indices().filter(move |(axis, _)| self.subscripts[*axis].varies == vary)
     }
 
+    /// The axis whose stride is used for one of its own.
+    pub fn stride_from(&self, axis: usize) -> (ArrayId, usize) {
+        self.subscripts[axis].like.unwrap_or((self.array, axis))
+    }
+
     pub(crate) fn extent(&self, axis: usize) -> Expr {
         Intrinsic::Extent(self.array, axis).of([])
     }
@@ -124,7 +132,10 @@ impl Access {
                 address
                     + Expr::Index(self.element.bytes() as i64).binary(BinaryOp::Multiplies, index)
             }
-            index => address + Intrinsic::Offset(self.array, axis).of([index]),
+            index => {
+                let (array, axis) = self.stride_from(axis);
+                address + Intrinsic::Offset(array, axis).of([index])
+            }
         };
         indices.into_iter().fold(self.base.clone(), add)
     }

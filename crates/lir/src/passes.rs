@@ -1,6 +1,7 @@
 //! The passes from plain scalar loops to what a processor should run.
 
 mod address;
+mod alike;
 mod guard;
 mod hoist;
 mod interchange;

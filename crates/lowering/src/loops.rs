@@ -7,7 +7,7 @@ use itir::{BinaryOp, Dtype, Name, Source, UnaryOp, index_type};
 use smallvec::SmallVec;
 
 pub use crate::extents::{Access, Extent, Hop, Region, Route};
-use crate::graph::{CounterId, DimId, DimSet, Graph, NodeId};
+use crate::graph::{CounterId, DimId, DimSet, FieldId, Graph, NodeId};
 pub use crate::position::Base;
 pub use crate::program::ArrayId;
 use crate::program::{Dimension, FaultSite, Range, Test};
@@ -158,6 +158,8 @@ pub enum Op {
     Unary(UnaryOp, ValueId),
     Binary(BinaryOp, ValueId, ValueId),
     Cast(ValueId),
+    /// The index along this axis of a field that is nearest to an `int32`.
+    Clamp(ValueId, FieldId, usize),
     Select(Guard, ValueId, ValueId, ValueId),
     /// Its operand, whose reads are not certain.
     Uncertain(ValueId),
@@ -369,6 +371,7 @@ impl Op {
             Op::Unary(op, a) => Op::Unary(op, other(a)),
             Op::Binary(op, a, b) => Op::Binary(op, other(a), other(b)),
             Op::Cast(a) => Op::Cast(other(a)),
+            Op::Clamp(a, field, axis) => Op::Clamp(other(a), field, axis),
             _ => return None,
         })
     }
@@ -380,7 +383,7 @@ impl Op {
             Op::Update(ref element, value, ref readers) => {
                 element.operands().chain([value]).chain(readers.iter().copied()).collect()
             }
-            Op::Unary(_, a) | Op::Cast(a) | Op::Uncertain(a) => [a][..].into(),
+            Op::Unary(_, a) | Op::Cast(a) | Op::Clamp(a, ..) | Op::Uncertain(a) => [a][..].into(),
             Op::Binary(_, a, b) => [a, b][..].into(),
             Op::Select(_, condition, a, b) => [condition, a, b].into(),
             Op::Scalar(_) | Op::Index(_) | Op::Carry(_) | Op::State(..) | Op::Final(..) => {

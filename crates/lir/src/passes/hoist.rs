@@ -62,6 +62,9 @@ impl<'a> Hoister<'a> {
                 return;
             }
             Expr::Call(Intrinsic::All | Intrinsic::Origin(_) | Intrinsic::Offset(..), _) => true,
+            Expr::Cast(..) => {
+                expr.parts().any(|it| matches!(it, Expr::Call(Intrinsic::Extent(..), _)))
+            }
             Expr::Binary(..) => expr.ty(&self.function.variables) == Type::Address,
             _ => false,
         };
@@ -80,9 +83,14 @@ impl<'a> Hoister<'a> {
 
     /// The name of the array that an expression is an address in.
     fn name(&self, expr: &Expr) -> &'a str {
-        let context = self.context;
+        let (context, is_test) = (self.context, matches!(expr, Expr::Call(Intrinsic::All, _)));
         let array = expr.parts().find_map(|part| match part {
-            Expr::Call(Intrinsic::Origin(array) | Intrinsic::Offset(array, _), _) => Some(*array),
+            Expr::Call(
+                Intrinsic::Origin(array)
+                | Intrinsic::Offset(array, _)
+                | Intrinsic::Extent(array, _),
+                _,
+            ) if !is_test => Some(*array),
             _ => None,
         });
         array.map_or("inside", |array| &context[array].name)

@@ -4,7 +4,8 @@
 //! and fill a line for a streamed store. They also share each branch, which runs if either needs it.
 //!
 //! Rare work is left out: at a rare branch, or if a variable that is usually zero is not, the step
-//! bails out to the masked version.
+//! bails out to the masked version. A step that updates an array in place cannot be done again, so
+//! it keeps that work.
 
 use itir::BinaryOp;
 use itir::limits::deep;
@@ -12,19 +13,36 @@ use rustc_hash::FxHashMap;
 
 use crate::{Block, Expr, Form, Function, Hint, Intrinsic, Stmt, VarId, statements};
 
-/// One step for the vectors at `index` and after it.
-pub(super) fn twice(function: &mut Function, index: VarId, body: &[Stmt]) -> Block {
-    let defined = statements(body).filter_map(Stmt::defines);
-    let vectors = Vec::from_iter(defined.filter(|&it| function[it].ty.is_vector()));
-    let copies = vectors.into_iter().map(|it| (it, function.copy(it))).collect();
-    let mut unroller = Unroller { function, index, copies, tests: Vec::new() };
-    let body = unroller.block(body);
+/// One step for a power of two of vectors, from `index` on.
+pub(super) fn side_by_side(
+    function: &mut Function,
+    index: VarId,
+    body: &[Stmt],
+    vectors: i64,
+    may_bail: bool,
+) -> Block {
+    if vectors == 1 {
+        return body.into();
+    }
+    let half = side_by_side(function, index, body, vectors / 2, may_bail);
+    let defined = statements(&half).filter_map(Stmt::defines);
+    let own = Vec::from_iter(defined.filter(|&it| function[it].ty.is_vector()));
+    let copies = own.into_iter().map(|it| (it, function.copy(it))).collect();
+    let distance = match (vectors / 2, Intrinsic::Width.of([])) {
+        (1, width) => width,
+        (count, width) => Expr::Index(count).binary(BinaryOp::Multiplies, width),
+    };
+    let mut unroller = Unroller { function, index, distance, may_bail, copies, tests: Vec::new() };
+    let body = unroller.block(&half);
     [unroller.tests, body].concat()
 }
 
 struct Unroller<'a> {
     function: &'a Function,
     index: VarId,
+    /// How many lanes lie between the two.
+    distance: Expr,
+    may_bail: bool,
     /// The second vector's variable for each of the first's.
     copies: FxHashMap<VarId, VarId>,
     /// What must come before all else.
@@ -40,7 +58,7 @@ impl Unroller<'_> {
 
     fn statement(&mut self, stmt: &Stmt, out: &mut Block) {
         match stmt {
-            Stmt::If(condition, Hint::Rare, _) => {
+            Stmt::If(condition, Hint::Rare, _) if self.may_bail => {
                 out.push(Stmt::If(self.either(condition), Hint::Rare, vec![Stmt::Bail]));
             }
             Stmt::If(condition, hint, body) => {
@@ -54,7 +72,7 @@ impl Unroller<'_> {
                 ));
             }
             Stmt::Let(variable, value @ Expr::Element(array, _))
-                if self.function[*array].is_usually_zero =>
+                if self.may_bail && self.function[*array].is_usually_zero =>
             {
                 let both = value.clone().binary(BinaryOp::Or, self.second(value));
                 self.tests.push(Stmt::If(
@@ -89,7 +107,7 @@ impl Unroller<'_> {
     fn either(&self, condition: &Expr) -> Expr {
         let mut condition = condition.clone();
         condition.rewrite(&mut |expr| {
-            if let Expr::Call(Intrinsic::Any, masks) = expr {
+            if let Expr::Call(Intrinsic::Any | Intrinsic::IsZero, masks) = expr {
                 let second = self.second(&masks[0]);
                 masks[0].wrap(|first| first.binary(BinaryOp::Or, second));
             }
@@ -106,7 +124,7 @@ impl Unroller<'_> {
     fn rename(&self, expr: &mut Expr) {
         match expr {
             Expr::Var(variable) if *variable == self.index => {
-                expr.wrap(|index| index + Intrinsic::Width.of([]));
+                expr.wrap(|index| index + self.distance.clone());
             }
             Expr::Var(variable) => {
                 *variable = self.copies.get(variable).copied().unwrap_or(*variable)

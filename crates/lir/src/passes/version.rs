@@ -11,9 +11,10 @@ use indexmap::{IndexMap, IndexSet};
 use itir::BinaryOp;
 
 use super::loops::{Depths, chain, depth_of, insert, loop_at};
-use super::{Context, guard, transpose, unroll};
+use super::{Context, alike, guard, transpose, unroll};
 use crate::{
     Access, Expr, Form, Hint, Intrinsic, Memory, Nest, Proof, Role, Stmt, Subscript, Type, VarId,
+    statements,
 };
 
 /// Whether a nest gets an unmasked version.
@@ -40,8 +41,9 @@ pub(super) fn version(nest: &mut Nest, context: &Context<'_>) {
     let mut unmasked = masked.clone();
     let Stmt::Let(active, mask) = &mut unmasked[0] else { unreachable!("the mask comes first") };
     *mask = Intrinsic::Splat.of([Expr::Const(true.into())]);
-    let (rows, windows, outer) = Default::default();
-    let mut premises = Premises { context, depths, loops, active: *active, rows, windows, outer };
+    let active = *active;
+    let (rows, (windows, outer)) = (alike::assume(&mut unmasked, context), Default::default());
+    let mut premises = Premises { context, depths, loops, active, rows, windows, outer };
     for stmt in &mut unmasked {
         stmt.rewrite(&mut |expr| {
             if let Expr::Load(access) = expr {
@@ -103,19 +105,32 @@ pub(super) fn version(nest: &mut Nest, context: &Context<'_>) {
         vec![Stmt::If(Intrinsic::All.of(tests.into_iter().chain(aligned)), Hint::Likely, advance)]
     };
     let pair = Expr::Index(2).binary(BinaryOp::Multiplies, width());
+    // A stream takes a pair of vectors as one line.
     let aligned =
         Expr::from(index).binary(BinaryOp::Fmod, pair).binary(BinaryOp::Eq, Expr::Index(0));
-    let mut versions = if nest.updates_in_place {
-        fast(1, end, None, unmasked)
-    } else {
-        let twice = unroll::twice(function, index, &unmasked);
-        // A stream takes a pair of vectors as one line.
-        let narrow = fast(2, end.clone() - width(), streams.then_some(aligned), twice);
-        vec![Stmt::ByWidth([fast(1, end, None, unmasked), narrow])]
+    // Each step of a loop that all lanes take together, as over tracers, goes to other cache lines.
+    let is_light = nest.operations * 4 <= context.machine.largest_versioned;
+    let lines = if is_light && !streams && has_uniform_loop(&unmasked) { 2 } else { 1 };
+    let mut step = |vectors: i64, aligned| {
+        let body =
+            unroll::side_by_side(function, index, &unmasked, vectors, !nest.updates_in_place);
+        let others = Expr::Index(vectors - 1).binary(BinaryOp::Multiplies, width());
+        fast(vectors, if vectors == 1 { end.clone() } else { end.clone() - others }, aligned, body)
     };
+    let mut versions =
+        vec![Stmt::ByWidth([step(lines, None), step(2 * lines, streams.then_some(aligned))])];
     let remains = Expr::from(index).binary(BinaryOp::Less, range.stop());
     versions.push(Stmt::when(remains, masked));
     loop_at(&mut function.body, depth).body = versions;
+}
+
+/// Whether there is a `Loop` that all lanes leave together.
+fn has_uniform_loop(body: &[Stmt]) -> bool {
+    let diverges = |stmt: &Stmt| {
+        matches!(stmt, Stmt::If(condition, _, body) if matches!(body[..], [Stmt::Break])
+            && condition.parts().any(|part| matches!(part, Expr::Call(Intrinsic::Any, _))))
+    };
+    statements(body).any(|stmt| matches!(stmt, Stmt::Loop(body) if !body.iter().any(diverges)))
 }
 
 /// What must hold for the unmasked version to run.

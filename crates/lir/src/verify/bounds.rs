@@ -39,6 +39,7 @@ enum Fact {
     /// An axis holds this index.
     Holds(Axis, Expr),
     NotEmpty(Axis),
+    SameStride(Axis, Axis),
     /// Of a range, or an index in it: with this offset added, it lies in the axis.
     Within(Axis, i64),
     /// This holds in at least one lane.
@@ -107,7 +108,7 @@ impl Prover<'_> {
                 Proof::NotEmpty => has(Fact::NotEmpty(axis)),
                 Proof::Window(offset) => has(Fact::Within(axis, *offset)) && has(Fact::Active),
             };
-            if !is_proven {
+            if !is_proven || subscript.like.is_some_and(|like| !has(Fact::SameStride(axis, like))) {
                 return Err(format!(
                     "`{}` may be out of bounds along {}",
                     array.name, array.axes[number]
@@ -120,7 +121,8 @@ impl Prover<'_> {
     /// What follows where a condition or a mask is true, or what is known of a range.
     fn facts(&self, expr: &Expr) -> Vec<Fact> {
         use Intrinsic::{
-            All, Any, Extent, Holds, Inside, IsEmpty, Meet, Moved, Splat, VectorStarts, Within,
+            All, Any, Extent, Holds, Inside, IsEmpty, Meet, Moved, Splat, Stride, VectorStarts,
+            Within,
         };
         let is = |variable: &VarId, value| Fact::Is(self.function[*variable].original, value);
         let all = || expr.operands().flat_map(|operand| self.facts(operand)).collect();
@@ -145,6 +147,12 @@ impl Prover<'_> {
             Expr::Binary(BinaryOp::And, _) | Expr::Call(All | Splat | Meet | VectorStarts, _) => {
                 all()
             }
+            Expr::Binary(BinaryOp::Eq, both) => match **both {
+                [Expr::Call(Stride(a, own), _), Expr::Call(Stride(b, other), _)] => {
+                    vec![Fact::SameStride((a, own), (b, other))]
+                }
+                _ => Vec::new(),
+            },
             Expr::Binary(BinaryOp::Or, both) => {
                 let [a, b] = both.each_ref().map(|side| self.facts(side));
                 a.into_iter().filter(|fact| b.contains(fact)).collect()

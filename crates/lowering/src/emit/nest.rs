@@ -305,6 +305,13 @@ impl Writer<'_, '_> {
             Op::Unary(op, a) => Expr::Unary(op, self.operand(a).into()),
             Op::Binary(op, a, b) => self.operand(a).binary(op, self.operand(b)),
             Op::Cast(a) => self.operand(a).cast(ty),
+            Op::Clamp(a, field, axis) => {
+                let array = id(self.emitter.loops, ArrayId::Field(field));
+                let extent = Intrinsic::Extent(array, axis).of([]);
+                let below =
+                    self.operand(a).binary(BinaryOp::Minimum, extent.stop().plus(-1).cast(ty));
+                below.binary(BinaryOp::Maximum, extent.start().cast(ty))
+            }
             Op::Select(_, condition, a, b) => {
                 self.operand(condition).select(self.operand(a), self.operand(b))
             }

@@ -210,6 +210,16 @@ impl Tracker<'_> {
     /// The first error value where it holds an error, and the second elsewhere.
     fn first_error(&mut self, a: ErrorValue, b: ErrorValue) -> ErrorValue {
         match (&a, &b) {
+            (Some(first), Some(second))
+                if !self.checked && self.covers(first.site, second.site) =>
+            {
+                a
+            }
+            (Some(first), Some(second))
+                if !self.checked && self.covers(second.site, first.site) =>
+            {
+                b
+            }
             // Outside checked mode either error may be reported, and a maximum is cheaper than a
             // selection.
             (Some(_), Some(_)) if !self.checked => {
@@ -221,6 +231,29 @@ impl Tracker<'_> {
             }
             _ => a.or(b),
         }
+    }
+
+    /// Whether a site is the maximum of all that another is the maximum of, as far as a short
+    /// search shows.
+    fn covers(&self, site: NodeId, other: NodeId) -> bool {
+        const SEARCHED: usize = 32;
+        let split = |node: NodeId| match self.program.graph[node] {
+            Node::Binary(BinaryOp::Maximum, a, b) => vec![a, b],
+            _ => Vec::new(),
+        };
+        let mut known = vec![site];
+        for next in 0..SEARCHED {
+            known.extend(known.get(next).map_or(Vec::new(), |&node| split(node)));
+        }
+        let mut missing = vec![other];
+        for _ in 0..SEARCHED {
+            match missing.pop() {
+                Some(node) if known.contains(&node) => {}
+                Some(node) if !split(node).is_empty() => missing.extend(split(node)),
+                last => return last.is_none(),
+            }
+        }
+        false
     }
 
     fn choose(&mut self, condition: NodeId, a: ErrorValue, b: ErrorValue) -> ErrorValue {

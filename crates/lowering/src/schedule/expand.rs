@@ -1,6 +1,7 @@
 //! Expands a stage's functions into values: one for each node at each position that it is read at.
 
 mod arrays;
+mod indices;
 mod interior;
 mod recurrence;
 
@@ -13,7 +14,7 @@ use crate::graph::{DimId, DimSet, FieldId, Graph, LoopId, Node, NodeId, TableId,
 use crate::layout::Layout;
 use crate::loops::{ArrayId, Base, Coordinate, Element, Guard, Nest, Op, Value, ValueId};
 use crate::position::Jump;
-use crate::program::{Axis, Range};
+use crate::program::Axis;
 use crate::temporaries::cost::small_exponent;
 use crate::temporaries::{Assignment, Plan, Stage, WriteKind};
 use crate::{Options, Target};
@@ -246,7 +247,7 @@ impl Expander<'_> {
         let moved = position.follow(path, self, |this, jump, from| match jump {
             Jump::By(index) if from == Coordinate::at(Base::Zero) => {
                 let index = this.value(index, position);
-                this.narrow(index, i32::MAX.into())
+                this.absolute(index)
             }
             Jump::By(distance) => {
                 let (from, distance) = (this.index(from), this.value(distance, position));
@@ -354,43 +355,6 @@ impl Expander<'_> {
     fn is_present(&mut self, entry: ValueId) -> ValueId {
         let missing = self.constant(-1_i32);
         self.binary(BinaryOp::NotEq, entry, missing)
-    }
-
-    /// An integer as an `int32`, cut to `±limit`.
-    fn narrow(&mut self, mut value: ValueId, limit: i64) -> ValueId {
-        if let Op::Cast(narrow) = self.nest[value].op
-            && self.nest[narrow].dtype == Dtype::Int32
-        {
-            value = narrow;
-        }
-        let dtype = self.nest[value].dtype;
-        if dtype == Dtype::Int64 || limit < i32::MAX.into() {
-            for (op, bound) in [(BinaryOp::Maximum, -limit), (BinaryOp::Minimum, limit)] {
-                let bound = self.constant(Scalar::from_bits(dtype, bound as u64));
-                value = self.binary(op, value, bound);
-            }
-        }
-        if dtype == Dtype::Int32 { value } else { self.add(Op::Cast(value), Dtype::Int32) }
-    }
-
-    /// Where a temporary holds its function's value at a position.
-    fn within_windows(&mut self, field: FieldId, mut position: Position) -> Position {
-        for Range { dim, start, stop } in self.plan.temporaries[&field].windows.clone() {
-            // A loop that reads it has been cut to the same window.
-            let coordinate = position.coordinate(dim);
-            if matches!(coordinate, Coordinate { base: Base::Loop(_), offset: 0 }) {
-                continue;
-            }
-            let (mut index, last) =
-                (self.index(coordinate), self.plan.program.graph.moved(stop, -1));
-            for (op, end) in [(BinaryOp::Minimum, last), (BinaryOp::Maximum, start)] {
-                let end = self.plan.program.graph.narrowed(end);
-                let end = self.scalar(end);
-                index = self.binary(op, index, end);
-            }
-            position = position.with(dim, Coordinate::at(Base::Computed(index)));
-        }
-        position
     }
 
     fn load(&mut self, field: FieldId, slot: Option<u32>, position: &Position) -> ValueId {

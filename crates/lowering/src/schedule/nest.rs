@@ -1,16 +1,14 @@
 //! Turns a group of stages into a kernel: its buffers, and each stage's loops.
 
 use indexmap::IndexSet;
-use itir::{BinaryOp, Diagnostic, Dtype, Scalar};
+use itir::Diagnostic;
 
 use super::blocks::{self, Pass};
 use super::fuse::Stages;
 use super::{expand, guards};
-use crate::graph::{DimId, DimSet, End, LoopKind, Node, NodeId};
+use crate::graph::{DimId, DimSet, LoopKind};
 use crate::layout::Layout;
-use crate::loops::{
-    ArrayId, Base, Bounds, Coordinate, Element, Kernel, Nest, Op, Storage, ValueId,
-};
+use crate::loops::{ArrayId, Base, Bounds, Element, Kernel, Nest, Op, Storage};
 use crate::program::Range;
 use crate::temporaries::{Assignment, Plan, Stage};
 use crate::{Options, Target};
@@ -117,36 +115,13 @@ fn bounds(plan: &Plan, nest: &Nest, element: &Element, axis: usize, proven: DimS
             Bounds::Always
         }
         (_, Base::Loop(dim), _) if proven.contains(dim) && !is_partial => Bounds::Inferred,
-        _ if is_clamped(plan, nest, element, axis) => Bounds::Clamped,
+        (_, Base::Computed(index), _)
+            if let Op::Clamp(_, field, along) = nest[index].op
+                && (ArrayId::Field(field), along) == (element.array, axis)
+                && element.index[axis].offset == 0 =>
+        {
+            Bounds::Clamped
+        }
         _ => Bounds::Unknown,
     }
-}
-
-/// Whether an index is `maximum(minimum(…, stop - 1), start)` with its own array's range.
-fn is_clamped(plan: &Plan, nest: &Nest, element: &Element, axis: usize) -> bool {
-    let graph = &plan.program.graph;
-    let cut = |value: ValueId, how| match nest[value].op {
-        Op::Binary(op, rest, end)
-            if op == how
-                && let Op::Scalar(end) = nest[end].op =>
-        {
-            Some((rest, end))
-        }
-        _ => None,
-    };
-    let is_end = |node: NodeId, end| {
-        matches!((element.array, &graph[node]), (ArrayId::Field(field), &Node::Cast(Dtype::Int32, bound))
-            if plan.program[field].axes[axis].dim().is_some_and(|dim| graph[bound] == Node::FieldBound(field, dim, end)))
-    };
-    if let Coordinate { base: Base::Computed(index), offset: 0 } = element.index[axis]
-        && let Some((rest, first)) = cut(index, BinaryOp::Maximum)
-        && let Some((_, last)) = cut(rest, BinaryOp::Minimum)
-        && let Node::Binary(op, stop, by) = graph[last]
-        && let Some(Scalar::Int32(by)) = graph.as_const(by)
-    {
-        return matches!((op, by), (BinaryOp::Minus, 1) | (BinaryOp::Plus, -1))
-            && is_end(first, End::Start)
-            && is_end(stop, End::Stop);
-    }
-    false
 }
