@@ -5,19 +5,24 @@
 
 `language` compares the stencil language with statement-by-statement execution on NumPy arrays.
 `cartesian` compares ``backend="itir"`` with that too, and with GT4Py's ``numpy`` backend, or with
-its ``debug`` backend where ``numpy`` lacks a feature.
+its ``debug`` backend where ``numpy`` lacks a feature. The known faults of ``debug`` are repaired
+first, so that any difference is a failure.
 """
 
 import argparse
 import collections
+import contextlib
 import importlib
+import numbers
 import os
 import runpy
 import sys
 import tempfile
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
@@ -170,15 +175,42 @@ def cartesian(
     outcome = check(source, found, expected)
 
     peer = "numpy" if generator.suits_numpy else "debug"
+    if peer == "debug" and overlap:
+        return f"{outcome}, and debug finishes a column before the next, which overlaps can show"
     try:
-        theirs = run(build(peer))
+        with repaired_debug_backend():
+            theirs = run(build(peer))
     except failures:
         return f"{outcome}, and {peer} fails"
-    # The debug backend is no reference: for example, it finishes a column before it starts the
-    # next, which overlaps can show.
-    if peer == "debug" and not all(np.array_equal(found[name], theirs[name]) for name in OUTPUTS):
-        return f"{outcome}, and debug differs"
     return f"{check(f'(from {peer}){source}', found, theirs)}, also with {peer}"
+
+
+@contextlib.contextmanager
+def repaired_debug_backend() -> Iterator[None]:
+    """Removes two differences between GT4Py's ``debug`` backend and its ``numpy`` backend.
+
+    It prints a conditional without parentheses, so `(a if c else b) + d` adds `d` to `b` alone. And
+    where a run-time offset leaves its array, it counts from the other end or raises an error, where
+    ``numpy`` takes the nearest level.
+    """
+    printer = importlib.import_module("gt4py.cartesian.gtc.debug.debug_codegen").DebugCodeGen
+    field = importlib.import_module("gt4py.cartesian.utils").Field
+    conditional, place = printer.visit_TernaryOp, field.shim_key
+
+    def in_parentheses(*arguments: Any, **options: Any) -> str:
+        return f"({conditional(*arguments, **options)})"
+
+    def at_nearest_level(self: Any, key: Any) -> tuple[Any, ...]:
+        i, j, k, *data = place(self, key)
+        if isinstance(k, numbers.Integral):
+            k = np.clip(int(k), 0, self.field_view.shape[2] - 1)
+        return i, j, k, *data
+
+    with (
+        mock.patch.object(printer, "visit_TernaryOp", in_parentheses),
+        mock.patch.object(field, "shim_key", at_nearest_level),
+    ):
+        yield
 
 
 def halo(info: Any, axis: int) -> tuple[int, int]:
