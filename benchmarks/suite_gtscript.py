@@ -17,7 +17,7 @@ from machine import Machine
 from report import Section, comparison
 from settings import Settings
 
-PROGRAMS = ("limited_diffusion", "implicit_solve", "remap")
+PROGRAMS = ("limited_diffusion", "implicit_solve", "remap", "edge_values", "sediment", "sort_columns", "scale_species")
 PEERS = ("gt:cpu_ifirst", "gt:cpu_kfirst", "dace:cpu")
 ORIGIN = (2, 2, 0)
 
@@ -40,7 +40,7 @@ def enter(name: str, settings: Settings, backend: str) -> Entrant:
         values = _values(parameter, shape, random)
         arrays[parameter] = gt4py.storage.from_array(
             values,
-            values.dtype,
+            (values.dtype, values.shape[3:]),
             backend=layout,
             aligned_index=ORIGIN[: values.ndim],
             dimensions=["I", "J", "K"][: values.ndim],
@@ -61,7 +61,8 @@ def enter(name: str, settings: Settings, backend: str) -> Entrant:
 def _values(name: str, shape: Sequence[int], random: np.random.Generator) -> Any:
     if name == "lag":
         return np.ones(shape[:2], np.int32)
-    values = random.uniform(0.6, 1.4, shape)
+    components = [motifs.SPECIES] if name in ("species", "scaled") else []
+    values = random.uniform(0.6, 1.4, [*shape, *components])
     if name.endswith("depth"):
         # New layers are all thinner than any old one, so every search ends inside the column.
         values = np.cumsum(values + (name == "old_depth"), axis=2)

@@ -33,9 +33,6 @@ const KNOWN_EXCEPTIONS: &[(&str, f64)] = &[
     ("stages + scatters", 100.0),
     // Outside loops, each read compares its index with those of all earlier stores.
     ("per-point components", 32.0),
-    // In checked mode the loop's state holds the index for an error's message. That keeps its result
-    // from being stored behind a table, so it is recomputed for each neighbour, until E0310.
-    ("neighbour sums + while_", f64::INFINITY),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -19,6 +19,11 @@ impl Printer<'_> {
                 };
             }
             (Form::Contiguous, None) => return format!("load_unmasked<{kind}, W>({base})"),
+            (Form::Contiguous, Some(Expr::Call(Intrinsic::Splat, all))) => {
+                let (test, load) =
+                    (self.operand(&all[0]).text, format!("load_unmasked<{kind}, W>"));
+                return format!("({test} ? {load}({base}) : splat<W>({kind}(0)))");
+            }
             (Form::Indexed, _) => {
                 let indices = String::from_iter(access.indices().map(|(_, it)| self.expr(it)));
                 return format!(
@@ -42,6 +47,9 @@ impl Printer<'_> {
                 format!("{test}store_one<{}>({base}, {value})", scalar_type(access.element))
             }
             (Form::Contiguous, None) => format!("store_unmasked({base}, {value})"),
+            (Form::Contiguous, Some(Expr::Call(Intrinsic::Splat, all))) => {
+                format!("if ({}) store_unmasked({base}, {value})", self.expr(&all[0]))
+            }
             (Form::Contiguous, Some(mask)) => {
                 format!("store({base}, {value}, {})", self.expr(mask))
             }

@@ -34,6 +34,10 @@ pub struct Machine {
     pub most_copies: usize,
     /// A loop with this many tests for the edges of its range gets a version for its interior.
     pub fewest_edges: usize,
+    /// A loop that cannot have this many steps, as in a corner of a halo, stays scalar.
+    pub fewest_lanes: i64,
+    /// A loop with more outputs streams none, since each would hold one of the few buffers for that.
+    pub most_streams: usize,
     /// A loop is cut at about this many operations, which keeps C++ compilers linear.
     pub largest_loop: usize,
     /// A loop with more operations is bound by arithmetic, and not worth an unmasked version.
@@ -116,6 +120,8 @@ impl Default for Machine {
             widest_margin: 8,
             most_copies: 16,
             fewest_edges: 2,
+            fewest_lanes: 4,
+            most_streams: 24,
             largest_loop: 3000,
             largest_versioned: 700,
             fusion_distance: 8,

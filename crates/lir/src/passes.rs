@@ -82,7 +82,8 @@ impl Pass {
                 read: &kernel.read,
                 written: &kernel.written,
             };
-            kernel.nests.iter_mut().for_each(|nest| (self.change)(nest, &context));
+            let applies = |nest: &&mut Nest| !self.needs_vectors || !stays_scalar(nest, machine);
+            kernel.nests.iter_mut().filter(applies).for_each(|nest| (self.change)(nest, &context));
         }
     }
 }
@@ -104,6 +105,11 @@ impl std::ops::Index<ArrayId> for Context<'_> {
     fn index(&self, array: ArrayId) -> &Array {
         &self.arrays[array.index()]
     }
+}
+
+/// Whether vectors would make a nest slower.
+fn stays_scalar(nest: &Nest, machine: &Machine) -> bool {
+    nest.most_lanes.is_some_and(|lanes| lanes < machine.fewest_lanes)
 }
 
 /// Whether a nest has a `while` and a gather.

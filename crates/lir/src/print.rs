@@ -207,6 +207,9 @@ impl Printer<'_> {
                     );
                 }
             }
+            if let Some((array, _)) = subscript.like {
+                let _ = write!(text, " like {}", self.array(array));
+            }
             text
         });
         let mut text = format!("{}[{}]", self.array(access.array), list(subscripts));

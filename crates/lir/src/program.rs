@@ -112,6 +112,8 @@ pub struct Nest {
     pub operations: usize,
     /// The range of the loop with [`Role::Lanes`](crate::Role::Lanes), if there is one.
     pub lanes: Option<Expr>,
+    /// The most steps that this loop can take, if its bounds show that.
+    pub most_lanes: Option<i64>,
     /// Whether that loop runs along a column, and so takes few steps.
     pub has_short_rows: bool,
     /// The range of the loop over rows in all blocks together.

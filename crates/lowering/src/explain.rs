@@ -172,7 +172,10 @@ fn summary(loops: &Loops, nest: &Nest) -> LoopSummary {
         loads: inner().filter(|op| matches!(op, Op::Load(_))).count(),
         operations: inner()
             .filter(|op| {
-                matches!(op, Op::Unary(..) | Op::Binary(..) | Op::Cast(_) | Op::Select(..))
+                matches!(
+                    op,
+                    Op::Unary(..) | Op::Binary(..) | Op::Cast(_) | Op::Select(..) | Op::Clamp(..)
+                )
             })
             .count(),
     }

@@ -3,7 +3,7 @@
 use itir::BinaryOp;
 use rustc_hash::FxHashSet;
 
-use crate::graph::{Graph, Node, NodeId};
+use crate::graph::{Graph, LoopKind, Node, NodeId};
 use crate::program::Store;
 
 /// The nodes that a statement's stores depend on, apart from scalars, which read nothing.
@@ -77,4 +77,26 @@ impl Live {
 pub(crate) fn roots(store: &Store) -> impl Iterator<Item = NodeId> {
     let faults = store.fault.iter().flat_map(|fault| fault.details.iter().chain([&fault.site]));
     [store.value].into_iter().chain(faults.copied())
+}
+
+/// The nodes that decide what is stored and whether that is an error. The others, which may be members
+/// of the same loops, only give details for messages.
+pub(crate) fn essential(graph: &Graph, stores: &[Store]) -> FxHashSet<NodeId> {
+    let sites = stores.iter().filter_map(|store| Some(store.fault.as_ref()?.site));
+    let mut pending = Vec::from_iter(stores.iter().map(|store| store.value).chain(sites));
+    let mut seen = FxHashSet::default();
+    while let Some(node) = pending.pop() {
+        match graph[node] {
+            _ if graph.facts(node).scalar || !seen.insert(node) => {}
+            Node::Result(id, member) | Node::State(id, member) => {
+                let body = &graph[id];
+                pending.extend([body.init[member as usize], body.next[member as usize]]);
+                if let LoopKind::While { condition } = body.kind {
+                    pending.push(condition);
+                }
+            }
+            _ => pending.extend(graph.operands(node)),
+        }
+    }
+    seen
 }

@@ -79,3 +79,13 @@ impl Depths {
         indices
     }
 }
+
+/// The branches that leave a `Loop` with this body, each with its condition.
+pub(super) fn exits(body: &[Stmt]) -> impl Iterator<Item = (&Expr, &Block)> {
+    body.iter().filter_map(|stmt| match stmt {
+        Stmt::If(condition, _, last) if matches!(last[..], [.., Stmt::Break]) => {
+            Some((condition, last))
+        }
+        _ => None,
+    })
+}

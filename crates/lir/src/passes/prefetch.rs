@@ -1,8 +1,8 @@
 //! Asks for the cache lines that later steps will need, where the processor cannot foresee them.
 //!
 //! Each access asks for the same lanes of a later row. Behind a neighbour table that is the next row,
-//! which may lie anywhere. Otherwise it is as many rows ahead as make up a fixed number of points. A scan that reads at a run-time offset asks for later levels, since a search tends
-//! to move on with its scan.
+//! which may lie anywhere. Otherwise it is as many rows ahead as make up a fixed number of points. A scan
+//! that reads at a run-time offset asks for later levels, since a search tends to move on with its scan.
 
 use indexmap::IndexSet;
 use itir::BinaryOp;
@@ -121,6 +121,15 @@ impl Prefetcher<'_> {
                 let address = from(later).address(array, [(axis, &index)]);
                 (!is_near || !matches!(array.memory, Memory::Buffer(_)))
                     .then(|| (address.clone(), address))
+            }
+            // Each step of a loop over components goes to a row of its own.
+            (Form::Contiguous, &[(axis, index)])
+                if Some(self.depths.needed(&row)) > self.row_depth =>
+            {
+                let later = Intrinsic::Offset(access.array, self.axis_of_rows(access)?)
+                    .of([self.ahead.into()]);
+                let address = from(row + later).address(array, [(axis, index.as_iota()?)]);
+                array.memory.argument().map(|_| (address.clone(), address))
             }
             (Form::Rows { .. }, &[a, b]) if self.is_scan => {
                 let ((across, lanes), (along, levels)) =

@@ -15,6 +15,11 @@ pub(super) fn stream(nest: &mut Nest, context: &Context<'_>) {
         return;
     };
     let function = &mut nest.function;
+    if function.stores().filter(|it| !context.read.contains(&it.array)).count()
+        > context.machine.most_streams
+    {
+        return;
+    }
     let (mut body, mut streams) = (std::mem::take(&mut function.body), IndexMap::new());
     for stmt in &mut body {
         stmt.walk(&mut |stmt| {

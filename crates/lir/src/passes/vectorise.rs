@@ -11,7 +11,7 @@ use itir::{BinaryOp, Dtype, Scalar};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Context;
-use super::loops::{depth_of, loop_at};
+use super::loops::{depth_of, exits, loop_at};
 use crate::{
     Access, Block, Effect, Expr, Form, Function, Intrinsic, Kind, Nest, Role, Stmt, Type, VarId,
     statements,
@@ -39,18 +39,27 @@ pub(super) fn vectorise(nest: &mut Nest, context: &Context<'_>) {
     loop_at(&mut function.body, depth).body = body;
 }
 
-/// The variables that may differ from lane to lane: these arrays, and what a loop's body computes
-/// from them or from the loop's index, or assigns under a mask. The counter of a `while` that starts
-/// at zero is not among them, so a load that it indexes stays contiguous.
+/// The variables that may differ from lane to lane: these arrays, what a loop's body computes from
+/// them or from the loop's index, and the results of a `Loop` that lanes leave at different steps. The
+/// counter of a `while` that starts at zero is not among them, so a load that it indexes stays contiguous.
 fn varying(body: &[Stmt], mut pending: Vec<VarId>, index: VarId) -> FxHashSet<VarId> {
     let mut users = FxHashMap::<VarId, Vec<VarId>>::default();
+    let mut depend = |target: VarId, value: &Expr| {
+        value.variables().for_each(|it| users.entry(it).or_default().push(target));
+    };
     for stmt in statements(body) {
         match stmt {
-            Stmt::Assign(Expr::Var(target), _) => pending.push(*target),
             Stmt::Let(target, value)
             | Stmt::Declare(target, Some(value))
-            | Stmt::Overwrite(Expr::Var(target), value) => {
-                value.variables().for_each(|it| users.entry(it).or_default().push(*target));
+            | Stmt::Assign(Expr::Var(target), value)
+            | Stmt::Overwrite(Expr::Var(target), value) => depend(*target, value),
+            Stmt::Loop(body) => {
+                let on_exit = exits(body).flat_map(|(_, last)| last);
+                for stmt in body.iter().chain(on_exit) {
+                    if let Stmt::Assign(Expr::Var(result), _) = stmt {
+                        exits(body).for_each(|(condition, _)| depend(*result, condition));
+                    }
+                }
             }
             _ => {}
         }
@@ -122,6 +131,9 @@ impl Vectoriser<'_> {
                 ));
                 *condition = Intrinsic::Any.of([taken.into()]);
                 *body = self.block(std::mem::take(body), taken);
+            }
+            Stmt::Loop(body) if !exits(body).any(|(condition, _)| self.is_vector(condition)) => {
+                *body = self.block(std::mem::take(body), mask);
             }
             Stmt::Loop(body) => {
                 let running = self.function.variable("running", Type::MASK);

@@ -9,8 +9,9 @@
 
 use indexmap::{IndexMap, IndexSet};
 use itir::BinaryOp;
+use itir::limits::deep;
 
-use super::loops::{Depths, chain, depth_of, insert, loop_at};
+use super::loops::{Depths, chain, depth_of, exits, insert, loop_at};
 use super::{Context, alike, guard, transpose, unroll};
 use crate::{
     Access, Expr, Form, Hint, Intrinsic, Memory, Nest, Proof, Role, Stmt, Subscript, Type, VarId,
@@ -44,25 +45,15 @@ pub(super) fn version(nest: &mut Nest, context: &Context<'_>) {
     let active = *active;
     let (rows, (windows, outer)) = (alike::assume(&mut unmasked, context), Default::default());
     let mut premises = Premises { context, depths, loops, active, rows, windows, outer };
-    for stmt in &mut unmasked {
-        stmt.rewrite(&mut |expr| {
-            if let Expr::Load(access) = expr {
-                premises.load(access);
-            }
-        });
-        stmt.walk(&mut |stmt| {
-            if let Stmt::Store(access, _) = stmt {
-                premises.store(access);
-            }
-        });
-    }
+    for_each_usual(&mut unmasked, &mut |access, is_store| match is_store {
+        true => premises.store(access),
+        false => premises.load(access),
+    });
 
     let [fits, is_inside, is_covered, is_safe] = ["fits", "is_inside", "is_covered", "is_safe"]
         .map(|name| function.variable(name, Type::BOOL));
     if !nest.has_short_rows {
-        masked
-            .iter_mut()
-            .for_each(|stmt| stmt.for_each_access(|it| premises.check_unless(is_safe, it)));
+        for_each_usual(&mut masked, &mut |access, _| premises.check_unless(is_safe, access));
     }
     let (window, stop) =
         (function.variable("window", Type::Range), function.variable("stop", Type::Index));
@@ -124,13 +115,31 @@ pub(super) fn version(nest: &mut Nest, context: &Context<'_>) {
     loop_at(&mut function.body, depth).body = versions;
 }
 
+/// Visits each access outside rare branches, and says whether it is a store. The arrays of a rare
+/// branch may hold just the few points that take it, so premises about them would nearly always fail.
+fn for_each_usual(block: &mut [Stmt], visit: &mut impl FnMut(&mut Access, bool)) {
+    for stmt in block {
+        stmt.for_each_expr(|expr| {
+            expr.rewrite(&mut |part| {
+                if let Expr::Load(access) = part {
+                    visit(access, false);
+                }
+            });
+        });
+        match stmt {
+            Stmt::Store(access, _) => visit(access, true),
+            Stmt::If(_, Hint::Rare, _) => {}
+            _ => stmt.blocks_mut().iter_mut().for_each(|it| deep(|| for_each_usual(it, visit))),
+        }
+    }
+}
+
 /// Whether there is a `Loop` that all lanes leave together.
 fn has_uniform_loop(body: &[Stmt]) -> bool {
-    let diverges = |stmt: &Stmt| {
-        matches!(stmt, Stmt::If(condition, _, body) if matches!(body[..], [Stmt::Break])
-            && condition.parts().any(|part| matches!(part, Expr::Call(Intrinsic::Any, _))))
+    let diverges = |(condition, _): (&Expr, _)| {
+        condition.parts().any(|part| matches!(part, Expr::Call(Intrinsic::Any, _)))
     };
-    statements(body).any(|stmt| matches!(stmt, Stmt::Loop(body) if !body.iter().any(diverges)))
+    statements(body).any(|stmt| matches!(stmt, Stmt::Loop(body) if !exits(body).any(diverges)))
 }
 
 /// What must hold for the unmasked version to run.
@@ -156,12 +165,14 @@ impl Premises<'_> {
         }
         let keeps_mask = self.is_guarded_shift(access);
         let unit = self.context[access.array].unit_axis;
+        let is_temporary = self.context[access.array].memory.argument().is_none();
         for (axis, subscript) in access.subscripts.iter_mut().enumerate() {
             let Some(index) = &subscript.index else { continue };
             let extent = Intrinsic::Extent(access.array, axis).of([]);
             if !subscript.varies {
                 match index.split_offset() {
-                    _ if !subscript.proof.needs_test() => {}
+                    // A temporary may hold just a few rows, which only a branch reads.
+                    _ if !subscript.proof.needs_test() || is_temporary => {}
                     (&Expr::Var(row), offset) if self.loops.contains(&row) => {
                         self.outer.entry(row).or_default().insert(extent.moved(-offset, -offset));
                         subscript.proof = Proof::Window(offset);

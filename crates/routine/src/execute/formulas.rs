@@ -66,6 +66,13 @@ impl Executor<'_> {
             let value = if read.offset == [0; 3] {
                 self.fields.given(own, tests)
             } else {
+                // The test for the current plane also holds in the neighbouring columns.
+                let also_there = tests.iter().copied().filter(|test| {
+                    let facts = self.fields.facts(test.0);
+                    facts.is_region && facts.axes.iter().all(|axis| read.offset[axis as usize] == 0)
+                });
+                let also_there = Vec::from_iter(also_there);
+                let seen = self.fields.given(seen, &also_there);
                 self.fields.shift(seen, read.offset)
             };
             return self.fields.jump(value, indices, Extent::EVERYWHERE);

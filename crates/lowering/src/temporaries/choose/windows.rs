@@ -12,8 +12,8 @@ use rustc_hash::FxHashSet;
 use super::Chooser;
 use crate::extents::{Demands, Extent, Region, Route};
 use crate::graph::{DimId, DimSet, Graph, Node, NodeId, Step};
-use crate::live::Live;
-use crate::program::{Fault, Range, Store};
+use crate::live::{Live, essential};
+use crate::program::{Range, Store};
 use crate::temporaries::Planner;
 
 /// The dimensions along which a statement's temporaries are cut short.
@@ -21,7 +21,7 @@ pub(super) struct Windows {
     /// Those that tables lead along, and those that run-time offsets do.
     tables: Vec<Window>,
     offsets: Vec<Window>,
-    /// The nodes that results and errors depend on. The others only give details for messages.
+    /// The statement's [`essential`] nodes.
     essential: FxHashSet<NodeId>,
 }
 
@@ -52,12 +52,15 @@ impl Windows {
                 unbounded |= region.unbounded();
             }
         }
-        let dims = planner.horizontal(unchecked - shifted);
+        let (dims, essential) = (planner.horizontal(unchecked - shifted), essential(graph, stores));
         let window = |dim: DimId| {
             let graph = &planner.program.graph;
-            let indexed = live.dependants(graph, |graph, node| graph[node] == Node::Index(dim));
+            let mut indexed = live.dependants(graph, |graph, node| graph[node] == Node::Index(dim));
+            if !essential.iter().any(|&node| graph[node] == Node::Index(dim)) {
+                indexed.retain(|node| !essential.contains(node));
+            }
             let levels_off = !stores.iter().any(|store| indexed.contains(&store.value))
-                && !indexed.iter().any(|&node| graph.is_scan(node));
+                && !indexed.iter().any(|&node| graph.is_scan(node) && essential.contains(&node));
             levels_off
                 .then(|| Window { range: planner.program.window(dim, live), changing: indexed })
         };
@@ -71,13 +74,7 @@ impl Windows {
             Window { range, changing }
         };
         let offsets = (unbounded & shifted).iter().map(window).collect();
-        let without_details = |store: &Store| {
-            let fault = store.fault.as_ref().map(|it| Fault { site: it.site, details: Vec::new() });
-            Store { fault, ..store.clone() }
-        };
-        let essential =
-            Live::of(&planner.program.graph, &Vec::from_iter(stores.iter().map(without_details)));
-        Windows { tables, offsets, essential: essential.order.into_iter().collect() }
+        Windows { tables, offsets, essential }
     }
 
     fn along(&self, extent: &Extent) -> Option<&Window> {
