@@ -15,7 +15,7 @@ import os, sys, numpy, itir
 advance = itir.load(sys.argv[1]).advance
 if os.geteuid() == 0:
     os.setuid(65534)
-out = numpy.zeros(2)
+out, os.environ["HOST"] = numpy.zeros(2), str(os.getpid())
 try:
     advance(numpy.arange(3.0), 2.0, out)
     print(*out)
@@ -29,8 +29,8 @@ COMPILER = """#!/bin/sh
 echo >> "$(dirname "$0")/builds"
 {real} "$@" || exit
 case "$FAULT" in
-    kill) kill -KILL $PPID ;;
-    full) prlimit --pid $PPID --fsize=1000 ;;
+    kill) kill -KILL $HOST ;;
+    full) prlimit --pid $HOST --fsize=1000 ;;
     fail) echo "no space left on device" >&2; exit 1 ;;
 esac
 """

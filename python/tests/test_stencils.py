@@ -260,16 +260,20 @@ def test_the_regions_of_a_fencil_run_in_turn_and_fusing_changes_nothing(load, ba
 @pytest.mark.parametrize("dtype", ["int32", "int64"])
 def test_a_variable_offset_never_leaves_the_array(load, backend_name, dtype):
     source = """
-        def main(f, by, out):
+        def main(f, by, to, out):
             with computation(FORWARD):
-                out[K + by] = f[K + by] + 1.0
+                out[K + to] = f[K + by] + 1.0
             return f[K + by + 1]
     """
+    main, f = load(source, backend_name).main, column(10, 20, 30, 40, 50)
     far, memory = np.iinfo(dtype), column(*range(9))
     by, out = column(far.min, 1, -3, far.max, -4, dtype=dtype), memory[..., 2:7]
-    read = load(source, backend_name).main(column(10, 20, 30, 40, 50), by, out)
+    read = main(f, by, column(4, 2, 0, -2, -4, dtype=dtype), out)
     assert read.ravel().tolist() == [0, 40, 10, 0, 20]
-    assert memory.ravel().tolist() == [0, 1, 11, 3, 31, 5, 6, 7, 8]
+    assert memory.ravel().tolist() == [0, 1, 11, 1, 1, 31, 1, 7, 8]
+    with pytest.raises(itir.Error, match="E0412"):
+        main(f, by, by, out)
+    assert memory.ravel()[[0, 1, 7, 8]].tolist() == [0, 1, 7, 8]
 
 
 def test_a_while_has_a_limit(load, backend_name):

@@ -102,7 +102,7 @@ fn only_a_program_that_searches_gives_up_the_widest_vectors() {
     let is_narrow = |value: &str| {
         let text = format!(
             "main(p: Field[[I, K], int32], out: Field[[I, K], int32]) {{
-              out @ c⟨ I: [0, 16[, K: [0, 2[ ⟩ ← (⇑(λ(p) → {value}))(p);
+              out @ c⟨ I: [0, 16[, K: [0, 16[ ⟩ ← (⇑(λ(p) → {value}))(p);
             }}"
         );
         cpp(&text).contains("#define ITIR_MOST_BITS 256")
