@@ -31,5 +31,5 @@ for name in icon newest; do
     uv venv -q --allow-existing --python .env/tools/bin/python ".env/$name"
     uv pip install -q --python ".env/$name" --upgrade --reinstall-package itir \
         -r "python/tests/requirements-$name.txt" .env/wheel/*.whl
-    ".env/$name/bin/python" -m pytest -q
+    ".env/$name/bin/python" -m pytest -q --numprocesses auto --maxprocesses 8
 done

@@ -19,13 +19,14 @@ def backend_name(request):
 
 
 @pytest.fixture
-def start_python():
+def start_python(pytestconfig):
     """Starts Python on these arguments, with some environment variables changed."""
+    path = {"PYTHONPATH": os.pathsep.join(map(str, pytestconfig.getini("pythonpath")))}
 
     def start(*arguments, **variables):
         return subprocess.Popen(
             [sys.executable, *map(str, arguments)],
-            env=os.environ | {name: str(value) for name, value in variables.items()},
+            env=os.environ | path | {name: str(value) for name, value in variables.items()},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

@@ -10,7 +10,7 @@ use itir::{BinaryOp, Diagnostic, Dtype, Scalar, UnaryOp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::interior::Tests;
-use crate::graph::{DimId, DimSet, FieldId, Graph, LoopId, Node, NodeId, TableId, distances};
+use crate::graph::{DimId, DimSet, FieldId, Graph, LoopId, Node, NodeId, TableId};
 use crate::layout::Layout;
 use crate::loops::{ArrayId, Base, Coordinate, Element, Guard, Nest, Op, Value, ValueId};
 use crate::position::Jump;
@@ -244,24 +244,33 @@ impl Expander<'_> {
 
     fn shifted(&mut self, of: NodeId, path: &[crate::graph::Step], position: &Position) -> ValueId {
         let mut present = Vec::new();
+        // All that is read behind a run-time offset is uncertain, the entries of tables included.
+        let mut is_uncertain = false;
         let moved = position.follow(path, self, |this, jump, from| match jump {
-            Jump::By(index) if from == Coordinate::at(Base::Zero) => {
-                let index = this.value(index, position);
-                this.absolute(index)
-            }
             Jump::By(distance) => {
+                is_uncertain |= !this.graph().facts(distance).scalar;
+                if from == Coordinate::at(Base::Zero) {
+                    let index = this.value(distance, position);
+                    return this.absolute(index);
+                }
                 let (from, distance) = (this.index(from), this.value(distance, position));
                 let distance = this.narrow(distance, FARTHEST);
                 this.binary(BinaryOp::Plus, from, distance)
             }
             Jump::Neighbor(table, slot) => {
                 let entry = this.entry(table, slot, from);
-                present.extend(this.graph()[table].skip.then(|| this.is_present(entry)));
+                if this.graph()[table].skip {
+                    let test = this.is_present(entry);
+                    present.push(match is_uncertain {
+                        true => this.add(Op::Uncertain(test), Dtype::Bool),
+                        false => test,
+                    });
+                }
                 entry
             }
         });
         let (mut value, dtype) = (self.value(of, &moved), self.graph().dtype(of));
-        if distances(path).any(|distance| !self.graph().facts(distance).scalar) {
+        if is_uncertain {
             value = self.add(Op::Uncertain(value), dtype);
         }
         let Some(present) = present.into_iter().reduce(|a, b| self.binary(BinaryOp::And, a, b))
