@@ -98,7 +98,7 @@ def edge_values(tracer: Field[Float], coefficient: Field[Float], out: Field[Floa
 
 
 def sediment(tracer: Field[Float], coefficient: Field[Float], out: Field[Float]):
-    """Each level's content falls for a distance of its own, and leaves a share on each level passed."""
+    """Each level's content falls its own distance, and leaves a share on each level passed."""
     with computation(PARALLEL), interval(...):
         out = 0.0
     with computation(FORWARD), interval(0, -8):

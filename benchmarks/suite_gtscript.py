@@ -17,7 +17,15 @@ from machine import Machine
 from report import Section, comparison
 from settings import Settings
 
-PROGRAMS = ("limited_diffusion", "implicit_solve", "remap", "edge_values", "sediment", "sort_columns", "scale_species")
+PROGRAMS = (
+    "limited_diffusion",
+    "implicit_solve",
+    "remap",
+    "edge_values",
+    "sediment",
+    "sort_columns",
+    "scale_species",
+)
 PEERS = ("gt:cpu_ifirst", "gt:cpu_kfirst", "dace:cpu")
 ORIGIN = (2, 2, 0)
 

@@ -18,7 +18,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-KERNEL = re.compile(r"device_kernel_(\d+).*?(\d+) bytes spill stores.*?Used (\d+) registers", re.S)
+KERNEL = re.compile(r"kernel_(\d+)ENS_.*?(\d+) bytes spill stores.*?Used (\d+) registers", re.S)
 
 
 def main() -> int:

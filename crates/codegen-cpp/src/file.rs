@@ -134,7 +134,7 @@ pub(crate) fn walks(
     let host = Printer::of(program);
     host.define(
         code,
-        "ITIR_UNOPTIMISED void check(Call& call, const itir_argument* arguments)",
+        "ITIR_UNOPTIMISED void check(Call& call, [[maybe_unused]] const itir_argument* arguments)",
         &program.check,
     );
     code.line("");
