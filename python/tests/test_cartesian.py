@@ -278,6 +278,33 @@ def test_a_negative_data_index_counts_from_the_end():
     assert out.item() == 2
 
 
+@pytest.mark.parametrize("interpret", [False, True])
+def test_a_sweep_assigns_components_at_run_time_indices(interpret):
+    @gtscript.stencil(backend="itir", interpret=interpret)
+    def sums(
+        q: Field[IJK, (np.float64, (4,))],
+        total: Field[IJ, (np.float64, (4,))],
+        counts: Field[IJ, (np.float64, (4,))],
+        kind: Field[np.int32],
+        n: np.int32,
+    ):
+        with computation(FORWARD), interval(1, None):
+            q[0, 0, 0][n] = q[0, 0, -1][n] + q[0, 0, 0][n]
+            total[0, 0][n] = total[0, 0][n] + q[0, 0, 0][n]
+            counts[0, 0][kind] = counts[0, 0][kind] + 1.0
+
+    q, (total, counts) = fields(1, (5, 4, 6, 4))[0], np.zeros((2, 5, 4, 4))
+    kind = np.random.default_rng(0).integers(0, 4, (5, 4, 6), np.int32)
+    expected = q.copy()
+    expected[..., -3] = q[..., -3].cumsum(axis=2)
+    sums(q, total, counts, kind, np.int32(-3))
+    np.testing.assert_array_equal(q, expected)
+    np.testing.assert_allclose(total, expected[:, :, 1:].sum(axis=2) * [0, 1, 0, 0])
+    np.testing.assert_array_equal(counts, np.eye(4)[kind[:, :, 1:]].sum(axis=2))
+    with pytest.raises(itir.Error, match="E0412"):
+        sums(q, total, counts, kind, np.int32(4))
+
+
 def test_a_masked_array_is_refused():
     (f, out), by = fields(2), np.zeros((5, 4, 6), np.int32)
     with pytest.raises(itir.Error, match="`f` is a masked array"):

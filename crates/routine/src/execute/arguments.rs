@@ -8,14 +8,13 @@
 use std::slice;
 
 use indexmap::IndexSet;
-use itir::{BinaryOp, Dtype};
 use rustc_hash::FxHashMap;
 
 use super::boxes::{Written, note_written};
 use super::patches::Patches;
 use super::{Executor, Mode, Outcome};
 use crate::extent::{Extent, Size, domain};
-use crate::fields::{Dimension, Field, FieldId, Memory, Version};
+use crate::fields::{FieldId, Memory, Version};
 use crate::flat::{Flat, Step, Sweep, VariableId, assignments, formulas};
 use crate::program::{Ranges, Statement, Store};
 
@@ -160,20 +159,7 @@ impl Executor<'_> {
             _ => return vec![store(fields.data_sides(shape), value)],
         };
         let one = |indices: Vec<FieldId>| {
-            // An index outside the array leaves its error value in every element.
-            let side = |(dimension, (index, &length)): (usize, (FieldId, &u32))| {
-                let ends = [(BinaryOp::Maximum, 0), (BinaryOp::Minimum, i64::from(length) - 1)];
-                let nearest = match fields[index] {
-                    Field::Const(_) => index,
-                    _ => ends.into_iter().fold(index, |index, (op, end)| {
-                        let end = fields.constant(end);
-                        fields.binary(op, index, end)
-                    }),
-                };
-                let start = fields.cast(Dtype::Int32, nearest);
-                (Dimension::Data(dimension), start, fields.plus(start, 1))
-            };
-            let sides = Vec::from_iter(indices.into_iter().zip(shape).enumerate().map(side));
+            let sides = fields.component_sides(&indices, shape);
             let at = sides.iter().filter(|_| home.element.is_empty()).map(|side| (side.0, side.1));
             let value = fields.jump(value, at.collect(), Extent::EVERYWHERE);
             store(sides, value)

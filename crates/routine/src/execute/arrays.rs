@@ -3,12 +3,12 @@
 //! In a scan or a pure `while`, such a variable is an array in the loop's state, and each assignment
 //! is an update of it. Elsewhere it is a field, of which an assignment selects one element.
 
-use itir::BinaryOp;
+use itir::{BinaryOp, Dtype};
 
 use super::Executor;
 use crate::extent::{Extent, Size, domain};
 use crate::fields::{Dimension, Field, FieldId, Side, Test};
-use crate::flat::{Assign, Read, VariableId};
+use crate::flat::{Assign, Read, Sweep, VariableId, assignments, formulas};
 use crate::{Axes, Axis, Conventions};
 
 /// A variable in the state of a loop.
@@ -18,9 +18,11 @@ pub(super) struct Array {
     old: FieldId,
     /// The first version.
     pub(super) initial: FieldId,
-    sides: Vec<Side>,
+    pub(super) sides: Vec<Side>,
     /// The region of the columns where the loop may change it, and that of the levels.
     changes: [FieldId; 2],
+    /// The data indices of the one component that it holds, if the loop accesses no other.
+    pub(super) component: Option<Vec<FieldId>>,
 }
 
 impl Array {
@@ -32,17 +34,20 @@ impl Array {
 impl Executor<'_> {
     /// The array over a variable's data dimensions, for a `while` at each point.
     pub(super) fn point_array(&mut self, variable: VariableId) -> Array {
-        let (old, sides) =
-            (self.values[variable.index()], self.fields.data_sides(self.flat.shape(variable)));
-        let initial = self.fields.array(old, sides.clone(), Extent::EVERYWHERE);
-        Array { old, initial, sides, changes: [self.fields.constant(true); 2] }
+        self.data_array(variable, None)
     }
 
     /// The array over a variable's data dimensions and over the levels of these boxes, for a sweep.
-    pub(super) fn column_array(&mut self, variable: VariableId, boxes: &[Extent]) -> Array {
+    pub(super) fn column_array(
+        &mut self,
+        variable: VariableId,
+        boxes: &[Extent],
+        sweep: &Sweep,
+    ) -> Array {
         let (axes, levels) = (self.flat[variable].axes, Axes::from(Axis::K));
         let bounded = if self.flat[variable].home.is_some() { axes } else { Axes::default() };
-        let mut array = self.point_array(variable);
+        let component = self.only_component(variable, sweep);
+        let mut array = self.data_array(variable, component);
         array.changes[0] = self.fields.inside(domain(Size::Any), bounded.without(levels));
         if axes.contains(Axis::K) {
             let (_, start, stop) = self.hull(variable, levels, boxes)[0];
@@ -54,10 +59,48 @@ impl Executor<'_> {
         array
     }
 
-    /// What a variable holds after a loop that leaves this version of its array.
-    pub(super) fn after_loop(&mut self, array: &Array, version: FieldId) -> FieldId {
-        let elements = self.fields.elements(version, &array.sides);
-        self.fields.update(array.old, &array.changes.map(|region| (region, true)), elements)
+    fn data_array(&mut self, variable: VariableId, component: Option<Vec<FieldId>>) -> Array {
+        let (old, shape) = (self.values[variable.index()], self.flat.shape(variable));
+        let sides = match &component {
+            Some(indices) => self.fields.component_sides(indices, shape),
+            None => self.fields.data_sides(shape),
+        };
+        let initial = self.fields.array(old, sides.clone(), Extent::EVERYWHERE);
+        Array { old, initial, sides, changes: [self.fields.constant(true); 2], component }
+    }
+
+    /// The data indices of all accesses to a variable in a sweep, if they are the same scalars.
+    fn only_component(&mut self, variable: VariableId, sweep: &Sweep) -> Option<Vec<FieldId>> {
+        let flat = self.flat;
+        let targets = Vec::from_iter(assignments(sweep.steps()).into_iter().map(|it| &it.target));
+        let accesses = [&targets[..], &flat.reads(formulas(sweep.steps()))].concat();
+        let mut own = accesses.into_iter().filter(|access| access.variable == variable);
+        let first = own.next().filter(|first| !first.element.is_empty())?;
+        let changes = |read: &Read| targets.iter().any(|it| it.variable == read.variable);
+        if own.any(|other| other.element != first.element)
+            || flat.reads(first.element.iter().copied()).into_iter().any(changes)
+        {
+            return None;
+        }
+        let indices = self.data_indices(first, &[]);
+        indices.iter().all(|&index| self.fields.is_scalar(index)).then_some(indices)
+    }
+
+    /// What a variable holds after a loop whose last array has these elements.
+    pub(super) fn after_loop(&mut self, array: &Array, elements: FieldId) -> FieldId {
+        let mut tests = Vec::from(array.changes.map(|region| (region, true)));
+        let starts = array.sides.iter().filter(|side| side.0 != Dimension::K).map(|side| side.1);
+        for (dimension, (start, &wanted)) in
+            starts.zip(array.component.iter().flatten()).enumerate()
+        {
+            let index = self.fields.integer(Field::DataIndex(dimension));
+            let is_held = self.fields.binary(BinaryOp::Eq, index, start);
+            // A store outside the array leaves its error value in every component.
+            let start = self.fields.cast(Dtype::Int64, start);
+            let is_outside = self.fields.binary(BinaryOp::NotEq, wanted, start);
+            tests.push((self.fields.binary(BinaryOp::Or, is_held, is_outside), true));
+        }
+        self.fields.update(array.old, &tests, elements)
     }
 
     pub(super) fn update_array(&mut self, assign: &Assign, tests: &[Test], value: FieldId) {

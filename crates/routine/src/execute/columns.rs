@@ -87,7 +87,7 @@ impl Executor<'_> {
         note_written(self.flat, with_levels(&sweep.sections), &mut written);
         for (&variable, _) in swept.iter().filter(|(_, entry)| entry.is_array) {
             let Some(boxes) = written.get(&variable) else { return Ok(false) };
-            let array = self.column_array(variable, boxes);
+            let array = self.column_array(variable, boxes, sweep);
             self.arrays.insert(variable, array);
         }
         for group in groups.values() {
@@ -98,14 +98,24 @@ impl Executor<'_> {
                 None => return Ok(false),
             }
         }
+        self.mode = Mode::Parallel;
         for (variable, entry) in swept {
             let History::Known(history) = entry.history else {
                 unreachable!("every group has been scanned")
             };
             self.values[variable.index()] = match self.arrays.remove(&variable) {
                 Some(array) => {
-                    self.note_element(variable, None);
-                    self.after_loop(&array, history)
+                    self.note_element(variable, array.component.as_deref());
+                    let mut elements = self.fields.elements(history, &array.sides);
+                    if !self.flat[variable].axes.contains(Axis::K) {
+                        // The scan's result has the same array at every level.
+                        let (start, _) = self
+                            .fields
+                            .range(column, Axis::K)
+                            .expect("a column lies in the domain");
+                        elements = self.fields.jump(elements, vec![(Dimension::K, start)], column);
+                    }
+                    self.after_loop(&array, elements)
                 }
                 None => self.after_sweep(variable, entry, history, sweep.forward, column),
             };

@@ -75,7 +75,7 @@ impl Executor<'_> {
             if self.arrays.contains_key(&variable) {
                 self.values[variable.index()] = result;
             } else if let Some(array) = own_arrays.get(&variable) {
-                let elements = self.after_loop(array, result);
+                let elements = self.fields.elements(result, &array.sides);
                 self.note_element(variable, None);
                 self.set(assign, Vec::new(), elements);
             } else {

@@ -3,7 +3,7 @@
 //! A variable with data dimensions is a field that varies along those too. An array has the dtype
 //! of its elements.
 
-use itir::{Dtype, Scalar, Span};
+use itir::{BinaryOp, Dtype, Scalar, Span};
 
 use super::{Dimension, Facts, Field, FieldId, Fields, Side};
 use crate::extent::Extent;
@@ -16,6 +16,24 @@ impl Fields {
             (Dimension::Data(dimension), self.constant(0), self.constant(length as i32))
         };
         shape.iter().enumerate().map(side).collect()
+    }
+
+    /// The sides of an array of the one component at these scalar indices. An index outside its
+    /// dimension gives the nearest component, so that a store at it is outside the array.
+    pub(crate) fn component_sides(&mut self, indices: &[FieldId], shape: &[u32]) -> Vec<Side> {
+        let side = |(dimension, (&index, &length)): (usize, (&FieldId, &u32))| {
+            let ends = [(BinaryOp::Maximum, 0), (BinaryOp::Minimum, i64::from(length) - 1)];
+            let nearest = match self[index] {
+                Field::Const(_) => index,
+                _ => ends.into_iter().fold(index, |index, (op, end)| {
+                    let end = self.constant(end);
+                    self.binary(op, index, end)
+                }),
+            };
+            let start = self.cast(Dtype::Int32, nearest);
+            (Dimension::Data(dimension), start, self.plus(start, 1))
+        };
+        indices.iter().zip(shape).enumerate().map(side).collect()
     }
 
     /// The array of a field's values. `levels` bounds its side along `K`, if it has one.
