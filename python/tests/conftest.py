@@ -21,7 +21,8 @@ def backend_name(request):
 @pytest.fixture
 def start_python(pytestconfig):
     """Starts Python on these arguments, with some environment variables changed."""
-    path = {"PYTHONPATH": os.pathsep.join(map(str, pytestconfig.getini("pythonpath")))}
+    folders = [*map(str, pytestconfig.getini("pythonpath")), os.environ.get("PYTHONPATH")]
+    path = {"PYTHONPATH": os.pathsep.join(filter(None, folders))}
 
     def start(*arguments, **variables):
         return subprocess.Popen(

@@ -28,7 +28,10 @@ def start(start_python):
 
 
 def succeeds(process):
-    output = process.communicate(timeout=120)[0]
+    try:
+        output = process.communicate(timeout=120)[0]
+    finally:
+        process.kill()
     assert process.returncode == 0, output
 
 
@@ -113,6 +116,34 @@ def test_a_signal_ends_a_long_call(start):
                 raise SystemExit("it ran to its end")
             except KeyboardInterrupt:
                 diffused()
+    """
+    succeeds(start(code))
+
+
+COUNT = """
+@stencil(while_limit=2_000_000_000)
+def count(limit):
+    n = 0.0
+    while n < limit:
+        n = sqrt(n * n) + 1.0
+    return n
+"""
+
+
+@pytest.mark.parametrize("rows", [":", "-3:"], ids=["on every thread", "on the last thread"])
+def test_a_signal_ends_a_long_while(start, tmp_path, rows):
+    (file := tmp_path / "count.py").write_text(COUNT)
+    code = f"""
+        count, limit = itir.load({str(file)!r}).count, np.zeros((30, 64, 64))
+        count(limit)
+        limit[{rows}] = 1e9
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.3)
+        try:
+            count(limit)
+            raise SystemExit("it ran to its end")
+        except KeyboardInterrupt:
+            assert (count(np.ones_like(limit)) == 1).all()
     """
     succeeds(start(code))
 

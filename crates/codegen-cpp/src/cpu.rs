@@ -1,8 +1,10 @@
 //! The file for a CPU, where a kernel is a function of a block.
 
+use itir::UnaryOp;
 use itir_lir::{Effect, Program};
 
 use crate::function::Printer;
+use crate::operation::Maths;
 use crate::text::{Code, comment, list};
 use crate::{file, parts};
 
@@ -17,15 +19,6 @@ pub(crate) const FLAGS: &[&str] = &[
     "-ffp-contract=off",
     "-lm",
 ];
-
-/// The functions that glibc has for vectors.
-const IN_LIBMVEC: &[&str] = &[
-    "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh",
-    "cbrt", "log10", "erf", "erfc", "pow",
-];
-
-/// The functions that round to a whole number, by the mode of x86's instruction for them.
-const ROUNDINGS: [&str; 4] = ["nearbyint", "floor", "ceil", "trunc"];
 
 pub(crate) fn source(program: &Program) -> String {
     let mut code = file::title(program, "g++ or clang++", FLAGS);
@@ -87,20 +80,38 @@ fn runtime(code: &mut Code, program: &Program) {
     code.line(include_str!("runtime/slots.hpp"));
     code.line(include_str!("runtime/scratch.hpp"));
     code.line(include_str!("runtime/vector_math.hpp"));
-    for (name, is_vector) in file::functions(program) {
-        if let Some(mode) = ROUNDINGS.iter().position(|&it| it == name).filter(|_| is_vector) {
-            code.line(format!("ITIR_ROUNDING({name}, {mode})"));
-            continue;
+    for (maths, is_vector) in file::functions(program) {
+        match is_vector {
+            true => vector_function(code, maths, program.strict_fp),
+            false => code.line(format!("ITIR_SCALAR_FUNCTION({})", maths.name())),
         }
-        code.line(format!("ITIR_{}_FUNCTION({name})", if is_vector { "VECTOR" } else { "SCALAR" }));
-        match name {
-            _ if !is_vector || program.strict_fp => {}
-            "exp" => code.line(include_str!("runtime/exp.hpp")),
-            "log" => code.line(include_str!("runtime/log.hpp")),
-            "pow" => code.line("ITIR_VECTOR_MATH(pow, vv)"),
-            _ if IN_LIBMVEC.contains(&name) => code.line(format!("ITIR_VECTOR_MATH({name}, v)")),
-            _ => {}
-        }
+    }
+}
+
+/// Defines a maths function for vectors. In strict mode it calls the scalar one for each lane.
+fn vector_function(code: &mut Code, maths: Maths, strict_fp: bool) {
+    use UnaryOp::{
+        Arccos, Arccosh, Arcsin, Arcsinh, Arctan, Arctanh, Cbrt, Ceil, Cos, Cosh, Erf, Erfc, Exp,
+        Floor, Log, Log10, Round, Sin, Sinh, Tan, Tanh, Trunc,
+    };
+    let name = maths.name();
+    // These are in the order of the modes of x86's instruction.
+    let roundings = [Round, Floor, Ceil, Trunc].map(Maths::Unary);
+    if let Some(mode) = roundings.iter().position(|&it| it == maths) {
+        return code.line(format!("ITIR_ROUNDING({name}, {mode})"));
+    }
+    code.line(format!("ITIR_VECTOR_FUNCTION({name})"));
+    match maths {
+        _ if strict_fp => {}
+        Maths::Unary(Exp) => code.line(include_str!("runtime/exp.hpp")),
+        Maths::Unary(Log) => code.line(include_str!("runtime/log.hpp")),
+        // glibc has these for vectors.
+        Maths::Power => code.line("ITIR_VECTOR_MATH(pow, vv)"),
+        Maths::Unary(
+            Sin | Cos | Tan | Arcsin | Arccos | Arctan | Sinh | Cosh | Tanh | Arcsinh | Arccosh
+            | Arctanh | Cbrt | Log10 | Erf | Erfc,
+        ) => code.line(format!("ITIR_VECTOR_MATH({name}, v)")),
+        Maths::Unary(_) => {}
     }
 }
 

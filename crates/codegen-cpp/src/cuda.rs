@@ -31,7 +31,7 @@ pub(crate) fn source(program: &Program) -> String {
     code.line(include_str!("runtime/cuda/thread.hpp"));
     file::functions(program)
         .into_iter()
-        .for_each(|(name, _)| code.line(format!("ITIR_SCALAR_FUNCTION({name})")));
+        .for_each(|(maths, _)| code.line(format!("ITIR_SCALAR_FUNCTION({})", maths.name())));
     file::tables(&mut code, program);
     code.line(include_str!("runtime/cuda/device.hpp"));
     if has_tables {

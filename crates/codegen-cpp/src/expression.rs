@@ -26,12 +26,16 @@ impl Printer<'_> {
             Expr::Scalar(scalar, _) => format!("call.{}", names::scalar(self.program, *scalar)),
             Expr::Unary(op, a) => operation::unary(*op, &self.operand(a)),
             Expr::Binary(op, both) => {
-                let [mut a, b] = both.each_ref().map(|side| self.operand(side));
-                if let (BinaryOp::Plus, Expr::Binary(BinaryOp::Plus, _), None) =
-                    (op, &both[0], a.ty.dtype())
-                {
-                    a.text = self.expr(&both[0]);
-                }
+                // A sum of indices needs no parentheses around its first terms.
+                let a = match (op, &both[0], self.ty(&both[0])) {
+                    (BinaryOp::Plus, a @ Expr::Binary(BinaryOp::Plus, _), ty)
+                        if ty.dtype().is_none() =>
+                    {
+                        Operand { text: self.expr(a), ty }
+                    }
+                    (_, a, _) => self.operand(a),
+                };
+                let b = self.operand(&both[1]);
                 operation::binary(*op, &a, &b, self.program.target)
             }
             Expr::Cast(to, a) => operation::cast(*to, &self.operand(a)),
@@ -126,6 +130,7 @@ impl Printer<'_> {
                     names::array(self.program, flags)
                 );
             }
+            Intrinsic::ShouldStop => return format!("should_stop(*call.interrupt, {})", all()),
             Intrinsic::NextRow => unreachable!("the pass `look_ahead` computes it"),
             Intrinsic::Meet => "meet",
             Intrinsic::Hull => "hull",

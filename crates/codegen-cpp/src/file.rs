@@ -1,14 +1,13 @@
 //! The parts of a file that are the same for a CPU and a GPU: the tables that drive the runtime, the
 //! maths functions, and the host's two walks through the program.
 
-use std::collections::BTreeSet;
-
+use indexmap::IndexSet;
 use itir_lir::{ArrayId, Effect, Expr, Memory, Program, ScalarId, Stmt, statements};
 
 use crate::function::Printer;
 use crate::header;
 use crate::names::{self, scalar_type};
-use crate::operation::library_name;
+use crate::operation::Maths;
 use crate::text::{Code, comment, list, string};
 
 /// The file's first lines, up to the runtime.
@@ -47,13 +46,14 @@ pub(crate) fn constants(code: &mut Code, program: &Program) {
 }
 
 /// The maths functions that a program calls, each with whether it does so on vectors.
-pub(crate) fn functions(program: &Program) -> BTreeSet<(&'static str, bool)> {
-    let mut called = BTreeSet::new();
+pub(crate) fn functions(program: &Program) -> IndexSet<(Maths, bool)> {
+    let mut called = IndexSet::new();
     for function in program.functions() {
         let parts = statements(&function.body).flat_map(Stmt::exprs).flat_map(Expr::parts);
         for call in parts.filter(|part| part.is_library_call(&function.variables)) {
-            let name = if let Expr::Unary(op, _) = call { library_name(*op) } else { "pow" };
-            called.extend([(name, false), (name, call.ty(&function.variables).is_vector())]);
+            let maths =
+                if let Expr::Unary(op, _) = call { Maths::Unary(*op) } else { Maths::Power };
+            called.extend([(maths, false), (maths, call.ty(&function.variables).is_vector())]);
         }
     }
     called
@@ -105,6 +105,7 @@ pub(crate) fn tables(code: &mut Code, program: &Program) {
     code.line("Array arrays[array_count + 1];");
     code.line("Slot fields[field_count + 1], buffers[buffer_count + 1];");
     code.line("Fault* fault;");
+    code.line("Interrupt* interrupt;");
     for (index, (_, dtype)) in program.scalars.iter().enumerate() {
         code.line(format!(
             "{} {};",

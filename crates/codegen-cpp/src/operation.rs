@@ -11,8 +11,20 @@ pub(crate) struct Operand {
     pub(crate) ty: Type,
 }
 
-/// The C library's name for an operation.
-pub(crate) fn library_name(op: UnaryOp) -> &'static str {
+/// A function of the C library.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Maths {
+    Unary(UnaryOp),
+    Power,
+}
+
+impl Maths {
+    pub(crate) fn name(self) -> &'static str {
+        if let Maths::Unary(op) = self { library_name(op) } else { "pow" }
+    }
+}
+
+fn library_name(op: UnaryOp) -> &'static str {
     match op {
         UnaryOp::Arcsin => "asin",
         UnaryOp::Arccos => "acos",

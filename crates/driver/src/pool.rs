@@ -43,11 +43,15 @@ pub fn set_threads(count: NonZero<usize>) {
 /// A function of a job and a share's number.
 pub(crate) type Work = unsafe extern "C" fn(*mut c_void, i32);
 
-/// Calls `work` for each share, and returns when all have ended.
+/// The share that does no work, and only asks whether the call has been interrupted.
+const POLL: i32 = -1;
+
+/// Calls `work` for each share, and returns when all have ended. Only the calling thread can see an
+/// interrupt, so it polls while it waits.
 ///
 /// # Safety
 ///
-/// `work` may be called with `data` and each number below `shares`, from any threads at once.
+/// `work` may be called with `data` and each number from [`POLL`] up to `shares`, from any threads at once.
 pub(crate) unsafe extern "C" fn share_out(work: Work, data: *mut c_void, shares: i32) {
     thread_local! {
         static TEAM: Cell<Option<Team>> = const { Cell::new(None) };
@@ -72,7 +76,15 @@ pub(crate) unsafe extern "C" fn share_out(work: Work, data: *mut c_void, shares:
         }
     }
     for (desk, _) in workers {
-        (0..).take_while(|_| desk.state.load(Acquire) != IDLE).for_each(pause);
+        let mut waits = 0_u32;
+        while desk.state.load(Acquire) != IDLE {
+            pause(waits);
+            waits = waits.saturating_add(1);
+            if waits > SPINS {
+                // SAFETY: the caller vouches for this share too.
+                unsafe { work(data, POLL) };
+            }
+        }
     }
     TEAM.try_with(|own| own.set(Some(team))).ok();
 }

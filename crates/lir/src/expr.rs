@@ -123,6 +123,9 @@ pub enum Intrinsic {
     HasTrue(ArrayId),
     /// Whether the call has failed, or has been interrupted.
     HasFailed,
+    /// Whether a `while` that has taken this many steps should end, because the call has been
+    /// interrupted. It asks only once in many steps.
+    ShouldStop,
 }
 
 impl Type {
@@ -176,6 +179,7 @@ impl Intrinsic {
             Self::Offset(..) => (&[Index], Address),
             Self::HasShortOffsets(..) | Self::Streams(_) | Self::IsFirstStrip => (&[], bool),
             Self::HasTrue(_) | Self::HasFailed => (&[], bool),
+            Self::ShouldStop => (&[Index], bool),
             Self::NextRow => (&[Address], Address),
             Self::Splat => (&[Scalar(dtype)], Vector(dtype)),
             Self::Iota => (&[Index], indices),

@@ -7,6 +7,7 @@ mod hoist;
 mod interchange;
 mod look_ahead;
 mod loops;
+mod narrow;
 mod prefetch;
 mod stream;
 mod transpose;
@@ -18,7 +19,8 @@ use std::collections::BTreeSet;
 
 use itir::Diagnostic;
 
-use crate::{Array, ArrayId, Form, Machine, Nest, Program, Stmt, Target, statements, verify};
+use crate::verify::{self, verify};
+use crate::{Array, ArrayId, Machine, Nest, Program, Target};
 
 /// A named step that changes each nest by itself.
 pub struct Pass {
@@ -43,27 +45,27 @@ pub const PASSES: [Pass; 10] = [
     Pass { name: "look_ahead", needs_vectors: true, change: look_ahead::look_ahead },
 ];
 
-/// Runs the [`PASSES`]. A build with debug assertions verifies the program before and after each.
+/// Runs the [`PASSES`], and then chooses the vector width. A build with debug assertions verifies the program before and after each.
 ///
 /// # Errors
 ///
 /// If the verifier finds a fault, which is a bug in the pass that it names.
 pub fn optimise(program: &mut Program) -> Result<(), Diagnostic> {
-    let verified = |program: &Program, stage: &str| match cfg!(debug_assertions) {
-        true => verify(program)
-            .map_err(|fault| Diagnostic::new("E0599", format!("after `{stage}`, {fault}"))),
-        false => Ok(()),
-    };
-    verified(program, "lower")?;
+    let verified =
+        |program: &Program, stage: &str, check: fn(&Program) -> Result<(), String>| match cfg!(
+            debug_assertions
+        ) {
+            true => check(program)
+                .map_err(|fault| Diagnostic::new("E0599", format!("after `{stage}`, {fault}"))),
+            false => Ok(()),
+        };
+    verified(program, "lower", verify)?;
     for pass in &PASSES {
         pass.run(program);
-        verified(program, pass.name)?;
+        verified(program, pass.name, verify)?;
     }
-    if program.nests().any(searches) {
-        let machine = &mut program.machine;
-        machine.vector_bits = machine.vector_bits.min(machine.search_bits.max(128));
-    }
-    Ok(())
+    narrow::narrow(program);
+    verified(program, "narrow", verify::bounds::are_complete)
 }
 
 impl Pass {
@@ -110,11 +112,4 @@ impl std::ops::Index<ArrayId> for Context<'_> {
 /// Whether vectors would make a nest slower.
 fn stays_scalar(nest: &Nest, machine: &Machine) -> bool {
     nest.most_lanes.is_some_and(|lanes| lanes < machine.fewest_lanes)
-}
-
-/// Whether a nest has a `while` and a gather.
-fn searches(Nest { function, .. }: &Nest) -> bool {
-    let gathers = |form| matches!(form, Form::Indexed | Form::Rows { .. } | Form::Scattered { .. });
-    statements(&function.body).any(|stmt| matches!(stmt, Stmt::Loop(_)))
-        && function.loads().chain(function.stores()).any(|access| gathers(access.form))
 }

@@ -1,6 +1,6 @@
 //! Checks that a program is well formed: its scopes, its types and its proofs.
 
-mod bounds;
+pub(crate) mod bounds;
 
 use itir::limits::deep;
 use itir::{BinaryOp, Dtype};

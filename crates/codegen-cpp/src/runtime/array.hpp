@@ -48,3 +48,18 @@ struct Fault {
     int32_t words[fault_words];
     bool is_locked = false;
 };
+
+// Whether the host wants the call to end early. Any thread may ask.
+struct Interrupt {
+    bool (*ask_host)();
+    bool is_set;
+
+    bool was_seen() const { return __atomic_load_n(&is_set, __ATOMIC_RELAXED); }
+
+    __attribute__((noinline)) bool poll() {
+        if (ask_host()) __atomic_store_n(&is_set, true, __ATOMIC_RELAXED);
+        return was_seen();
+    }
+};
+
+inline bool should_stop(Interrupt& interrupt, Index steps) { return (steps & 255) == 255 && interrupt.poll(); }

@@ -3,8 +3,10 @@ int32_t enter(const itir_argument* arguments, Report& report, const Host& host) 
     const DefaultFloats floats;
     Walk walk{{host, &report, 0, 0}};
     Fault fault{};
+    Interrupt interrupt{host.is_interrupted, false};
     Call call{};
     call.fault = &fault;
+    call.interrupt = &interrupt;
     if (bind(arrays_of(call), arguments, report) < parallel_elements) walk.host.threads = 1;
     if (report.status == 0) walk.check(call, arguments);
     if (report.status != 0) return report.status;

@@ -4,6 +4,7 @@
 struct Host {
     int32_t threads;
     // Calls `work(job, share)` for each of the shares, on any threads, and returns when all have ended.
+    // While it waits it may call `work(job, -1)`, which only polls for an interrupt.
     void (*share_out)(void (*work)(void*, int32_t), void* job, int32_t shares);
     // Whether the call should end early. Any thread may ask.
     bool (*is_interrupted)();
@@ -35,7 +36,6 @@ struct DefaultFloats {
 
 // One run of a kernel. Blocks start at multiples of their length, whatever the number of threads.
 struct Launch {
-    const Host& host;
     Call& call;
     void (*kernel)(Call&, const Range*);
     std::initializer_list<Tiling> grid;
@@ -43,7 +43,6 @@ struct Launch {
     Address buffer_bytes;
     Index blocks[max_grid_rank], count;
     int32_t shares;
-    bool is_interrupted;
 
     ITIR_NEST void run(Call& own, int32_t share) {
         const int rank = int(grid.size());
@@ -54,8 +53,7 @@ struct Launch {
             block[axis].start = round_down_to(axes[axis].range.start, axes[axis].length) + rest % blocks[axis] * axes[axis].length;
             block[axis].stop = block[axis].start + axes[axis].length;
         }
-        for (Index n = 0; n < length && !__atomic_load_n(&is_interrupted, __ATOMIC_RELAXED); ++n) {
-            if (n % 4 == 0 && host.is_interrupted()) __atomic_store_n(&is_interrupted, true, __ATOMIC_RELAXED);
+        for (Index n = 0; n < length && !(n % 4 == 0 ? own.interrupt->poll() : own.interrupt->was_seen()); ++n) {
             kernel(own, block);
             for (int axis = rank - 1; axis >= 0; --axis) {
                 const bool wraps = block[axis].stop >= axes[axis].range.stop;
@@ -76,6 +74,7 @@ struct Launch {
 
     static void work(void* job, int32_t share) {
         Launch& launch = *static_cast<Launch*>(job);
+        if (share < 0) return void(launch.call.interrupt->poll());
         const DefaultFloats floats;
         if (launch.buffer_bytes != 0) launch.run_on_copy(share);
         else launch.run(launch.call, share);
@@ -88,7 +87,7 @@ struct Processor {
     Address buffer_bytes;
     unsigned polls;
 
-    void interrupt() { report->fail(411, "the call was interrupted; outputs may be partly written"); }
+    void interrupt() { report->fail(411, "the call was interrupted; its outputs hold no meaningful values"); }
 
     bool has_failed() {
         if (++polls % 64 == 0 && host.is_interrupted()) interrupt();
@@ -96,7 +95,7 @@ struct Processor {
     }
 
     ITIR_NEST void launch(Call& call, void (*kernel)(Call&, const Range*), bool has_buffers, std::initializer_list<Tiling> grid) {
-        Launch launch{host, call, kernel, grid, has_buffers ? buffer_bytes : 0, {}, report->status == 0, 1, false};
+        Launch launch{call, kernel, grid, has_buffers ? buffer_bytes : 0, {}, report->status == 0, 1};
         Index* blocks = launch.blocks;
         for (const Tiling& axis : grid) {
             launch.count *= *blocks++ = is_empty(axis.range) ? 0 : axis.blocks_from(round_down_to(axis.range.start, axis.length));
@@ -104,7 +103,7 @@ struct Processor {
         launch.shares = int32_t(least(host.threads, launch.count));
         if (launch.shares > 1) host.share_out(Launch::work, &launch, launch.shares);
         else if (launch.shares == 1) launch.run(call, 0);
-        if (launch.is_interrupted) interrupt();
+        if (call.interrupt->was_seen()) interrupt();
     }
 
     void require(Call& call, std::initializer_list<Need> needs, Range rows, std::initializer_list<Hop> hops) {

@@ -25,6 +25,15 @@ pub(super) fn required(program: &Program) -> FxHashSet<Axis> {
     needs.map(|need| (need.array, need.axis)).collect()
 }
 
+/// Checks that no access still waits for its bounds check.
+pub(crate) fn are_complete(program: &Program) -> Verdict {
+    let mut accesses = program.functions().flat_map(|it| it.loads().chain(it.stores()));
+    match accesses.find(|access| access.subscripts.iter().any(|it| it.proof.needs_test())) {
+        Some(access) => Err(format!("`{}` has no bounds check", program[access.array].name)),
+        None => Ok(()),
+    }
+}
+
 pub(super) fn check(program: &Program, function: &Function, required: &FxHashSet<Axis>) -> Verdict {
     let (implied, known) = Default::default();
     Prover { program, function, required, implied, known }.block(&function.body)
@@ -76,8 +85,26 @@ impl Prover<'_> {
                 Stmt::Advance { .. } => self.known.push(Fact::Active),
                 _ => {}
             }
-            stmt.blocks().iter().try_for_each(|inner| deep(|| self.block(inner)))?;
+            for inner in stmt.blocks() {
+                self.inner_block(inner)?;
+            }
             self.known.truncate(outside);
+        }
+        Ok(())
+    }
+
+    /// A block may not run, so a variable that it assigns keeps only what it also implied before.
+    fn inner_block(&mut self, block: &[Stmt]) -> Verdict {
+        let assigned = statements(block).filter_map(|stmt| match stmt {
+            Stmt::Assign(Expr::Var(it), _) | Stmt::Overwrite(Expr::Var(it), _) => Some(*it),
+            _ => None,
+        });
+        let before = Vec::from_iter(assigned.map(|it| (it, self.implied.get(&it).cloned())));
+        deep(|| self.block(block))?;
+        for (variable, before) in before {
+            if let (Some(before), Some(after)) = (before, self.implied.get_mut(&variable)) {
+                after.retain(|fact| before.contains(fact));
+            }
         }
         Ok(())
     }

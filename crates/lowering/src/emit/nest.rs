@@ -262,8 +262,11 @@ impl Writer<'_, '_> {
         if let Some((limit, member)) = repeat.limit {
             let (steps, [_, count]) =
                 (self.function.variable("steps", Type::Index), self.whiles[&(instance, member)]);
-            let is_over =
+            let mut is_over =
                 self.operand(limit).cast(Type::Index).binary(BinaryOp::Less, steps.into());
+            if self.emitter.target == Target::Cpu {
+                is_over = is_over.binary(BinaryOp::Or, Intrinsic::ShouldStop.of([steps.into()]));
+            }
             let record =
                 Stmt::Assign(count.into(), Expr::from(steps).cast(self.function[count].ty));
             block.push(Stmt::Declare(steps, Some(Expr::Index(0))));

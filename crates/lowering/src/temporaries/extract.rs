@@ -79,7 +79,7 @@ impl Extractor {
     }
 
     /// A statement for each stage that stores functions, and then one for all the outputs. That
-    /// one needs none of the plan's detours, and stays right however the arguments overlap.
+    /// one needs no copies through temporaries, and stays right however the arguments overlap.
     fn assignment(
         &mut self,
         outputs: &[Store],

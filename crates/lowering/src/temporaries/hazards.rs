@@ -37,8 +37,8 @@ pub(super) fn clusters(planner: &mut Planner<'_>, mut stages: Vec<Ranked>) -> Ve
     let mut clusters: Vec<Cluster> =
         grouped.into_iter().map(|((_, dims), stages)| Cluster { dims, stages }).collect();
 
-    // Writes that may hit one element keep their order, so they all take the same detour.
-    let mut detours = IndexMap::<FieldId, Reach>::new();
+    // Writes that may hit one element keep their order, so they are all copied in the same way.
+    let mut hazards = IndexMap::<FieldId, Reach>::new();
     for (index, cluster) in clusters.iter().enumerate().skip(last) {
         for (position, stage) in cluster.stages.iter().enumerate() {
             let is_output = |write: &&Write| {
@@ -53,7 +53,7 @@ pub(super) fn clusters(planner: &mut Planner<'_>, mut stages: Vec<Ranked>) -> Ve
                 } else {
                     hazard
                 };
-                detours
+                hazards
                     .entry(write.field)
                     .and_modify(|known| *known = hazard.max(*known))
                     .or_insert(hazard);
@@ -63,22 +63,25 @@ pub(super) fn clusters(planner: &mut Planner<'_>, mut stages: Vec<Ranked>) -> Ve
     let shared = colliding
         .keys()
         .filter(|&&field| planner.layout.aliases(&planner.program, field).len() > 1);
-    let worst = shared.clone().map(|field| detours[field]).max();
-    shared.for_each(|field| detours[field] = worst.unwrap_or(Reach::Point));
+    let worst = shared.clone().map(|field| hazards[field]).max();
+    shared.for_each(|field| hazards[field] = worst.unwrap_or(Reach::Point));
 
     let mut copies = Vec::new();
     for cluster in &mut clusters[last..] {
         let mut near = Vec::new();
         for stage in &mut cluster.stages {
             for write in &mut stage.writes {
-                let (storage, queue) = match detours.get(&write.field) {
+                let (storage, queue) = match hazards.get(&write.field) {
                     None | Some(Reach::Point) => continue,
                     Some(Reach::Column) if !cluster.dims.is_empty() => {
                         (Storage::Block(Margins::default()), &mut near)
                     }
                     Some(_) => (Storage::Field, &mut copies),
                 };
-                queue.push((write.order, detour(planner, write, &stage.domain, storage)));
+                queue.push((
+                    write.order,
+                    copy_through_temporary(planner, write, &stage.domain, storage),
+                ));
             }
         }
         near.sort_by_key(|(order, _)| *order);
@@ -114,7 +117,7 @@ fn hazard(planner: &Planner<'_>, field: FieldId, clusters: &[Cluster], position:
     worst
 }
 
-/// The outputs that two writes may hit at one element, and the detour that this alone needs.
+/// The outputs that two writes may hit at one element, and the hazard that this alone makes.
 fn colliding(planner: &Planner<'_>, outputs: &[Ranked]) -> IndexMap<FieldId, Reach> {
     let mut writes = IndexMap::<(FieldId, Option<u32>), usize>::new();
     for write in outputs.iter().flat_map(|ranked| &ranked.stage.writes) {
@@ -154,7 +157,7 @@ fn put_readers_first(outputs: &mut [Ranked]) {
 }
 
 /// Redirects a write into a temporary, and returns the stage that copies it to its place.
-fn detour(
+fn copy_through_temporary(
     planner: &mut Planner<'_>,
     write: &mut Write,
     domain: &crate::extents::Region,
