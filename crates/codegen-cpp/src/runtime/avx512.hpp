@@ -11,12 +11,19 @@ ITIR_INLINE LaneSet lanes_of(LaneSet mask) { return mask; }
 // A vector in a whole register.
 template <class V> using Padded = Vec<Lane<V>, sizeof(V) < 16 ? 16 / sizeof(Lane<V>) : width<V>>;
 
+// A short vector goes by way of an integer. Through memory, the load would stall on the narrower store.
 template <class To, class From> ITIR_INLINE To resized(From from) {
+    using Words = Vec<uint64_t, 2>;
     if constexpr (sizeof(To) == sizeof(From)) {
         return from;
+    } else if constexpr (sizeof(To) > sizeof(From)) {
+        uint64_t word = 0;
+        __builtin_memcpy(&word, &from, sizeof from);
+        return To(Words{word, 0});
     } else {
-        To to{};
-        __builtin_memcpy(&to, &from, sizeof to < sizeof from ? sizeof to : sizeof from);
+        const uint64_t word = Words(from)[0];
+        To to;
+        __builtin_memcpy(&to, &word, sizeof to);
         return to;
     }
 }
