@@ -75,7 +75,11 @@ class Kernel:
     def prepare(self, *, column_major: bool = False) -> None: ...
     def call(self, values: tuple[Any, ...], tables: Mapping[str, Any]) -> float: ...
     def call_at(
-        self, values: tuple[Any, ...], origins: Mapping[str, Any], as_array: Callable[[Any], Any]
+        self,
+        values: tuple[Any, ...],
+        names: tuple[str, ...],
+        origins: Mapping[str, Any],
+        as_array: Callable[[Any], Any],
     ) -> float: ...
 
 _Place = tuple[str, int, int, int, int]

@@ -144,12 +144,10 @@ impl Kernel {
     ///
     /// As [`Kernel::launch`], and the arguments have passed [`Kernel::check`].
     unsafe fn run(&self, arguments: &[Argument<'_>], stream: Stream) -> Result<(), Diagnostic> {
-        if let Some(aliased) = &self.aliased {
-            let aliases = self.signature.aliases(arguments, &self.written);
-            if !aliases.is_empty() {
-                // SAFETY: it has this signature, and writes only memory that this kernel may write.
-                return unsafe { aliased.kernel(aliases)?.run(arguments, stream) };
-            }
+        let aliases = self.signature.aliases(arguments, &self.written);
+        if let Some(aliased) = self.aliased.as_ref().filter(|_| !aliases.is_empty()) {
+            // SAFETY: it has this signature, and writes only memory that this kernel may write.
+            return unsafe { aliased.kernel(aliases)?.run(arguments, stream) };
         }
         match &self.engine {
             Engine::Interpreted { typed, program, checked } => itir_eval::run(
@@ -159,7 +157,7 @@ impl Kernel {
                 &interpreter_options().with_checked(*checked),
             ),
             Engine::Compiled(variants) => {
-                let native = variants.fitting(arguments)?;
+                let native = variants.fitting(arguments, aliases)?;
                 // SAFETY: the arguments are checked, and copies keep their layout and overlaps.
                 let call = |arguments: &[Argument<'_>]| unsafe {
                     native.call(&variants.inlined, arguments, stream)

@@ -3,7 +3,7 @@
 use std::sync::{PoisonError, RwLock};
 
 use itir::Diagnostic;
-use itir::arguments::Argument;
+use itir::arguments::{Alias, Argument};
 pub use itir_lowering::Temporaries;
 use itir_lowering::{Inlined, Layout, Target};
 use rustc_hash::FxHashMap;
@@ -16,6 +16,7 @@ pub(crate) struct Variants {
     pub(crate) inlined: Inlined,
     options: itir_lowering::Options,
     pub(crate) cuda: bool,
+    preferred: Layout,
     built: RwLock<FxHashMap<Layout, Native>>,
 }
 
@@ -27,7 +28,8 @@ impl Variants {
             .with_machine(options.machine.clone().map_or_else(crate::machine, Ok)?)
             .with_strict_fp(options.strict_fp)
             .with_temporaries(options.temporaries.clone());
-        Ok(Variants { inlined, options, cuda, built: RwLock::default() })
+        let preferred = Layout::preferred(&inlined);
+        Ok(Variants { inlined, options, cuda, preferred, built: RwLock::default() })
     }
 
     pub(crate) fn expected(&self, column_major: bool) -> Result<Native, Diagnostic> {
@@ -36,8 +38,12 @@ impl Variants {
         self.get(layout(&self.inlined))
     }
 
-    pub(crate) fn fitting(&self, arguments: &[Argument<'_>]) -> Result<Native, Diagnostic> {
-        self.get(Layout::of(&self.inlined, arguments))
+    pub(crate) fn fitting(
+        &self,
+        arguments: &[Argument<'_>],
+        aliases: Vec<Alias>,
+    ) -> Result<Native, Diagnostic> {
+        self.get(self.preferred.fitted(&self.inlined, arguments, aliases))
     }
 
     /// No lock is held during a build, so other variants stay callable; the cache has its own.

@@ -64,7 +64,19 @@ impl Layout {
 
     /// The layout of these arguments, which have passed their signature's check.
     pub fn of(program: &Inlined, arguments: &[Argument<'_>]) -> Layout {
-        let mut layout = Layout::preferred(program);
+        let aliases = program.signature.aliases(arguments, &Vec::from_iter(program.written()));
+        Layout::preferred(program).fitted(program, arguments, aliases)
+    }
+
+    /// As [`Layout::of`], for a caller that has the preferred layout and the aliases at hand.
+    #[doc(hidden)]
+    pub fn fitted(
+        &self,
+        program: &Inlined,
+        arguments: &[Argument<'_>],
+        aliases: Vec<Alias>,
+    ) -> Layout {
+        let mut layout = Layout { arrays: self.arrays.clone(), aliases };
         let kind = |argument: usize| &program.signature.parameters[argument].kind;
         for (index, argument) in arguments.iter().enumerate() {
             let Argument::Array(view) = argument else { continue };
@@ -80,7 +92,6 @@ impl Layout {
             array.wide =
                 matches!(kind(index), ParameterKind::Table(_)) && view.dtype() == Dtype::Int64;
         }
-        layout.aliases = program.signature.aliases(arguments, &Vec::from_iter(program.written()));
         layout
     }
 

@@ -94,10 +94,12 @@ impl Held {
             Ok(array) => array.clone(),
             Err(_) => as_array.call1((value,))?.cast_into().map_err(PyErr::from)?,
         };
-        let origin = origin.try_iter()?.map(|index| index?.extract::<i32>());
-        let origin = origin.collect::<PyResult<SmallVec<[i32; 4]>>>()?;
-        let starts = origin.into_iter().map(i32::saturating_neg).chain(std::iter::repeat(0));
-        Held::array(parameter, &array, axes(&array, starts))
+        let mut axes = axes(&array, std::iter::repeat(0));
+        for (axis, index) in axes.iter_mut().zip(origin.try_iter()?) {
+            let index = i64::from(index?.extract::<i32>()?);
+            *axis = Axis::new(-index..axis.stop - index, axis.stride);
+        }
+        Held::array(parameter, &array, axes)
     }
 
     /// GT4Py lets a scalar stand for a field without dimensions.

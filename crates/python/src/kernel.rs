@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use itir::arguments::{Argument, Parameter, ParameterKind};
+use itir::arguments::ParameterKind;
 use itir::limits::deep;
 use itir::{Diagnostic, Name, Program, Source, Symbol, SymbolId};
 use itir_driver::{Backend, Temporaries};
@@ -78,8 +78,10 @@ impl Kernel {
         let parameters = &self.kernel.signature().parameters;
         let stream = self.on_gpu.then(|| cuda::stream(parameters, held)).transpose()?;
         detached(py, || {
-            let arguments: Vec<Argument> =
-                held.iter().map(Held::argument).collect::<Result<_, _>>()?;
+            let mut arguments = Vec::with_capacity(held.len());
+            for held in held {
+                arguments.push(held.argument()?);
+            }
             let start = Instant::now();
             match stream {
                 None => self.kernel.call(&arguments)?,
@@ -135,21 +137,29 @@ impl Kernel {
         boundary(&self.sources, || self.run(values.py(), &self.hold(values, tables)?))
     }
 
-    /// As `call`, for a routine. Index zero of each array is at its entry in `origins`, and
-    /// `as_array` converts those that are no NumPy arrays.
+    /// As `call`, for a routine. Index zero of each array is at its entry in `origins`, under its
+    /// entry in `names`. `as_array` converts those that are no NumPy arrays.
     fn call_at(
         &self,
         values: &Bound<'_, PyTuple>,
+        names: &Bound<'_, PyTuple>,
         origins: &Object<'_>,
         as_array: &Object<'_>,
     ) -> PyResult<f64> {
-        let parameters = self.kernel.signature().parameters.iter();
-        let hold = |(parameter, value): (&Parameter, Object<'_>)| match parameter.kind {
-            ParameterKind::Scalar(_) => Held::new(parameter, &value),
-            _ => Held::at(parameter, &value, &origins.get_item(parameter.name.as_str())?, as_array),
-        };
+        let parameters = &self.kernel.signature().parameters;
         boundary(&self.sources, || {
-            let held = parameters.zip(values).map(hold).collect::<Outcome<Vec<_>>>()?;
+            let mut held = Vec::with_capacity(parameters.len());
+            for (index, (parameter, value)) in
+                parameters.iter().zip(values.iter_borrowed()).enumerate()
+            {
+                held.push(match parameter.kind {
+                    ParameterKind::Scalar(_) => Held::new(parameter, &value)?,
+                    _ => {
+                        let origin = origins.get_item(names.get_borrowed_item(index)?)?;
+                        Held::at(parameter, &value, &origin, as_array)?
+                    }
+                });
+            }
             self.run(values.py(), &held)
         })
     }

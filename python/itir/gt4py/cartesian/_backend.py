@@ -59,8 +59,9 @@ class ModuleGenerator(BaseModuleGenerator):
         return CLASS_MEMBERS
 
     def generate_implementation(self) -> str:
-        values = "".join(f", {parameter.name}" for parameter in self.parameters())
-        return f"_runner_(_domain_, _origin_, exec_info{values})"
+        names = tuple(str(parameter.name) for parameter in self.parameters())
+        values = ", ".join([*names, "*_domain_"])
+        return f"_runner_.run(({values},), {names!r}, _origin_, exec_info)"
 
     def parameters(self) -> list[gtir.Decl]:
         """Those that GT4Py checks. For the others a caller may pass anything, such as `None`."""

@@ -27,11 +27,16 @@ class Runner:
     def kernel(self) -> _native.Kernel:
         return self._routine.kernel(Options(*self._options))
 
-    def __call__(
-        self, domain: Sequence[int], origins: Origins, exec_info: dict[str, Any] | None, *given: Any
+    def run(
+        self,
+        values: tuple[Any, ...],
+        names: tuple[str, ...],
+        origins: Origins,
+        exec_info: dict[str, Any] | None,
     ) -> None:
+        """The values are the arguments of these names, and then the sizes of the domain."""
         try:
-            seconds = self.kernel.call_at((*given, *domain), origins, as_array)
+            seconds = self.kernel.call_at(values, names, origins, as_array)
         except Error as error:
             # GT4Py checks only the first call of each shape, and its callers expect its exception.
             if error.code == "E0402":
