@@ -20,6 +20,8 @@ pub fn random_machine(seed: u64) -> Machine {
         widest_margin: number(random).into(),
         most_copies: [0, 2, 16][random.usize(..3)],
         fewest_edges: [1, 1, 3][random.usize(..3)],
+        worth_peeling: [0, 0, 32][random.usize(..3)],
+        peeled_percent: [0, 0, 50][random.usize(..3)],
         fewest_lanes: [0, 0, 4][random.usize(..3)],
         most_streams: [1, 24, 24][random.usize(..3)],
         largest_loop: number(random) as usize,

@@ -34,6 +34,10 @@ pub struct Machine {
     pub most_copies: usize,
     /// A loop with this many tests for the edges of its range gets a version for its interior.
     pub fewest_edges: usize,
+    /// Edges across the lanes get loops of their own if they add this many operations.
+    pub worth_peeling: usize,
+    /// Those must also be this share of the loop's operations.
+    pub peeled_percent: usize,
     /// A loop that cannot have this many steps, as in a corner of a halo, stays scalar.
     pub fewest_lanes: i64,
     /// A loop with more outputs streams none, since each would hold one of the few buffers for that.
@@ -120,6 +124,8 @@ impl Default for Machine {
             widest_margin: 8,
             most_copies: 16,
             fewest_edges: 2,
+            worth_peeling: 32,
+            peeled_percent: 50,
             fewest_lanes: 4,
             most_streams: 24,
             largest_loop: 3000,

@@ -17,10 +17,10 @@ mod version;
 
 use std::collections::BTreeSet;
 
-use itir::Diagnostic;
+use itir::{Diagnostic, UnaryOp};
 
 use crate::verify::{self, verify};
-use crate::{Array, ArrayId, Machine, Nest, Program, Target};
+use crate::{Array, ArrayId, Expr, Machine, Nest, Program, Stmt, Target, statements};
 
 /// A named step that changes each nest by itself.
 pub struct Pass {
@@ -109,7 +109,13 @@ impl std::ops::Index<ArrayId> for Context<'_> {
     }
 }
 
-/// Whether vectors would make a nest slower.
+/// Whether vectors would make a nest slower. One that calls a maths function always gets them, since
+/// the scalar function may differ from the vector one in the last bit.
 fn stays_scalar(nest: &Nest, machine: &Machine) -> bool {
-    nest.most_lanes.is_some_and(|lanes| lanes < machine.fewest_lanes)
+    let function = &nest.function;
+    let mut parts = statements(&function.body).flat_map(Stmt::exprs).flat_map(Expr::parts);
+    let is_exact = |part: &Expr| {
+        !part.is_library_call(&function.variables) || matches!(part, Expr::Unary(UnaryOp::Sqrt, _))
+    };
+    nest.most_lanes.is_some_and(|lanes| lanes < machine.fewest_lanes) && parts.all(is_exact)
 }

@@ -15,7 +15,7 @@ use crate::program::{Inlined, Range};
 pub(crate) const WIDEST: i64 = 8;
 
 /// How deeply the minima and maxima in a bound are followed.
-const DEPTH: u32 = 6;
+pub(crate) const DEPTH: u32 = 6;
 
 /// The edges in one statement.
 pub(crate) struct Edges {

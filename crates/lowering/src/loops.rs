@@ -119,6 +119,10 @@ pub struct Nest {
     pub values: Vec<Value>,
     /// The condition that the point is at no edge, if the values have a version for that.
     pub interior: Option<ValueId>,
+    /// How many steps the loop over lanes is expected to have at most. Only tuning depends on it.
+    pub most_lanes: Option<i64>,
+    /// How many of its values only the points at edges need.
+    pub edge_operations: usize,
     /// The instructions at each depth.
     pub depths: Vec<Vec<Instruction>>,
     pub whiles: Vec<While>,

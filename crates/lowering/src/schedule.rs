@@ -1,6 +1,7 @@
 //! Scheduling: from an inlined program to checks, kernels and the instructions of their loops.
 
 mod blocks;
+mod edges;
 mod expand;
 mod fuse;
 mod gpu;

@@ -32,7 +32,7 @@ impl Emitter<'_> {
             function,
             operations: nest.values.len(),
             lanes: lanes.and_then(|range| loops[&range.dim].1).map(Expr::from),
-            most_lanes: lanes.and_then(|range| self.loops.graph.width(range)),
+            most_lanes: lanes.and(nest.most_lanes),
             has_short_rows: lanes.is_some_and(|range| self.loops.columns.contains(range.dim)),
             all_rows: lanes.and(nest.outer.last()).map(|&range| self.scalars.range(range)),
             updates_in_place: nest.updates().next().is_some(),

@@ -10,6 +10,7 @@ use itir::{BinaryOp, Diagnostic, Dtype, Scalar, UnaryOp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::interior::Tests;
+pub(super) use self::interior::{EdgeTests, Known, interior_bound};
 use crate::graph::{DimId, DimSet, FieldId, Graph, LoopId, Node, NodeId, TableId};
 use crate::layout::Layout;
 use crate::loops::{ArrayId, Base, Coordinate, Element, Guard, Nest, Op, Value, ValueId};
@@ -26,15 +27,17 @@ const VALUES: usize = 2_000_000;
 /// Run-time distances are cut to this, so that adding an index cannot wrap into an array.
 const FARTHEST: i64 = 1 << 30;
 
-/// Fills in a nest's values, stores, carries and faults.
+/// Fills in a nest's values, stores, carries and faults. Returns its tests for edges, other than
+/// those whose outcome is `known`.
 pub(super) fn values(
     nest: &mut Nest,
     plan: &mut Plan,
     assignment: &Assignment,
     stage: &Stage,
+    known: Known,
     options: &Options,
     layout: &Layout,
-) -> Result<(), Diagnostic> {
+) -> Result<EdgeTests, Diagnostic> {
     let mut expander = Expander {
         own: stage
             .writes
@@ -54,7 +57,7 @@ pub(super) fn values(
         whiles: FxHashMap::default(),
         open: Vec::new(),
         reused: FxHashMap::default(),
-        edges: Tests::default(),
+        edges: Tests::new(known),
         fewest_edges: options.machine.fewest_edges,
     };
     // An output that copies a stored function does not compute it.
@@ -86,11 +89,12 @@ pub(super) fn values(
             expander.nest.faults.push((result(), fault.details.iter().map(|_| result()).collect()));
         }
     }
+    let tests = expander.edges.tests;
     if nest.values.len() > VALUES {
         let message = format!("one loop of this statement would have over {VALUES} operations");
         return Err(Diagnostic::new("E0310", message).with_label(stage.writes[0].span, ""));
     }
-    Ok(())
+    Ok(tests)
 }
 
 struct Expander<'a> {
@@ -417,13 +421,27 @@ impl Expander<'_> {
             let folded = self.plan.program.graph.binary(op, a, b);
             return self.scalar(folded);
         }
-        let neutral = Scalar::Bool(op == BinaryOp::And);
-        let is_neutral = |value| {
-            self.known_scalar(value).and_then(|node| self.graph().as_const(node)) == Some(neutral)
+        let truth = |value| match self.known_scalar(value).and_then(|it| self.graph().as_const(it))
+        {
+            Some(Scalar::Bool(holds)) => Some(holds),
+            _ => None,
         };
-        match op {
-            BinaryOp::And | BinaryOp::Or if is_neutral(a) => b,
-            BinaryOp::And | BinaryOp::Or if is_neutral(b) => a,
+        let decisive = op == BinaryOp::Or;
+        match (op, truth(a), truth(b)) {
+            (BinaryOp::And | BinaryOp::Or, Some(holds), _) => {
+                if holds == decisive {
+                    a
+                } else {
+                    b
+                }
+            }
+            (BinaryOp::And | BinaryOp::Or, _, Some(holds)) => {
+                if holds == decisive {
+                    b
+                } else {
+                    a
+                }
+            }
             _ => self.add(
                 Op::Binary(op, a, b),
                 if op.is_predicate() { Dtype::Bool } else { self.nest[a].dtype },

@@ -4,11 +4,12 @@ use indexmap::IndexSet;
 use itir::Diagnostic;
 
 use super::blocks::{self, Pass};
+use super::expand::{self, EdgeTests, Known};
 use super::fuse::Stages;
-use super::{expand, guards};
+use super::{edges, guards};
 use crate::graph::{DimId, DimSet, LoopKind};
 use crate::layout::Layout;
-use crate::loops::{ArrayId, Base, Bounds, Element, Kernel, Nest, Op, Storage};
+use crate::loops::{ArrayId, Base, Bounds, Element, Kernel, Nest, Op, Storage, ValueId};
 use crate::program::Range;
 use crate::temporaries::{Assignment, Plan, Stage};
 use crate::{Options, Target};
@@ -26,9 +27,15 @@ pub(super) fn kernel(
     let buffers = written().filter(|&field| is_buffer(field)).map(ArrayId::Field);
     let buffers = Vec::from_iter(IndexSet::<_>::from_iter(buffers));
     let expand = |plan: &mut Plan, single: DimSet| {
-        let nests =
-            stages.iter().map(|&(it, stage)| nest(plan, it, stage, single, options, layout));
-        nests.collect::<Result<Vec<Nest>, _>>()
+        let mut nests = Vec::new();
+        for &(assignment, stage) in stages {
+            let nest = |plan: &mut Plan, stage: &Stage, known| {
+                nest(plan, assignment, stage, known, single, options, layout)
+            };
+            nests.extend(edges::nests(plan, stage, options, nest)?);
+        }
+        nests.retain(|nest| nest.writes().next().is_some() || !nest.faults.is_empty());
+        Ok::<_, Diagnostic>(nests)
     };
     let mut nests = expand(plan, DimSet::EMPTY)?;
     let pass = Pass { horizontal, stages, buffers: &buffers, nests: &nests };
@@ -48,10 +55,11 @@ fn nest(
     plan: &mut Plan,
     assignment: &Assignment,
     stage: &Stage,
+    known: Known,
     single: DimSet,
     options: &Options,
     layout: &Layout,
-) -> Result<Nest, Diagnostic> {
+) -> Result<(Nest, EdgeTests), Diagnostic> {
     let scan = stage.scan.and_then(|id| match plan.program.graph[id].kind {
         LoopKind::Scan { axis, forward, .. } => Some((axis, forward)),
         LoopKind::While { .. } => None,
@@ -72,6 +80,8 @@ fn nest(
         scan: scan.map(|(_, forward)| forward),
         values: Vec::new(),
         interior: None,
+        most_lanes: known.edge_width.or_else(|| plan.program.graph.width(lanes?)),
+        edge_operations: 0,
         transposes: stage.transposes,
         depths: Vec::new(),
         whiles: Vec::new(),
@@ -80,7 +90,10 @@ fn nest(
         versions: Vec::new(),
         faults: Vec::new(),
     };
-    expand::values(&mut nest, plan, assignment, stage, options, layout)?;
+    let tests = expand::values(&mut nest, plan, assignment, stage, known, options, layout)?;
+    if !layout.has_overlaps() {
+        drop_idle_stores(&mut nest);
+    }
     let proven = guards::place(&mut nest, stage.inferred, &options.machine);
     for (index, proven) in proven.into_iter().enumerate() {
         let (Op::Load(element) | Op::Update(element, ..)) = &nest.values[index].op else {
@@ -94,7 +107,16 @@ fn nest(
             element.bounds = found;
         }
     }
-    Ok(nest)
+    Ok((nest, tests))
+}
+
+/// Removes the only store to an array if it puts back what was loaded from the same element.
+fn drop_idle_stores(nest: &mut Nest) {
+    let is_idle = |(target, value): &(Element, ValueId)| {
+        matches!(&nest[*value].op, Op::Load(source) if source == target)
+            && nest.writes().filter(|other| other.array == target.array).count() == 1
+    };
+    nest.stores = nest.stores.iter().filter(|store| !is_idle(store)).cloned().collect();
 }
 
 /// What is known of a load along an axis, given the loops along which extent inference counted it.
