@@ -305,6 +305,39 @@ def test_a_sweep_assigns_components_at_run_time_indices(interpret):
         sums(q, total, counts, kind, np.int32(4))
 
 
+def sides(q: Real, out: Real):
+    with computation(PARALLEL), interval(...):
+        out = q[-1, 0, 0] + q
+        with horizontal(region[I[0], :]):
+            t = (q * q[1, 0, 0] - q[-1, 0, 0] / q[0, 1, 0]) / (q[0, -1, 0] + q * q[1, 1, 0])
+            out = min(max(t * q - q[1, -1, 0], q[-1, 1, 0] - t), t * t + q[-1, -1, 0] * 3.0)
+        with horizontal(region[I[0] + 1, :], region[I[-1] - 2, :]):
+            u = (q / q[1, 0, 0] + q[-1, 0, 0] * q[0, 1, 0]) * (q[0, -1, 0] - q / q[1, 1, 0])
+            out = max(min(u / q + q[1, -1, 0], q[-1, 1, 0] * u), u - q[-1, -1, 0] * 5.0 + out)
+        with horizontal(region[I[-1], :]):
+            out = (out - q[1, 1, 0] * 7.0) / (q[1, 0, 0] + q[0, 1, 0] * q[-1, 1, 0]) - q * 9.0
+
+
+def corners(q: Real, out: Real):
+    with computation(PARALLEL), interval(...):
+        out = q
+        with horizontal(region[I[0], J[0]], region[I[-1], J[-1]]):
+            out = q[1, 0, 0] + q[0, -1, 0]
+        with horizontal(region[I[0] + 1, J[-1]], region[I[-1], J[0] + 1]):
+            out = out * q[-1, 1, 0]
+
+
+@pytest.mark.parametrize("definition", [sides, corners])
+def test_edges_and_corners_are_right_on_domains_of_any_width(definition):
+    ours, theirs = (gtscript.stencil(it, definition) for it in ["itir", "numpy"])
+    for domain in [(i, j, 2) for i in [3, 4, 5, 6, 9, 21] for j in [2, 3, 4, 11]]:
+        q = np.asfortranarray(fields(1, (23, 13, 2))[0])
+        found, due = np.zeros_like(q), np.zeros_like(q)
+        ours(q, found, origin=(1, 1, 0), domain=domain)
+        theirs(q, due, origin=(1, 1, 0), domain=domain)
+        np.testing.assert_array_equal(found, due)
+
+
 def test_a_masked_array_is_refused():
     (f, out), by = fields(2), np.zeros((5, 4, 6), np.int32)
     with pytest.raises(itir.Error, match="`f` is a masked array"):

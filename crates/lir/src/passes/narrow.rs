@@ -1,7 +1,8 @@
 //! Gives narrower vectors to a program that searches, which means that it gathers in a `while`.
 //!
-//! Each step waits for its gather, and the longest search holds up all lanes. The runtime is
-//! compiled for one width, so the choice is for the whole program.
+//! Each step waits for its gather, and the longest search holds up all lanes. A `while` that also
+//! stores keeps the wide vectors, whose masked stores are much cheaper. The runtime is compiled for
+//! one width, so the choice is for the whole program.
 
 use crate::{Form, Nest, Program, Stmt, statements};
 
@@ -14,6 +15,7 @@ pub(super) fn narrow(program: &mut Program) {
 
 fn searches(Nest { function, .. }: &Nest) -> bool {
     let gathers = |form| matches!(form, Form::Indexed | Form::Rows { .. } | Form::Scattered { .. });
-    statements(&function.body).any(|stmt| matches!(stmt, Stmt::Loop(_)))
-        && function.loads().chain(function.stores()).any(|access| gathers(access.form))
+    let stores = |body| statements(body).any(|stmt| matches!(stmt, Stmt::Store(..)));
+    statements(&function.body).any(|stmt| matches!(stmt, Stmt::Loop(body) if !stores(body)))
+        && function.loads().any(|access| gathers(access.form))
 }

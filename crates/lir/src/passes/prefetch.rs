@@ -122,12 +122,14 @@ impl Prefetcher<'_> {
                 (!is_near || !matches!(array.memory, Memory::Buffer(_)))
                     .then(|| (address.clone(), address))
             }
-            // Each step of a loop over components goes to a row of its own.
+            // Each step of a loop over components goes to a row of its own. The processor
+            // foresees long rows, and asking for many of them at once makes them evict each other, so
+            // this stays one row closer.
             (Form::Contiguous, &[(axis, index)])
                 if Some(self.depths.needed(&row)) > self.row_depth =>
             {
                 let later = Intrinsic::Offset(access.array, self.axis_of_rows(access)?)
-                    .of([self.ahead.into()]);
+                    .of([Expr::from(self.ahead).plus(-self.step)]);
                 let address = from(row + later).address(array, [(axis, index.as_iota()?)]);
                 array.memory.argument().map(|_| (address.clone(), address))
             }

@@ -266,3 +266,27 @@ fn what_a_search_has_found_is_not_loaded_again() {
     };
     assert_eq!((loads("n"), loads("n + 1")), (1, 2));
 }
+
+#[test]
+fn only_costly_edges_across_the_lanes_are_peeled() {
+    let loops = |steps: usize, dim: &str| {
+        let formula = (0..steps).fold("·a".to_owned(), |it, n| format!("({it} + {n}.0) × ·a"));
+        let edge = |field: &str| format!("(⇑(λ(a) → {formula}))({field})");
+        let (first, last) = (edge("a"), edge("b"));
+        let program = cartesian(
+            "",
+            &format!(
+                "c @ {BOX} ← concat_where(c⟨ {dim}ₕ: [0, 2[ ⟩, {first},
+                   concat_where(c⟨ {dim}ₕ: [n - 2, n[ ⟩, {last}, a));"
+            ),
+        );
+        passes(&explain(&program, Temporaries::Auto, &Layout::column_major(&program)))[0].0
+    };
+    assert_eq!([loops(20, "I"), loops(2, "I"), loops(20, "J")], [3, 1, 1]);
+}
+
+#[test]
+fn a_store_of_what_is_there_already_has_no_loop() {
+    let program = cartesian("", &format!("c @ {BOX} ← (⇑(λ(c) → ·c))(c);"));
+    assert!(passes(&automatic(&program)).iter().all(|&(loops, _)| loops == 0));
+}
