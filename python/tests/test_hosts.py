@@ -169,8 +169,9 @@ def test_a_compiler_needs_neither_openmp_nor_a_native_target(start, tmp_path):
     succeeds(start("diffused()", CXX=wrapper(tmp_path, refusal)))
 
 
-def test_the_options_in_cxx_win(start, tmp_path):
+@pytest.mark.parametrize("launcher", ["", "nice -n 5", "env -u HOME"])
+def test_the_options_in_cxx_win(start, tmp_path, launcher):
     compiler = wrapper(tmp_path, f"echo \"$@\" > '{tmp_path}/words'")
-    succeeds(start("diffused()", CXX=f"{compiler} -O1 -mcpu=generic -Wno-deprecated"))
+    succeeds(start("diffused()", CXX=f"{launcher} {compiler} -O1 -mcpu=generic -Wno-deprecated"))
     words = (tmp_path / "words").read_text().split()
     assert "-march=native" not in words and words.index("-O1") > words.index("-O2")

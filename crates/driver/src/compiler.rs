@@ -117,10 +117,8 @@ impl Compiler {
 
     /// Builds a library beside its source, with a compiler for each of some parts.
     fn link(&self, source: &Path, flags: &[&str], parts: usize) -> Result<PathBuf, Diagnostic> {
+        let (words, options) = self.command_and_options();
         let start = |kind: &str, output: &Path, inputs: &[PathBuf], macros: &[String]| {
-            // The user's options come last and win. The words before them may name a compiler.
-            let options = self.arguments.iter().position(|word| word.as_bytes().starts_with(b"-"));
-            let (words, options) = self.arguments.split_at(options.unwrap_or(self.arguments.len()));
             let relocatable =
                 if self.cuda { &["-Xcompiler=-fPIC"][..] } else { &["-fPIC", "-pipe"] };
             let flags = flags.iter().filter(|flag| kind != "-c" || !flag.starts_with("-l"));
@@ -151,6 +149,16 @@ impl Compiler {
             inputs = objects;
         }
         self.finish(start("-shared", &library, &inputs, &[])?).map(|()| library)
+    }
+
+    /// Splits the arguments where our flags go: after the real compiler, as in `nice -n5 g++ -O1`,
+    /// and before its options, which then win.
+    fn command_and_options(&self) -> (&[OsString], &[OsString]) {
+        let is_option = |word: &OsString| word.as_bytes().starts_with(b"-");
+        let programs = self.arguments.iter().rposition(|word| which::which(word).is_ok());
+        let rest = programs.map_or(0, |last| last + 1);
+        let words = self.arguments[rest..].iter().take_while(|word| !is_option(word)).count();
+        self.arguments.split_at(rest + words)
     }
 
     fn finish(&self, process: Process) -> Result<(), Diagnostic> {

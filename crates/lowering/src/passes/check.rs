@@ -38,7 +38,10 @@ fn refusal(typed: &Typed, program: &Program) -> Option<Diagnostic> {
     if let Some(symbol) = program.parameters.iter().copied().find(is_impossible) {
         return Some(no_argument(typed.module(), symbol));
     }
-    typed.signature(program).ok()?;
+    if let Err(error) = typed.signature(program) {
+        // Its other errors are for want of a declaration, which a frontend can still supply.
+        return (error.code == "E0214").then_some(error);
+    }
     let mut error = match crate::inline(typed, program) {
         Ok(inlined) => return overruns::first(inlined),
         Err(error) => error,

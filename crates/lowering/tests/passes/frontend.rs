@@ -120,3 +120,10 @@ fn the_checker_reports_what_no_arguments_mend() {
         }
     }
 }
+
+#[test]
+fn a_parameter_may_not_have_the_name_of_a_table_in_use() {
+    let text = "connectivity Next: Cell -> Cell [1];
+        p(a, o, Next: int32) { o @ u⟨ Cellₕ: [0, Next[ ⟩ ← (⇑(λ(a) → ·⟪Nextₒ, 0ₒ⟫(a)))(a); }";
+    assert_eq!(codes(&passes::check(&typed(text))), "E0214");
+}
