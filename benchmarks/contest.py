@@ -73,6 +73,7 @@ class Runner:
     def time(self) -> float:
         for name, array in self.changed.items():  # a field that is updated in place would overflow
             np.copyto(array, self._before[name])
+        time.sleep(0.05)  # the last backend's threads spin for a while, and would hold a core
         start = time.perf_counter()
         self._call()
         return time.perf_counter() - start
