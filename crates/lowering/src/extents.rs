@@ -1,5 +1,6 @@
 //! Extent inference: where each function and each argument is read, and each scan's column.
 
+mod columns;
 mod demand;
 mod halo;
 mod inputs;
@@ -7,6 +8,8 @@ mod region;
 
 use itir::DimensionKind;
 
+pub use columns::fix_columns;
+pub(crate) use columns::share_columns;
 pub(crate) use demand::{Demands, PartialScans};
 pub use halo::Halo;
 pub use inputs::{Extents, InputExtent, extents};
@@ -16,31 +19,6 @@ pub use region::{Extent, Hop, Region, Route};
 use crate::graph::{DimId, DimSet, End, FieldId, LoopKind, Node, NodeId, TableId, distances};
 use crate::live::{Live, roots};
 use crate::program::{Field, Home, Inlined, Range, Statement, Store};
-use crate::rewrite::Rewrite;
-
-/// The same program with the column of each scan stated, so that it no longer depends on who
-/// reads the scan.
-pub fn fix_columns(program: &Inlined) -> Inlined {
-    fn fix(program: &mut Inlined, body: &mut [Statement]) {
-        for statement in body {
-            match statement {
-                Statement::For { body, .. } | Statement::While { body, .. } => {
-                    itir::limits::deep(|| fix(program, body))
-                }
-                Statement::Assign(stores) => {
-                    let live = Live::of(&program.graph, stores);
-                    let demands = Demands::of(program, stores, &live);
-                    let mut rewrite = Rewrite::new(&demands.columns);
-                    stores.iter_mut().for_each(|store| rewrite.store(&mut program.graph, store));
-                }
-            }
-        }
-    }
-    let mut fixed = program.clone();
-    let mut body = std::mem::take(&mut fixed.body);
-    fix(&mut fixed, &mut body);
-    Inlined { body, ..fixed }
-}
 
 /// What is done to an array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

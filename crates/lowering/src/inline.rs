@@ -26,6 +26,7 @@ use itir_infer::Typed;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::Inlined;
+use crate::extents::share_columns;
 use crate::graph::{DimId, DimSet, Graph, LoopId, NodeId, TableId};
 use crate::in_place::Order;
 use crate::live::Live;
@@ -58,7 +59,7 @@ fn run(typed: &Typed, program: &Program, checked: bool) -> Outcome<Inlined> {
     let signature = typed.signature(program)?;
     let mut inliner = Inliner { checked, ..Inliner::new(typed, program) };
     let body = inliner.program(program, &signature)?;
-    let Inliner { graph, dimensions, fields, whiles, faults, .. } = inliner;
+    let Inliner { graph, dimensions, fields, mut whiles, faults, originals, .. } = inliner;
     let mut inlined = Inlined {
         signature,
         dimensions: dimensions.into_iter().map(|(name, kind)| Dimension { name, kind }).collect(),
@@ -68,6 +69,11 @@ fn run(typed: &Typed, program: &Program, checked: bool) -> Outcome<Inlined> {
         faults,
         sources: typed.module().sources().to_vec(),
     };
+    if !originals.is_empty() {
+        for (old, new) in share_columns(&mut inlined, &originals) {
+            whiles.extend(whiles.get(&old).map(|&span| (new, span)));
+        }
+    }
     faults::track(&mut inlined, &whiles, checked);
     if !inlined.graph.array_axes().is_empty() {
         for stores in inlined.assignments() {
@@ -122,7 +128,10 @@ struct Inliner<'a> {
     named: FxHashSet<(Value, &'a str)>,
 
     counters: usize,
-    scans: usize,
+    /// The scans so far, in the order of their evaluation.
+    scans: Vec<LoopId>,
+    /// For each scan that a lifted stencil has made again, the first one of its application.
+    originals: FxHashMap<LoopId, LoopId>,
     steps: usize,
     /// The innermost call or statement under evaluation that has a place.
     span: Option<Span>,
@@ -153,7 +162,8 @@ impl<'a> Inliner<'a> {
             definitions_scan: false,
             named: FxHashSet::default(),
             counters: 0,
-            scans: 0,
+            scans: Vec::new(),
+            originals: FxHashMap::default(),
             steps: 0,
             span: program.span,
         }

@@ -50,6 +50,11 @@ impl<'a> Rewrite<'a> {
         self.nodes.insert(node, by);
     }
 
+    /// Each loop that it has rebuilt, and the new one.
+    pub(crate) fn rebuilt_loops(&self) -> impl Iterator<Item = (LoopId, LoopId)> {
+        self.loops.iter().map(|(&old, &(new, _))| (old, new))
+    }
+
     pub(crate) fn store(&mut self, graph: &mut Graph, store: &mut Store) {
         let faults = store.fault.iter_mut().flat_map(|f| f.details.iter_mut().chain([&mut f.site]));
         for node in faults.chain([&mut store.value]) {

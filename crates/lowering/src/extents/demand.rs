@@ -38,6 +38,8 @@ pub(crate) struct Demands {
     /// also has the outermost `while_` of each array, which is stored like a scan.
     pub(crate) scans: FxHashMap<LoopId, Demand>,
     pub(crate) columns: FxHashMap<LoopId, Range>,
+    /// The levels that each scan without a stated column must cover.
+    pub(super) levels: FxHashMap<LoopId, Region>,
     /// The initial elements of each array in the state of a loop.
     pub(crate) elements: FxHashMap<StateArrayId, Demand>,
     pub(crate) partial: PartialScans,
@@ -51,6 +53,16 @@ impl Demands {
         Demands::with_halos(program, stores, live, |_| None)
     }
 
+    /// As [`Demands::of`], where some scans also cover the given levels.
+    pub(super) fn with_levels(
+        program: &mut Inlined,
+        stores: &[Store],
+        live: &Live,
+        levels: FxHashMap<LoopId, Region>,
+    ) -> Demands {
+        Demands { levels, ..Demands::default() }.completed(program, stores, live, |_| None)
+    }
+
     /// Also measures halos, starting from those with which each store's own field is read.
     pub(super) fn with_halos(
         program: &mut Inlined,
@@ -58,7 +70,17 @@ impl Demands {
         live: &Live,
         halos: impl Fn(&Store) -> Option<Halos>,
     ) -> Demands {
-        let (found, splits, unpadded) = Default::default();
+        Demands::default().completed(program, stores, live, halos)
+    }
+
+    fn completed(
+        self,
+        program: &mut Inlined,
+        stores: &[Store],
+        live: &Live,
+        halos: impl Fn(&Store) -> Option<Halos>,
+    ) -> Demands {
+        let (found, (splits, unpadded)) = (self, Default::default());
         let states_columns = !live.order.iter().any(|&node| program.graph.is_unstated_scan(node));
         let mut pass = Pass { program, stores, live, found, states_columns, splits, unpadded };
         for store in stores {

@@ -138,9 +138,9 @@ impl Inliner<'_> {
         if let Some(&known) = self.applications.get(&key) {
             return Ok(known);
         }
-        let scans = self.scans;
+        let scans = self.scans.len();
         let result = compute(self)?;
-        if self.scans == scans {
+        if self.scans.len() == scans {
             self.applications.insert(key, result);
         }
         Ok(result)
@@ -192,9 +192,9 @@ impl Inliner<'_> {
             None => scope.values[&symbol],
             Some(_) if let Some(&known) = self.definitions.get(&symbol) => known,
             Some(expr) => {
-                let scans = self.scans;
+                let scans = self.scans.len();
                 let value = deep(|| self.bound_value(symbol, expr, &Scope::default()))?;
-                self.definitions_scan |= self.scans != scans;
+                self.definitions_scan |= self.scans.len() != scans;
                 *self.definitions.entry(symbol).or_insert(value)
             }
         };

@@ -14,7 +14,9 @@ use rustc_hash::FxHashSet;
 use super::trail::Trail;
 use super::value::{Element, Form, Value, Values};
 use super::{Inliner, Outcome};
-use crate::graph::{DimId, DimSet, Distance, Graph, Node, NodeId, Path, Step, TableId, distances};
+use crate::graph::{
+    DimId, DimSet, Distance, Graph, LoopId, Node, NodeId, Path, Step, TableId, distances,
+};
 
 /// An iterator: a field, and the way from the ambient position to where it is read.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -31,7 +33,8 @@ enum Source {
     /// It goes over a plain field, so any step just extends the trail.
     Field,
     /// The field is the stencil of these iterators, which start where the trail ends.
-    Lifted { stencil: Value, arguments: Rc<[Value]>, paths: Footprint },
+    /// `scans` are those that its evaluation has made.
+    Lifted { stencil: Value, arguments: Rc<[Value]>, paths: Footprint, scans: Rc<[LoopId]> },
     /// It was shifted to a neighbour outside its table's row, and stays invalid.
     Lost,
 }
@@ -201,12 +204,22 @@ impl Inliner<'_> {
     }
 
     pub(super) fn lift(&mut self, stencil: Value, iterators: &[Value]) -> Outcome {
+        self.lift_again(stencil, iterators, &[])
+    }
+
+    /// As `lift`. The new scans belong to the same applications as the `earlier` ones, in turn.
+    fn lift_again(&mut self, stencil: Value, iterators: &[Value], earlier: &[LoopId]) -> Outcome {
         let (trail, arguments, paths) = match self.split_common_trail(stencil, iterators)? {
             Some(parted) => parted,
             None => (None, iterators.into(), Footprint::ANCHORED),
         };
         let outer = std::mem::replace(&mut self.lifting, true);
+        let before = self.scans.len();
         let mut field = self.apply(stencil, &arguments)?;
+        let scans: Rc<[LoopId]> = self.scans[before..].into();
+        for (&copy, first) in scans.iter().zip(earlier).filter(|_| scans.len() == earlier.len()) {
+            self.originals.insert(copy, *self.originals.get(first).unwrap_or(first));
+        }
         self.lifting = outer;
         let mut guard = None;
         for &argument in arguments.iter() {
@@ -217,7 +230,7 @@ impl Inliner<'_> {
             let zeros = self.missing(field)?;
             field = self.select(guard, field, zeros)?;
         }
-        let source = Source::Lifted { stencil, arguments, paths };
+        let source = Source::Lifted { stencil, arguments, paths, scans };
         Ok(self.intern(Form::Cursor(Cursor { field, trail, guard, source })))
     }
 
@@ -231,7 +244,7 @@ impl Inliner<'_> {
                 let (field, never) = (self.missing(cursor.field)?, self.graph.constant(false));
                 cursor = Cursor { field, trail: None, guard: Some(never), source: Source::Lost };
             }
-            (Some(step), Source::Lifted { stencil, arguments, paths })
+            (Some(step), Source::Lifted { stencil, arguments, paths, scans })
                 if !paths.commutes_with(Footprint::of(step, &self.graph)) =>
             {
                 let moved = arguments.iter().map(|&argument| {
@@ -239,7 +252,7 @@ impl Inliner<'_> {
                     self.apply_step(step, argument)
                 });
                 let moved = moved.collect::<Outcome<Values>>()?;
-                return self.lift(*stencil, &moved);
+                return self.lift_again(*stencil, &moved, scans);
             }
             (Some(step), _) => cursor.trail = self.trails.push(cursor.trail, step),
         }
@@ -273,7 +286,7 @@ impl Inliner<'_> {
                     );
                     if is_held {
                         pending.push((self.deref(value)?, true));
-                    } else if let Source::Lifted { stencil, arguments, paths } = cursor.source
+                    } else if let Source::Lifted { stencil, arguments, paths, .. } = cursor.source
                         && paths.anchored
                     {
                         pending.extend(

@@ -46,9 +46,9 @@ impl Inliner<'_> {
         };
         let column = column.filter(|&range| self.is_finite(range)).map(|r| (r.start, r.stop));
         let in_direction = |this: &mut Self, forward| {
-            this.scans += 1;
             let init = this.at_first_level(init, axis, column, forward)?;
             let Recurrence { id, state, init, next } = this.recurrence(pass, init, iterators)?;
+            this.scans.push(id);
             let kind = LoopKind::Scan { axis, forward, column };
             let members = this.graph.close_loop(id, Loop { kind, init, next });
             if members.iter().any(|&member| !this.graph.facts(member).open.is_empty()) {

@@ -20,7 +20,7 @@ impl Pass<'_> {
         let unbounded = reads.iter().fold(DimSet::EMPTY, |dims, read| dims | read.unbounded());
         let column = match stated {
             Some((start, stop)) => Range { dim: axis, start, stop },
-            None => self.column(axis, reads),
+            None => self.column(id, axis, reads),
         };
         let (bounded, mut partial) = self.within_windows(demand, DimSet::of(axis));
 
@@ -77,13 +77,14 @@ impl Pass<'_> {
 
     /// The least range that holds the levels of these reads. A read at a variable K offset counts
     /// as a read of all the levels that the statement writes.
-    fn column(&mut self, axis: DimId, reads: &[Region]) -> Range {
+    fn column(&mut self, id: LoopId, axis: DimId, reads: &[Region]) -> Range {
         let (graph, along) = (&mut self.program.graph, DimSet::of(axis));
         let written = (self.stores.iter())
             .map(|store| Region::of(graph, &store.domain, store.condition).projected(along));
         let written: Vec<Region> = written.filter(|region| region.dims() == along).collect();
         let is_anywhere = |read: &Region| read.unbounded().contains(axis);
-        let mut levels = Vec::new();
+        let shared = self.found.levels.remove(&id);
+        let mut levels = Vec::from_iter(shared.clone());
         for read in reads {
             if !is_anywhere(read) {
                 levels.push(read.clone().projected(along));
@@ -92,8 +93,9 @@ impl Pass<'_> {
             }
         }
         let all = hull(&levels, graph).unwrap_or_else(|| Region::nowhere(graph, along));
+        self.found.levels.insert(id, all.clone());
         // A read at a run-time offset may happen though no level is written.
-        match reads.iter().any(is_anywhere) {
+        match shared.is_some() || reads.iter().any(is_anywhere) {
             true => all.settled(graph)[0],
             false => all.extents[0].range,
         }
