@@ -290,3 +290,17 @@ fn a_store_of_what_is_there_already_has_no_loop() {
     let program = cartesian("", &format!("c @ {BOX} ← (⇑(λ(c) → ·c))(c);"));
     assert!(passes(&automatic(&program)).iter().all(|&(loops, _)| loops == 0));
 }
+
+#[test]
+fn a_field_that_is_read_only_at_run_time_offsets_can_be_transposed() {
+    let reads = (0..6).map(|n| format!("·⟪Kₒ, ·by, V2Vₒ, {}ₒ, V2Eₒ, {}ₒ⟫(p)", n / 3, n % 3));
+    let program = program(&format!(
+        "f(p: Field[[Edge, K], float64], by: Field[[Vertex, K], int32],
+           out: Field[[Vertex, K], float64], n: int32) {{
+          out @ {VERTICES} ← (⇑(λ(p, by) → {}))(p, by);
+        }}",
+        Vec::from_iter(reads).join(" + ")
+    ));
+    let explanation = explain(&program, Temporaries::Auto, &Layout::column_major(&program));
+    assert_eq!(explanation.passes.len(), 2);
+}

@@ -54,7 +54,11 @@ impl Chooser<'_, '_> {
         } else {
             self.clamp(&mut regions, owner.is_none() && !unbounded)
         };
-        let (domain, inferred) = self.cover(&regions, self.graph().facts(first).dims);
+        let (domain, mut inferred) = self.cover(&regions, self.graph().facts(first).dims);
+        if whole.is_some() {
+            // The call checks no range of a field that is read only at run-time offsets.
+            inferred.inside = DimSet::EMPTY;
+        }
         let margins = match &storage {
             Storage::Block(margins) => margins.clone(),
             Storage::Field => Margins::default(),
