@@ -45,27 +45,27 @@ pub const PASSES: [Pass; 10] = [
     Pass { name: "look_ahead", needs_vectors: true, change: look_ahead::look_ahead },
 ];
 
-/// Runs the [`PASSES`], and then chooses the vector width. A build with debug assertions verifies the program before and after each.
+/// Runs the [`PASSES`], and then chooses the vector width. A build with debug assertions verifies
+/// the program before and after each pass.
 ///
 /// # Errors
 ///
 /// If the verifier finds a fault, which is a bug in the pass that it names.
 pub fn optimise(program: &mut Program) -> Result<(), Diagnostic> {
-    let verified =
-        |program: &Program, stage: &str, check: fn(&Program) -> Result<(), String>| match cfg!(
-            debug_assertions
-        ) {
-            true => check(program)
-                .map_err(|fault| Diagnostic::new("E0599", format!("after `{stage}`, {fault}"))),
-            false => Ok(()),
-        };
-    verified(program, "lower", verify)?;
+    verified("lower", || verify(program))?;
     for pass in &PASSES {
         pass.run(program);
-        verified(program, pass.name, verify)?;
+        verified(pass.name, || verify(program))?;
     }
     narrow::narrow(program);
-    verified(program, "narrow", verify::bounds::are_complete)
+    verified("narrow", || verify::bounds::are_complete(program))
+}
+
+fn verified(stage: &str, check: impl FnOnce() -> Result<(), String>) -> Result<(), Diagnostic> {
+    if !cfg!(debug_assertions) {
+        return Ok(());
+    }
+    check().map_err(|fault| Diagnostic::new("E0599", format!("after `{stage}`, {fault}")))
 }
 
 impl Pass {

@@ -19,18 +19,28 @@ pub(crate) fn without_padding(mut program: Inlined) -> Inlined {
     }
     let columns = FxHashMap::default();
     let mut rewrite = Rewrite { unpads: true, ..Rewrite::new(&columns) };
-    let mut pending: Vec<&mut Statement> = program.body.iter_mut().rev().collect();
+    for_each_assignment(&mut program, |program, stores| {
+        stores.iter_mut().for_each(|store| rewrite.store(&mut program.graph, store));
+    });
+    program
+}
+
+/// Lets `visit` change the stores of each statement, in order. Meanwhile the program has no body.
+pub(crate) fn for_each_assignment(
+    program: &mut Inlined,
+    mut visit: impl FnMut(&mut Inlined, &mut [Store]),
+) {
+    let mut body = std::mem::take(&mut program.body);
+    let mut pending = Vec::from_iter(body.iter_mut().rev());
     while let Some(statement) = pending.pop() {
         match statement {
-            Statement::Assign(stores) => {
-                stores.iter_mut().for_each(|store| rewrite.store(&mut program.graph, store));
-            }
+            Statement::Assign(stores) => visit(program, stores),
             Statement::For { body, .. } | Statement::While { body, .. } => {
-                pending.extend(body.iter_mut().rev())
+                pending.extend(body.iter_mut().rev());
             }
         }
     }
-    program
+    program.body = body;
 }
 
 pub(crate) struct Rewrite<'a> {

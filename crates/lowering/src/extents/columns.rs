@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use super::{Demands, Region};
 use crate::graph::{LoopId, Node};
 use crate::live::Live;
-use crate::program::{Inlined, Statement, Store};
-use crate::rewrite::Rewrite;
+use crate::program::Inlined;
+use crate::rewrite::{Rewrite, for_each_assignment};
 
 /// The same program with the column of each scan stated, so that it no longer depends on who
 /// reads the scan.
@@ -66,18 +66,4 @@ pub(crate) fn share_columns(
         rebuilt.extend(rewrite.rebuilt_loops());
     });
     rebuilt
-}
-
-fn for_each_assignment(program: &mut Inlined, mut visit: impl FnMut(&mut Inlined, &mut [Store])) {
-    let mut body = std::mem::take(&mut program.body);
-    let mut pending = Vec::from_iter(body.iter_mut().rev());
-    while let Some(statement) = pending.pop() {
-        match statement {
-            Statement::Assign(stores) => visit(program, stores),
-            Statement::For { body, .. } | Statement::While { body, .. } => {
-                pending.extend(body.iter_mut().rev());
-            }
-        }
-    }
-    program.body = body;
 }

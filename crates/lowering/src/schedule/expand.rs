@@ -426,22 +426,10 @@ impl Expander<'_> {
             Some(Scalar::Bool(holds)) => Some(holds),
             _ => None,
         };
-        let decisive = op == BinaryOp::Or;
-        match (op, truth(a), truth(b)) {
-            (BinaryOp::And | BinaryOp::Or, Some(holds), _) => {
-                if holds == decisive {
-                    a
-                } else {
-                    b
-                }
-            }
-            (BinaryOp::And | BinaryOp::Or, _, Some(holds)) => {
-                if holds == decisive {
-                    b
-                } else {
-                    a
-                }
-            }
+        let (decisive, neutral) = (Some(op == BinaryOp::Or), Some(op == BinaryOp::And));
+        match op {
+            BinaryOp::And | BinaryOp::Or if truth(a) == decisive || truth(b) == neutral => a,
+            BinaryOp::And | BinaryOp::Or if truth(b) == decisive || truth(a) == neutral => b,
             _ => self.add(
                 Op::Binary(op, a, b),
                 if op.is_predicate() { Dtype::Bool } else { self.nest[a].dtype },
