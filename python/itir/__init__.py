@@ -10,7 +10,7 @@ from itir._diagnostic import Diagnostic, Label, Span
 from itir._error import Error
 from itir._halo import Halo
 from itir._load import load
-from itir._native import Field, set_threads
+from itir._native import Field, finish_builds, set_threads
 
 __all__ = [
     "Analysis",
@@ -21,6 +21,7 @@ __all__ = [
     "Label",
     "Span",
     "analyse",
+    "finish_builds",
     "infer",
     "ir",
     "load",

@@ -1,6 +1,6 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, final
+from typing import Any, Literal, final
 
 from numpy.typing import NDArray
 
@@ -72,7 +72,7 @@ class Module:
 class Kernel:
     @property
     def parameters(self) -> list[str]: ...
-    def prepare(self, *, column_major: bool = False) -> None: ...
+    def prepare(self, step: Literal["cache", "order", "load", "code"], *, column_major: bool = False) -> None: ...
     def call(self, values: tuple[Any, ...], tables: Mapping[str, Any]) -> float: ...
     def call_at(
         self,
@@ -125,3 +125,4 @@ def cartesian_library(
     body: tuple[tuple[str, str, Any], Sequence[tuple[Any, ...]]],
     while_limit: int | None,
 ) -> Library: ...
+def finish_builds() -> None: ...

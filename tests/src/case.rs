@@ -125,7 +125,7 @@ impl Case {
     }
 
     pub(crate) fn memory(&self) -> Checked<Memory> {
-        Memory::new(&self.signature, &self.run.inputs)
+        Memory::new(&self.signature, &self.run.inputs, false)
     }
 
     pub(crate) fn reference(&self, checked: bool) -> Checked<&Outcome> {
@@ -134,22 +134,33 @@ impl Case {
             return Ok(outcome);
         }
         let options = Options::default().with_backend(Backend::Interpreter).with_checked(checked);
-        let outcome = self.call(&self.typed, &self.program, &options)?;
+        let outcome = self.call(&self.typed, &self.program, &options, false)?;
         Ok(known.get_or_init(|| outcome))
     }
 
-    /// Calls a program on fresh copies of the inputs.
+    /// Calls a program on fresh copies of the inputs. Compiled code runs twice, with the guard pages
+    /// before the arrays and after them.
     pub(crate) fn call(
         &self,
         typed: &Typed,
         program: &Program,
         options: &Options,
+        is_compiled: bool,
     ) -> Checked<Outcome> {
-        let memory = self.memory()?;
-        let result = Kernel::new(typed, program, options)
-            .and_then(|kernel| kernel.call(&memory.arguments(kernel.signature())));
-        let error = result.err().map(|error| (error.code.into(), error.message));
-        Ok(Outcome { error, arrays: memory.into_arrays()? })
+        let kernel = Kernel::new(typed, program, options);
+        let call = |is_at_end| {
+            let memory = Memory::new(&self.signature, &self.run.inputs, is_at_end)?;
+            let result = (kernel.as_ref().map_err(Clone::clone))
+                .and_then(|kernel| kernel.call(&memory.arguments(kernel.signature())));
+            let error = result.err().map(|error| (error.code.into(), error.message));
+            Checked::Ok(Outcome { error, arrays: memory.into_arrays()? })
+        };
+        let outcome = call(false)?;
+        if is_compiled {
+            let again = call(true)?.agrees(&outcome, Tolerance::None);
+            again.map_err(|fault| format!("at other addresses, {fault}"))?;
+        }
+        Ok(outcome)
     }
 }
 

@@ -11,13 +11,22 @@ use crate::{Checked, File, Variant};
 ///
 /// Returns remarks on what it did, and on what could not be checked.
 pub fn check_generated(generated: &Generated, variants: &[Variant]) -> Checked<Vec<String>> {
-    let mut file = File::read("generated.itir", &generated.text)?;
-    let case = file.cases.first_mut().ok_or("generator: the program has no run")?;
     let mutant = generated.mutant();
     let module = itir::text::parse("mutant.itir", &mutant);
     if itir_infer::infer(module.map_err(|errors| format!("mutant: {}", errors[0]))?).is_ok() {
         return Err(format!("mutant: this is accepted:\n{mutant}"));
     }
+    check(generated, variants, true)
+}
+
+/// As [`check_generated`], but without the mutant and the passes, which take most of its time.
+pub fn run_generated(generated: &Generated, variants: &[Variant]) -> Checked<Vec<String>> {
+    check(generated, variants, false)
+}
+
+fn check(generated: &Generated, variants: &[Variant], with_passes: bool) -> Checked<Vec<String>> {
+    let mut file = File::read("generated.itir", &generated.text)?;
+    let case = file.cases.first_mut().ok_or("generator: the program has no run")?;
     if !generated.smooth {
         case.rounding = Tolerance::Any;
     }
@@ -39,15 +48,18 @@ pub fn check_generated(generated: &Generated, variants: &[Variant]) -> Checked<V
     if itir_lowering::inline(&case.typed, &case.program).is_err_and(|error| error.code == "E0303") {
         return Ok(vec!["discarded: a scan that only the interpreter runs (E0303)".into()]);
     }
-    if !case.check_passes()? {
+    if with_passes && !case.check_passes()? {
         remarks.push("not compared: an extraction that ITIR cannot spell (E0312)".into());
     }
 
     for variant in variants {
         case.check_compiled(variant)?;
         remarks.push(match variant.strict || generated.smooth {
-            true => format!("compiled: {}", variant.name),
-            false => "not compared: default mode on an ill-conditioned program".into(),
+            true => format!("{}: {}", variant.engine(), variant.name),
+            false => format!(
+                "{}: default, ill-conditioned, and so compared with the JIT alone",
+                variant.engine()
+            ),
         });
     }
     Ok(remarks)

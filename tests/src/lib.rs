@@ -15,11 +15,12 @@
 //!
 //! `docs/testing.md` describes the `#:` lines.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod case;
 mod directive;
 mod generated;
+mod guarded;
 mod machines;
 mod memory;
 mod mutants;
@@ -28,7 +29,7 @@ mod stages;
 mod standalone;
 
 pub use case::{Case, File};
-pub use generated::check_generated;
+pub use generated::{check_generated, run_generated};
 pub use machines::random_machine;
 pub use mutants::{check_mutants, mutant};
 pub use stages::Variant;

@@ -8,6 +8,7 @@ use itir::{Dtype, Scalar};
 
 use crate::Checked;
 use crate::directive::Input;
+use crate::guarded::Guarded;
 
 /// What lies between the elements of arrays, and must still lie there after a call.
 const FILLING: u8 = 0xA5;
@@ -32,14 +33,17 @@ pub(crate) struct Placed {
     read_only: bool,
 }
 
-/// Exactly the bytes that some arrays span, aligned for any dtype.
+/// Exactly the bytes that some arrays span, next to a guard page.
 struct Block {
     span: Range<isize>,
-    storage: Vec<Cell<u8>>,
+    /// The bytes of its widest dtype.
+    alignment: usize,
+    storage: Option<Guarded>,
 }
 
 impl Memory {
-    pub(crate) fn new(signature: &Signature, inputs: &[Input]) -> Checked<Memory> {
+    /// Each array lies at the start of its pages, or else at their end.
+    pub(crate) fn new(signature: &Signature, inputs: &[Input], is_at_end: bool) -> Checked<Memory> {
         let mut memory = Memory { blocks: Vec::new(), arguments: Vec::new() };
         let mut contents = Vec::new();
         for input in inputs {
@@ -58,8 +62,9 @@ impl Memory {
             memory.arguments.push((input.name.clone(), slot));
             contents.push((input.over.is_some(), values));
         }
-        for Block { span, storage } in &mut memory.blocks {
-            storage.resize(span.len() + 8, Cell::new(FILLING));
+        for Block { span, alignment, storage } in &mut memory.blocks {
+            let bytes = storage.insert(Guarded::new(span.len(), *alignment, is_at_end)).bytes();
+            bytes.iter().for_each(|byte| byte.set(FILLING));
         }
         // The arrays that own their memory come last, so that their values stand.
         for owners in [false, true] {
@@ -89,7 +94,7 @@ impl Memory {
         let axes: Vec<Axis> = ranges.iter().enumerate().map(axis).collect();
         let (block, first) = match &input.over {
             None => {
-                self.blocks.push(Block { span: 0..0, storage: Vec::new() });
+                self.blocks.push(Block { span: 0..0, alignment: 1, storage: None });
                 (self.blocks.len() - 1, 0)
             }
             Some((name, offset)) => match self.slot(name) {
@@ -98,7 +103,8 @@ impl Memory {
             },
         };
         let own = View::footprint(dtype, &axes).ok_or("directives: an array is too large")?;
-        let span = &mut self.blocks[block].span;
+        let Block { span, alignment, .. } = &mut self.blocks[block];
+        *alignment = dtype.bytes().max(*alignment);
         *span = span.start.min(first + own.start)..span.end.max(first + own.end);
         Ok(Placed { block, first, dtype, axes, read_only: input.read_only })
     }
@@ -169,8 +175,7 @@ impl Memory {
 
 impl Block {
     fn bytes(&self) -> &[Cell<u8>] {
-        let padding = self.storage.as_ptr().addr().wrapping_neg() % 8;
-        &self.storage[padding..padding + self.span.len()]
+        self.storage.as_ref().map_or(&[], Guarded::bytes)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The compiler's stages, each held to the interpreter.
 
-use itir_driver::{Backend, Options, Temporaries};
+use itir_driver::{Backend, Options, Temporaries, Tier};
 use itir_lir::Machine;
 use itir_lowering::{extract_temporaries, fix_columns};
 
@@ -19,10 +19,12 @@ pub struct Variant {
     sanitized: bool,
     pub(crate) machine: Machine,
     pub(crate) backend: Backend,
+    tier: Tier,
 }
 
 impl Variant {
-    /// Strict mode under each temporary policy, checked mode under two, and the default mode.
+    /// Strict mode under each temporary policy, checked mode under two, and the default mode,
+    /// all for the JIT.
     pub fn all() -> Vec<Variant> {
         let new = |name, temporaries, strict, checked| Variant {
             name,
@@ -32,6 +34,7 @@ impl Variant {
             sanitized: false,
             machine: Machine::default(),
             backend: Backend::Cpu,
+            tier: Tier::Jit,
         };
         vec![
             new("strict, auto", Temporaries::Auto, true, false),
@@ -52,11 +55,35 @@ impl Variant {
         Variant::all().into_iter().find(|variant| variant.name == name).expect("a variant's name")
     }
 
-    /// Whether a file test runs in it by default: all do in the default mode and in strict mode, and
+    /// Whether a file test is compiled as C++ in it by default: all are in the default mode, and
     /// a line `#: variant NAME` asks for another.
     pub fn is_wanted_by(&self, text: &str) -> bool {
-        let names = ["default", "strict, auto"].into_iter().chain(directive::variants(text));
+        let names = ["default"].into_iter().chain(directive::variants(text));
         names.map(Variant::named).any(|wanted| wanted.name == self.name)
+    }
+
+    /// The same as C++, which must also give the JIT's bits.
+    pub fn in_cpp(self) -> Variant {
+        Variant { tier: Tier::Cpp, ..self }
+    }
+
+    /// What runs it.
+    pub fn engine(&self) -> &'static str {
+        match (self.backend, self.tier) {
+            (Backend::Cuda, _) => "CUDA",
+            (_, Tier::Jit) if !self.sanitized => "JIT",
+            _ => "C++",
+        }
+    }
+
+    fn options(&self) -> Options {
+        Options::default()
+            .with_backend(self.backend)
+            .with_tier(self.tier)
+            .with_temporaries(self.temporaries.clone())
+            .with_strict_fp(self.strict)
+            .with_machine(self.machine.clone())
+            .with_checked(self.checked)
     }
 
     /// The same, tuned for another machine.
@@ -132,22 +159,33 @@ impl Case {
         let typed = typed.map_err(|errors| rendered(&errors, "pass.itir", text))?;
         let program = typed.entry(None).map_err(|error| error.to_string())?;
         let options = Options::default().with_backend(Backend::Interpreter);
-        self.call(&typed, program, &options)?.agrees(self.reference(false)?, Tolerance::None)
+        self.call(&typed, program, &options, false)?.agrees(self.reference(false)?, Tolerance::None)
     }
 
-    /// Compiles and calls the program.
+    /// Compiles and calls the program. In the default mode it must also give the bits of the JIT's
+    /// code for the default machine, under other policies for temporaries too.
     pub fn check_compiled(&self, variant: &Variant) -> Checked {
-        let options = Options::default()
-            .with_backend(variant.backend)
-            .with_temporaries(variant.temporaries.clone())
-            .with_strict_fp(variant.strict)
-            .with_machine(variant.machine.clone())
-            .with_checked(variant.checked);
+        let call = |options: &Options| self.call(&self.typed, &self.program, options, true);
         let outcome = match variant.sanitized {
             true => self.sanitized(variant).map_err(|error| error.to_string()),
-            false => self.call(&self.typed, &self.program, &options),
+            false => call(&variant.options()),
         };
-        self.judge(variant, outcome)
+        let compared = outcome.and_then(|outcome| {
+            let policies = match variant.engine() {
+                _ if variant.strict => &[][..],
+                "JIT" => &[Temporaries::None, Temporaries::All],
+                "C++" => &[Temporaries::Auto],
+                _ => &[],
+            };
+            for policy in policies {
+                let options = Options::default().with_tier(Tier::Jit);
+                let other = call(&options.with_temporaries(policy.clone()))?;
+                let agreement = outcome.agrees(&other, Tolerance::None);
+                agreement.map_err(|fault| format!("beside the JIT under {policy:?}, {fault}"))?;
+            }
+            Ok(outcome)
+        });
+        self.judge(variant, compared)
     }
 
     /// Compares what compiled code did with what the interpreter does.
@@ -157,6 +195,6 @@ impl Case {
             outcome.agrees(self.reference(variant.checked)?, tolerance)?;
             self.has_expected_error(&outcome, variant.checked)
         });
-        verdict.map_err(|fault| format!("C++ ({}): {fault}", variant.name))
+        verdict.map_err(|fault| format!("{} ({}): {fault}", variant.engine(), variant.name))
     }
 }

@@ -1,4 +1,4 @@
-//! Each file in `files/` is a test of the interpreter, of the passes and of each variant of C++.
+//! Each file in `files/` is a test of the interpreter, of the passes and of each variant of both tiers.
 
 use std::path::Path;
 
@@ -21,10 +21,12 @@ fn main() -> std::io::Result<()> {
         }
         trials.push(trial("passes", name, &text, |case| case.check_passes().map(drop)));
         for variant in Variant::all() {
-            let ignored = !variant.is_wanted_by(&text);
-            let stage = format!("compiled::{}", variant.name.replace(", ", "_"));
-            let check = move |case: &Case| case.check_compiled(&variant);
-            trials.push(trial(&stage, name, &text, check).with_ignored_flag(ignored));
+            let cpp = ("cpp", variant.clone().in_cpp(), !variant.is_wanted_by(&text));
+            for (tier, variant, ignored) in [("jit", variant, false), cpp] {
+                let stage = format!("{tier}::{}", variant.name.replace(", ", "_"));
+                let check = move |case: &Case| case.check_compiled(&variant);
+                trials.push(trial(&stage, name, &text, check).with_ignored_flag(ignored));
+            }
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit()

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use itir_generate::Generated;
-use itir_tests::{Variant, check_generated, random_machine};
+use itir_tests::{Variant, check_generated, random_machine, run_generated};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -28,8 +28,19 @@ proptest! {
 fn compiled_programs_match_the_interpreter() {
     for (seed, variant) in (0..).zip(Variant::all()) {
         let generated = Generated::from_seed(seed);
-        let variants = [variant.with_sanitizers(seed == 2)];
+        let variants = [variant.in_cpp().with_sanitizers(seed == 2)];
         check_generated(&generated, &variants)
+            .unwrap_or_else(|fault| panic!("{generated:?}{fault}"));
+    }
+}
+
+#[test]
+fn the_jit_matches_the_interpreter() {
+    for (seed, variant) in (100..220).zip(Variant::all().into_iter().cycle()) {
+        let generated = Generated::from_seed(seed);
+        let variant =
+            if seed % 5 == 0 { variant.with_machine(random_machine(seed)) } else { variant };
+        run_generated(&generated, &[variant])
             .unwrap_or_else(|fault| panic!("{generated:?}{fault}"));
     }
 }
@@ -38,7 +49,7 @@ fn compiled_programs_match_the_interpreter() {
 fn no_machine_changes_a_bit() {
     for seed in 10..22 {
         let generated = Generated::from_seed(seed);
-        let variants = [Variant::named("strict, auto").with_machine(random_machine(seed))];
+        let variants = [Variant::named("default").in_cpp().with_machine(random_machine(seed))];
         check_generated(&generated, &variants)
             .unwrap_or_else(|fault| panic!("{generated:?}{fault}"));
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use indicatif::ProgressBar;
 use itir::{Diagnostic, Source};
+use log::{Level, LevelFilter, Log, Metadata, Record};
 
 /// The code of a file that cannot be read or written.
 pub(crate) const UNREADABLE: &str = "E0108";
@@ -48,6 +49,30 @@ pub(crate) fn print(text: &str) -> Outcome {
 pub(crate) fn remark(text: &str) {
     // If this fails, there is nowhere left to say so.
     let _ = writeln!(anstream::stderr(), "{text}");
+}
+
+/// Shows the driver's warnings, and its notes too if `ITIR_LOG` is set.
+pub(crate) fn show_log() {
+    struct Logger;
+
+    impl Log for Logger {
+        fn enabled(&self, metadata: &Metadata<'_>) -> bool {
+            metadata.target().starts_with("itir")
+        }
+
+        fn log(&self, record: &Record<'_>) {
+            if self.enabled(record.metadata()) {
+                let kind = if record.level() <= Level::Warn { "warning" } else { "itir" };
+                remark(&format!("{kind}: {}", record.args()));
+            }
+        }
+
+        fn flush(&self) {}
+    }
+
+    let is_wanted = std::env::var_os("ITIR_LOG").is_some_and(|it| !it.is_empty() && it != "0");
+    log::set_logger(&Logger).ok();
+    log::set_max_level(if is_wanted { LevelFilter::Info } else { LevelFilter::Warn });
 }
 
 pub(crate) fn usage(message: &str) -> Failure {

@@ -42,7 +42,7 @@ pub(crate) struct Arguments {
 
 #[derive(Clone, Copy, Default, ValueEnum)]
 enum Backend {
-    /// C++, built with $CXX and run on $OMP_NUM_THREADS threads
+    /// Machine code from the JIT or from $CXX, as $ITIR_TIER says, on $OMP_NUM_THREADS threads
     #[default]
     Cpu,
     /// The reference interpreter, which needs no compiler
@@ -53,6 +53,7 @@ enum Backend {
 
 pub(crate) fn run(arguments: &Arguments) -> Outcome {
     let Arguments { selection, inputs, out, backend, tuning } = arguments;
+    console::show_log();
     inputs.check_usage()?;
     let files = Given::new(inputs.paths().chain([selection.file.as_path()]))?;
     let options = Options::default()

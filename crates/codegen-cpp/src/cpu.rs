@@ -1,12 +1,11 @@
 //! The file for a CPU, where a kernel is a function of a block.
 
-use itir::UnaryOp;
 use itir_lir::{Effect, Program};
+use itir_runtime::text as runtime;
 
 use crate::function::Printer;
-use crate::operation::Maths;
 use crate::text::{Code, comment, list};
-use crate::{file, parts};
+use crate::{file, maths, parts};
 
 pub(crate) const FLAGS: &[&str] = &[
     "-std=c++17",
@@ -22,14 +21,14 @@ pub(crate) const FLAGS: &[&str] = &[
 
 pub(crate) fn source(program: &Program) -> String {
     let mut code = file::title(program, "g++ or clang++", FLAGS);
-    code.line(include_str!("runtime/head.hpp"));
+    code.line(runtime::HEAD);
     code.line("ITIR_NAMESPACE {\n");
     runtime(&mut code, program);
     file::tables(&mut code, program);
     nests(&mut code, program);
 
     code.line("#if ITIR_BUILDS(0)");
-    code.line(include_str!("runtime/launch.hpp"));
+    code.line(runtime::LAUNCH);
     let host = Printer::of(program);
     for (number, kernel) in program.kernels.iter().enumerate() {
         code.open(format!("void kernel_{number}(Call& call, const Range* block)"));
@@ -48,7 +47,7 @@ pub(crate) fn source(program: &Program) -> String {
             !kernel.setup.is_empty()
         ));
     });
-    code.line(include_str!("runtime/entry.hpp"));
+    code.line(runtime::ENTRY);
     code.line("#endif\n}  // namespace\n\n#if ITIR_BUILDS(0)");
     file::entry(&mut code, program, "*static_cast<const Host*>(context)", "openmp_host()");
     code.line("#endif\n#pragma GCC diagnostic pop");
@@ -64,55 +63,22 @@ fn runtime(code: &mut Code, program: &Program) {
         program.machine.parallel_elements
     ));
     code.line(format!("#define ITIR_MOST_BITS {}\n", program.machine.vector_bits));
-    code.line(include_str!("runtime/scalar.hpp"));
-    code.line(include_str!("runtime/array.hpp"));
-    code.line(include_str!("runtime/vector.hpp"));
-    code.line(include_str!("runtime/avx512.hpp"));
-    code.line(include_str!("runtime/portable.hpp"));
-    code.line(include_str!("runtime/masked.hpp"));
+    code.line(runtime::SCALAR);
+    code.line(runtime::ARRAY);
+    code.line(runtime::VECTOR);
+    code.line(runtime::AVX512);
+    code.line(runtime::PORTABLE);
+    code.line(runtime::MASKED);
     let transposes =
         |effect: &Effect| matches!(effect, Effect::CopyTile { .. } | Effect::CopyTransposed { .. });
     if file::effects(program).any(|(effect, _)| transposes(effect)) {
-        code.line(include_str!("runtime/tile.hpp"));
+        code.line(runtime::TILE);
     }
-    code.line(include_str!("runtime/checks.hpp"));
-    code.line(include_str!("runtime/neighbours.hpp"));
-    code.line(include_str!("runtime/slots.hpp"));
-    code.line(include_str!("runtime/scratch.hpp"));
-    code.line(include_str!("runtime/vector_math.hpp"));
-    for (maths, is_vector) in file::functions(program) {
-        match is_vector {
-            true => vector_function(code, maths, program.strict_fp),
-            false => code.line(format!("ITIR_SCALAR_FUNCTION({})", maths.name())),
-        }
-    }
-}
-
-/// Defines a maths function for vectors. In strict mode it calls the scalar one for each lane.
-fn vector_function(code: &mut Code, maths: Maths, strict_fp: bool) {
-    use UnaryOp::{
-        Arccos, Arccosh, Arcsin, Arcsinh, Arctan, Arctanh, Cbrt, Ceil, Cos, Cosh, Erf, Erfc, Exp,
-        Floor, Log, Log10, Round, Sin, Sinh, Tan, Tanh, Trunc,
-    };
-    let name = maths.name();
-    // These are in the order of the modes of x86's instruction.
-    let roundings = [Round, Floor, Ceil, Trunc].map(Maths::Unary);
-    if let Some(mode) = roundings.iter().position(|&it| it == maths) {
-        return code.line(format!("ITIR_ROUNDING({name}, {mode})"));
-    }
-    code.line(format!("ITIR_VECTOR_FUNCTION({name})"));
-    match maths {
-        _ if strict_fp => {}
-        Maths::Unary(Exp) => code.line(include_str!("runtime/exp.hpp")),
-        Maths::Unary(Log) => code.line(include_str!("runtime/log.hpp")),
-        // glibc has these for vectors.
-        Maths::Power => code.line("ITIR_VECTOR_MATH(pow, vv)"),
-        Maths::Unary(
-            Sin | Cos | Tan | Arcsin | Arccos | Arctan | Sinh | Cosh | Tanh | Arcsinh | Arccosh
-            | Arctanh | Cbrt | Log10 | Erf | Erfc,
-        ) => code.line(format!("ITIR_VECTOR_MATH({name}, v)")),
-        Maths::Unary(_) => {}
-    }
+    code.line(runtime::CHECKS);
+    code.line(runtime::NEIGHBOURS);
+    code.line(runtime::SLOTS);
+    code.line(runtime::SCRATCH);
+    maths::define(code, program);
 }
 
 /// A function for each nest, inside the test for its part.

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use itir_lir::{Effect, Expr, Kernel, Memory, Program, ScalarId, Stmt, statements};
+use itir_runtime::text as runtime;
 
-use crate::file;
 use crate::function::Printer;
 use crate::names::{self, scalar_type};
 use crate::text::{Code, comment, list};
+use crate::{file, maths};
 
 pub(crate) const FLAGS: &[&str] = &["-std=c++17", "--fmad=false", "-Xcompiler=-ffp-contract=off"];
 
@@ -17,30 +18,28 @@ pub(crate) fn source(program: &Program) -> String {
     let can_fault =
         gives_up || file::effects(program).any(|(effect, _)| *effect == Effect::NoteFault);
     let mut code = file::title(program, "nvcc, -arch", FLAGS);
-    code.line(include_str!("runtime/cuda/head.hpp"));
+    code.line(runtime::CUDA_HEAD);
     if has_tables {
         code.line("#include <vector>\n");
     }
     code.line("namespace {\n");
     file::constants(&mut code, program);
     code.line(format!("constexpr bool can_fault = {can_fault};\n"));
-    code.line(include_str!("runtime/scalar.hpp"));
-    code.line(include_str!("runtime/array.hpp"));
-    code.line(include_str!("runtime/checks.hpp"));
-    code.line(include_str!("runtime/slots.hpp"));
-    code.line(include_str!("runtime/cuda/thread.hpp"));
-    file::functions(program)
-        .into_iter()
-        .for_each(|(maths, _)| code.line(format!("ITIR_SCALAR_FUNCTION({})", maths.name())));
+    code.line(runtime::SCALAR);
+    code.line(runtime::ARRAY);
+    code.line(runtime::CHECKS);
+    code.line(runtime::SLOTS);
+    code.line(runtime::CUDA_THREAD);
+    maths::define_scalar(&mut code, program);
     file::tables(&mut code, program);
-    code.line(include_str!("runtime/cuda/device.hpp"));
+    code.line(runtime::CUDA_DEVICE);
     if has_tables {
-        code.line(include_str!("runtime/cuda/tables.hpp"));
+        code.line(runtime::CUDA_TABLES);
     }
     (0..program.kernels.len()).for_each(|number| kernel(&mut code, program, number));
     let base = if has_tables { "Tables" } else { "Device" };
     file::walks(&mut code, program, base, |code, number| launch(code, program, number));
-    code.line(include_str!("runtime/cuda/entry.hpp"));
+    code.line(runtime::CUDA_ENTRY);
     code.line("}  // namespace\n");
 
     file::entry(&mut code, program, "cudaStream_t(context)", "cudaStream_t(stream)");

@@ -4,7 +4,7 @@ use itir::BinaryOp;
 use itir_lir::{ArrayId, Expr, Intrinsic, Type};
 
 use crate::function::Printer;
-use crate::names::{self, scalar_type};
+use crate::names::{self, cpp_type, scalar_type};
 use crate::operation::{self, Operand};
 use crate::text::list;
 
@@ -89,11 +89,11 @@ impl Printer<'_> {
                     .join(" && ");
             }
             Intrinsic::Extent(array, axis) => {
-                return format!("{}.range[{axis}]", self.array(array));
+                return format!("{}.axes[{axis}].range", self.array(array));
             }
             Intrinsic::Origin(array) => return format!("{}.origin", self.array(array)),
             Intrinsic::Stride(array, axis) => {
-                return format!("{}.stride[{axis}]", self.array(array));
+                return format!("{}.axes[{axis}].stride", self.array(array));
             }
             Intrinsic::Streams(array) => return format!("{}.streams", self.array(array)),
             Intrinsic::Offset(array, axis) => {
@@ -132,6 +132,24 @@ impl Printer<'_> {
             }
             Intrinsic::ShouldStop => return format!("should_stop(*call.interrupt, {})", all()),
             Intrinsic::NextRow => unreachable!("the pass `look_ahead` computes it"),
+            Intrinsic::Maths(maths) if self.ty(&operands[0]).is_vector() => {
+                return format!("own_{}<W>({})", maths.name(), all());
+            }
+            Intrinsic::Maths(maths) => return format!("own_{}({})", maths.name(), all()),
+            Intrinsic::Reinterpret => {
+                let to = cpp_type(self.ty(&intrinsic.of(operands.iter().cloned())));
+                return format!("reinterpreted<{to}>({})", all());
+            }
+            Intrinsic::ShiftLeft | Intrinsic::ShiftRight => {
+                let symbol = if intrinsic == Intrinsic::ShiftLeft { "<<" } else { ">>" };
+                let [value, bits] = [0, 1].map(|it| self.operand(&operands[it]).text);
+                return format!("({value} {symbol} {bits})");
+            }
+            Intrinsic::LookUp(table, dtype) => {
+                let lanes = if self.ty(&operands[0]).is_vector() { ", Count<W>{}" } else { "" };
+                return format!("look_up({}, {}{lanes})", names::table(table, dtype), all());
+            }
+            Intrinsic::MultiplyAdd => "multiply_add",
             Intrinsic::Meet => "meet",
             Intrinsic::Hull => "hull",
             Intrinsic::Moved => "moved",

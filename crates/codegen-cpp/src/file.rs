@@ -1,13 +1,12 @@
-//! The parts of a file that are the same for a CPU and a GPU: the tables that drive the runtime, the
-//! maths functions, and the host's two walks through the program.
+//! The parts of a file that are the same for a CPU and a GPU: the tables that drive the runtime, and
+//! the host's two walks through the program.
 
-use indexmap::IndexSet;
-use itir_lir::{ArrayId, Effect, Expr, Memory, Program, ScalarId, Stmt, statements};
+use itir_lir::{ArrayId, Effect, Expr, Program, ScalarId, Stmt, statements};
+use itir_runtime::text as runtime;
 
 use crate::function::Printer;
 use crate::header;
 use crate::names::{self, scalar_type};
-use crate::operation::Maths;
 use crate::text::{Code, comment, list, string};
 
 /// The file's first lines, up to the runtime.
@@ -15,7 +14,7 @@ pub(crate) fn title(program: &Program, compilers: &str, flags: &[&str]) -> Code 
     let mut code = Code::default();
     code.line(format!("// `{}`, compiled by itir.", comment(&program.signature.name)));
     code.line(format!("// Build it with {compilers} and {}.\n", flags.join(" ")));
-    code.line(header::ABI);
+    code.line(runtime::ABI);
     code
 }
 
@@ -45,20 +44,6 @@ pub(crate) fn constants(code: &mut Code, program: &Program) {
     code.line(format!("constexpr uint64_t streaming_bytes = {};\n", machine.streaming_bytes));
 }
 
-/// The maths functions that a program calls, each with whether it does so on vectors.
-pub(crate) fn functions(program: &Program) -> IndexSet<(Maths, bool)> {
-    let mut called = IndexSet::new();
-    for function in program.functions() {
-        let parts = statements(&function.body).flat_map(Stmt::exprs).flat_map(Expr::parts);
-        for call in parts.filter(|part| part.is_library_call(&function.variables)) {
-            let maths =
-                if let Expr::Unary(op, _) = call { Maths::Unary(*op) } else { Maths::Power };
-            called.extend([(maths, false), (maths, call.ty(&function.variables).is_vector())]);
-        }
-    }
-    called
-}
-
 /// Describes the arrays and the faults, and defines the type of a call.
 pub(crate) fn tables(code: &mut Code, program: &Program) {
     code.line("\n// The program.\n");
@@ -68,17 +53,8 @@ pub(crate) fn tables(code: &mut Code, program: &Program) {
         list(ids.map(|id| names::array(program, id)).chain(["array_count".into()]))
     ));
     code.open("const Description descriptions[array_count + 1] =");
-    let (mut fields, mut buffers) = (0, 0);
     for array in &program.arrays {
-        let (memory, place, neighbours) = match array.memory {
-            Memory::Input(index) => ("input", index, 0),
-            Memory::Output(index) => ("output", index, 0),
-            Memory::Table(index, length) => ("table", index, length),
-            Memory::Field(slot) => ("field", slot, 0),
-            Memory::Buffer(slot) => ("buffer", slot, 0),
-        };
-        fields = fields.max(if let Memory::Field(slot) = array.memory { slot + 1 } else { 0 });
-        buffers = buffers.max(if let Memory::Buffer(slot) = array.memory { slot + 1 } else { 0 });
+        let (memory, _, place, neighbours) = itir_runtime::describe(array.memory);
         let (name, bytes, rank) = (string(&array.name), array.element.bytes(), array.axes.len());
         let unit = array.unit_axis.map_or(-1, |axis| axis as isize);
         let axes = list(array.axes.iter().map(|axis| string(axis)));
@@ -88,17 +64,13 @@ pub(crate) fn tables(code: &mut Code, program: &Program) {
     code.close_with("};\n");
 
     code.open("const FaultSite fault_sites[] =");
-    for site in &program.faults {
-        let pieces = Vec::from_iter(site.pieces.iter().map(|piece| piece.replace('%', "%%")));
-        code.line(format!(
-            "{{{}, {}}},",
-            site.code.trim_start_matches(['E', '0']),
-            string(&pieces.join("%d"))
-        ));
+    for (status, format) in program.faults.iter().map(itir_runtime::fault) {
+        code.line(format!("{{{status}, {}}},", string(&format)));
     }
     code.line("{0, \"\"}");
     code.close_with("};\n");
 
+    let [fields, buffers] = itir_runtime::slots(program);
     code.line(format!("constexpr int field_count = {fields}, buffer_count = {buffers};\n"));
     code.line("// What a call knows.");
     code.open("struct Call");
@@ -114,7 +86,10 @@ pub(crate) fn tables(code: &mut Code, program: &Program) {
         ));
     }
     code.close_with("};\n");
-    code.line(include_str!("runtime/call.hpp"));
+    code.open("inline Parts parts_of(Call& call)");
+    code.line("return {{call.arrays, descriptions, array_count}, {call.fields, field_count}, {call.buffers, buffer_count}, fault_sites, sizeof call};");
+    code.close_with("}\n");
+    code.line(runtime::CALL);
 }
 
 /// The host's part of a call, on top of a `base` from the runtime. `launch` prints the body of the

@@ -174,7 +174,7 @@ impl<'a> Printer<'a> {
                     if matches!(effect, Effect::Reserve(_)) { "reserve" } else { "lay_out" },
                     split(1),
                 );
-                format!("{function}(call, {}, {live}, Ranges{{{{{ranges}}}}})", array(*id))
+                format!("{function}(call, {}, {live}, {{{ranges}}})", array(*id))
             }
             Effect::Run(number) => format!("launch_{number}(call)"),
             Effect::GiveUp(site) => format!("give_up(call.fault, {site})"),

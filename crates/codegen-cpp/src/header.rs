@@ -2,16 +2,15 @@
 
 use itir::arguments::ParameterKind;
 use itir_lir::{Memory, Program, Target};
+use itir_runtime::text as runtime;
 
 use crate::names;
 use crate::text::{Code, comment, list};
 
-pub(crate) const ABI: &str = include_str!("runtime/abi.h");
-
 pub(crate) fn header(program: &Program) -> String {
     let mut code = Code::default();
     let guard = format!("{}_DECLARED", names::entry(&program.signature, program.target));
-    code.line(format!("#ifndef {guard}\n#define {guard}\n\n{ABI}"));
+    code.line(format!("#ifndef {guard}\n#define {guard}\n\n{}", runtime::ABI));
     code.line("#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
     describe(program, &mut code);
     code.line(format!("{};", prototype(program)));

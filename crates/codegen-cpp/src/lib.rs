@@ -1,7 +1,7 @@
 //! Prints a [`Schedule`] as one self-contained C++17 file with a C entry point.
 //!
 //! The schedule's LIR holds every choice, so this crate only prints. The file starts with the parts of
-//! `runtime/` that the program needs.
+//! the runtime that the program needs.
 //!
 //! ```
 //! use itir_lowering::{Layout, Options, inline, lower};
@@ -24,6 +24,7 @@ mod expression;
 mod file;
 mod function;
 mod header;
+mod maths;
 mod memory;
 mod names;
 mod operation;
@@ -58,7 +59,7 @@ pub fn entry_name_for(signature: &itir::arguments::Signature, target: Target) ->
     names::entry(signature, target)
 }
 
-/// How many compilers could share the source; see `ITIR_SHARES` in `runtime/head.hpp`.
+/// How many compilers could share the source; see `ITIR_SHARES` in the runtime's `head.hpp`.
 #[doc(hidden)]
 pub fn parts(schedule: &Schedule) -> usize {
     match schedule.lir() {

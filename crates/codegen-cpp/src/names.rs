@@ -3,7 +3,7 @@
 
 use itir::Dtype;
 use itir::arguments::Signature;
-use itir_lir::{ArrayId, Function, Program, ScalarId, Target, Type, VarId};
+use itir_lir::{ArrayId, Function, Program, ScalarId, Table, Target, Type, VarId};
 
 pub(crate) fn entry(signature: &Signature, target: Target) -> String {
     let spelled = |c: char| match c.is_ascii_alphanumeric() || c == '_' {
@@ -31,6 +31,10 @@ pub(crate) fn scalar(program: &Program, scalar: ScalarId) -> String {
 
 pub(crate) fn variable(function: &Function, variable: VarId) -> String {
     tagged(&function[variable].name, 'v', variable.index())
+}
+
+pub(crate) fn table(table: Table, dtype: Dtype) -> String {
+    format!("{table:?}_{dtype}").to_ascii_lowercase()
 }
 
 fn tagged(name: &str, tag: char, number: usize) -> String {

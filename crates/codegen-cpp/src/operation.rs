@@ -1,7 +1,7 @@
 //! The C++ for ITIR's operations, on scalars and on vectors.
 
 use itir::{BinaryOp, Dtype, Scalar, UnaryOp};
-use itir_lir::{Target, Type};
+use itir_lir::{Maths, Target, Type};
 
 use crate::names::{cpp_type, scalar_type};
 
@@ -9,34 +9,6 @@ use crate::names::{cpp_type, scalar_type};
 pub(crate) struct Operand {
     pub(crate) text: String,
     pub(crate) ty: Type,
-}
-
-/// A function of the C library.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Maths {
-    Unary(UnaryOp),
-    Power,
-}
-
-impl Maths {
-    pub(crate) fn name(self) -> &'static str {
-        if let Maths::Unary(op) = self { library_name(op) } else { "pow" }
-    }
-}
-
-fn library_name(op: UnaryOp) -> &'static str {
-    match op {
-        UnaryOp::Arcsin => "asin",
-        UnaryOp::Arccos => "acos",
-        UnaryOp::Arctan => "atan",
-        UnaryOp::Arcsinh => "asinh",
-        UnaryOp::Arccosh => "acosh",
-        UnaryOp::Arctanh => "atanh",
-        UnaryOp::Gamma => "tgamma",
-        UnaryOp::Round => "nearbyint",
-        UnaryOp::RoundAway => "round",
-        _ => op.name(),
-    }
 }
 
 pub(crate) fn unary(op: UnaryOp, a: &Operand) -> String {
@@ -50,7 +22,7 @@ pub(crate) fn unary(op: UnaryOp, a: &Operand) -> String {
         UnaryOp::IsInf => comparison(BinaryOp::Eq, &a.magnitude(), &a.like("inf")),
         UnaryOp::IsFinite => comparison(BinaryOp::Less, &a.magnitude(), &a.like("inf")),
         UnaryOp::Sqrt if vector => format!("square_root({x})"),
-        _ => format!("{}_{}({x})", a.shape(), library_name(op)),
+        _ => format!("{}_{}({x})", a.shape(), Maths::Unary(op).name()),
     }
 }
 

@@ -1,19 +1,18 @@
 //! The build cache: one file for each shared library, named by its key.
-//!
-//! An entry appears by a rename and ends with a checksum, so that a reader needs no lock and never
-//! loads what a killed build or a failing disk left. A lock only keeps processes from doing the
-//! same build at once. A cache that cannot be written costs time and nothing else.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{self, Read, Write};
+mod slot;
+
+use std::fs::{self, DirBuilder};
+use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use itir::Diagnostic;
-use sha2::{Digest, Sha256};
 
-use crate::interrupt;
+pub(crate) use self::slot::Slot;
 
 /// A hash of all that a library depends on.
 pub(crate) type Key = [u8; 32];
@@ -39,7 +38,7 @@ pub struct CacheEntry {
 impl Cache {
     /// The cache under `ITIR_CACHE_DIR`, or else `$XDG_CACHE_HOME/itir`, or else `~/.cache/itir`.
     pub fn from_environment() -> Self {
-        let variable = |name| std::env::var_os(name).filter(|v| !v.is_empty()).map(PathBuf::from);
+        let variable = |name| crate::environment::variable(name).map(PathBuf::from);
         let home = || std::env::home_dir().unwrap_or_else(std::env::temp_dir).join(".cache");
         let default = || variable("XDG_CACHE_HOME").unwrap_or_else(home).join("itir");
         Cache::under(&variable("ITIR_CACHE_DIR").unwrap_or_else(default))
@@ -55,7 +54,7 @@ impl Cache {
         &self.folder
     }
 
-    /// Its files by name, with any that a build under way or a killed one has put there.
+    /// Its files by name, with the locks of builds and the tallies of kernels that have no library.
     ///
     /// # Errors
     ///
@@ -97,34 +96,17 @@ impl Cache {
         Ok(entries)
     }
 
-    /// Loads the library with this key. If there is none, `build` makes it in a scratch folder.
-    pub(crate) fn fetch<T>(
-        &self,
-        name: &str,
-        key: &Key,
-        build: impl FnOnce(&Path) -> Result<PathBuf, Diagnostic>,
-        load: impl Fn(&Path) -> Result<T, Diagnostic>,
-    ) -> Result<T, Diagnostic> {
-        if !self.open()? {
-            return in_scratch(|scratch| load(&build(scratch)?));
-        }
+    /// The place of the library with this key. A folder that is not private is not used.
+    pub(crate) fn slot(&self, name: &str, key: Key) -> Slot {
+        static HAS_WARNED: AtomicBool = AtomicBool::new(false);
+        let is_usable = self.open().unwrap_or_else(|error| {
+            if !HAS_WARNED.swap(true, Relaxed) {
+                log::warn!("{}, so nothing is cached", error.message);
+            }
+            false
+        });
         let hex: String = key[..16].iter().map(|byte| format!("{byte:02x}")).collect();
-        let entry = self.folder.join(format!("{name:.100}-{hex}.so"));
-        let cached = || is_intact(&entry, key).then(|| load(&entry).ok()).flatten();
-        if let Some(library) = cached() {
-            return Ok(library);
-        }
-        let _lock = Lock::wait(entry.with_extension("lock"))?;
-        cached().map_or_else(
-            || {
-                in_scratch(|scratch| {
-                    let built = build(scratch)?;
-                    self.store(&built, &entry, key).ok();
-                    cached().map_or_else(|| load(&built), Ok)
-                })
-            },
-            Ok,
-        )
+        Slot { entry: is_usable.then(|| self.folder.join(format!("{name:.100}-{hex}.so"))), key }
     }
 
     /// Whether the folder exists or could be made.
@@ -147,67 +129,6 @@ impl Cache {
                 .with_help("remove it, or set `ITIR_CACHE_DIR` to a folder of your own"));
         }
         Ok(true)
-    }
-
-    /// The dynamic loader ignores what follows a library, which leaves room for the checksum.
-    fn store(&self, built: &Path, entry: &Path, key: &Key) -> io::Result<()> {
-        let library = fs::read(built)?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-        file.write_all(&library)?;
-        file.write_all(&checksum(key, &library))?;
-        file.persist(entry)?;
-        Ok(())
-    }
-}
-
-/// Checks an entry, and records that it is in use.
-fn is_intact(entry: &Path, key: &Key) -> bool {
-    let Ok(mut file) = File::open(entry) else { return false };
-    let mut bytes = Vec::new();
-    file.set_modified(SystemTime::now()).ok();
-    file.read_to_end(&mut bytes).is_ok()
-        && bytes.split_last_chunk().is_some_and(|(library, sum)| *sum == checksum(key, library))
-}
-
-fn checksum(key: &Key, library: &[u8]) -> [u8; 32] {
-    Sha256::new().chain_update(key).chain_update(library).finalize().into()
-}
-
-fn in_scratch<T>(work: impl FnOnce(&Path) -> Result<T, Diagnostic>) -> Result<T, Diagnostic> {
-    let scratch = tempfile::Builder::new().prefix("itir-").tempdir().map_err(|error| {
-        cannot("build in", &std::env::temp_dir(), &error)
-            .with_help("set `TMPDIR` to a folder that has room")
-    })?;
-    work(scratch.path())
-}
-
-/// A lock that the system releases when its process dies.
-struct Lock {
-    path: PathBuf,
-    file: File,
-}
-
-impl Lock {
-    /// `None` on a file system that is read-only or has no locks.
-    fn wait(path: PathBuf) -> Result<Option<Lock>, Diagnostic> {
-        let Ok(file) = File::create(&path) else { return Ok(None) };
-        loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(Some(Lock { path, file })),
-                Err(TryLockError::Error(_)) => return Ok(None),
-                Err(TryLockError::WouldBlock) => interrupt::check()?,
-            }
-            std::thread::sleep(interrupt::PATIENCE / 5);
-        }
-    }
-}
-
-impl Drop for Lock {
-    /// Those who wait have the file open, and newcomers find the entry before they look for it.
-    fn drop(&mut self) {
-        fs::remove_file(&self.path).ok();
-        // Closing the file is not enough: a child that was forked meanwhile has it open too.
-        self.file.unlock().ok();
     }
 }
 

@@ -1,13 +1,11 @@
-//! The system's C++ compiler, and what tells its output from another compiler's or processor's.
+//! The system's C++ compiler, and what tells its output from another compiler's.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::hash::{Hash, Hasher};
 use std::io::{BufRead, BufReader};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::LazyLock;
 use std::thread;
 
@@ -15,59 +13,77 @@ use itir::Diagnostic;
 use sha2::{Digest, Sha256};
 
 use crate::cache::Key;
-use crate::process::Process;
-
-/// Our choice of processor, which gives way to the user's.
-const NATIVE: &str = "-march=native";
+use crate::environment::Environment;
+use crate::isa::Isa;
+use crate::process::{Priority, Process};
 
 /// The versions of all our code between an inlined program and its library.
-const GENERATOR: [&str; 5] = [
-    itir::SOURCE_DIGEST,
-    itir_lir::SOURCE_DIGEST,
-    itir_lowering::SOURCE_DIGEST,
-    itir_codegen_cpp::SOURCE_DIGEST,
-    env!("ITIR_SOURCE_DIGEST"),
-];
+static GENERATOR: LazyLock<Key> = LazyLock::new(|| {
+    let crates = [
+        itir::SOURCE_DIGEST,
+        itir_lir::SOURCE_DIGEST,
+        itir_lowering::SOURCE_DIGEST,
+        itir_codegen_cpp::SOURCE_DIGEST,
+        env!("ITIR_SOURCE_DIGEST"),
+    ];
+    Fingerprint::of((crates, itir_runtime::text::ALL))
+});
 
-/// A command that compiles C++.
+/// A way to compile C++. Its libraries can be found in the cache even where it is not installed.
+#[derive(Clone, Debug)]
 pub(crate) struct Compiler {
-    program: PathBuf,
-    arguments: Vec<OsString>,
-    /// Whether it is nvcc, and its input CUDA C++.
-    cuda: bool,
+    /// What the user has set, if anything.
+    setting: Option<OsString>,
+    command: Result<Command, Diagnostic>,
+    /// What it builds for. It is `None` for nvcc, whose input is CUDA C++.
+    pub(crate) isa: Option<Isa>,
+    pub(crate) environment: Environment,
+}
+
+/// The words before our flags, as in `nice -n5 g++`, and the options after them, which win.
+#[derive(Clone, Debug)]
+struct Command {
+    words: Vec<OsString>,
+    options: Vec<OsString>,
+}
+
+impl Command {
+    /// A setting is a program's name or path, or a command as a shell would split it.
+    fn find(setting: &OsStr) -> Option<Command> {
+        let mut words: Vec<OsString> = match which::which(setting) {
+            Ok(_) => vec![setting.into()],
+            Err(_) => shlex::bytes::split(setting.as_bytes())?
+                .into_iter()
+                .map(OsString::from_vec)
+                .collect(),
+        };
+        *words.first_mut()? = which::which(words.first()?).ok()?.into();
+        let rest = words.iter().rposition(|word| which::which(word).is_ok())? + 1;
+        let plain = words[rest..].iter().take_while(|word| !word.as_bytes().starts_with(b"-"));
+        let options = words.split_off(rest + plain.count());
+        Some(Command { words, options })
+    }
 }
 
 impl Compiler {
     /// The command in `cxx`, or else the first usual compiler on the path.
-    pub(crate) fn find(cxx: Option<&OsStr>) -> Result<Self, Diagnostic> {
-        let plain = |name: &OsStr| {
-            which::which(name).ok().map(|program| Compiler {
-                program,
-                arguments: Vec::new(),
-                cuda: false,
-            })
-        };
-        let with_arguments = |command: &OsStr| {
-            let mut words = shlex::bytes::split(command.as_bytes())?.into_iter();
-            let compiler = plain(OsStr::from_bytes(&words.next()?))?;
-            Some(Compiler { arguments: words.map(OsString::from_vec).collect(), ..compiler })
-        };
-        match cxx.filter(|cxx| !cxx.is_empty()) {
-            Some(cxx) => plain(cxx).or_else(|| with_arguments(cxx)).ok_or_else(|| {
+    pub(crate) fn cpp(cxx: Option<OsString>, isa: Isa) -> Self {
+        let command = match &cxx {
+            Some(cxx) => Command::find(cxx).ok_or_else(|| {
                 missing(format!("`CXX` is `{}`, and there is no such program", cxx.display()))
             }),
-            None => ["c++", "g++", "clang++"]
-                .into_iter()
-                .find_map(|name| plain(name.as_ref()))
-                .ok_or_else(|| missing("there is no C++ compiler on the path".into())),
-        }
+            None => {
+                (["c++", "g++", "clang++"].iter().find_map(|name| Command::find(name.as_ref())))
+                    .ok_or_else(|| missing("there is no C++ compiler on the path".into()))
+            }
+        };
+        Compiler { setting: cxx, command, isa: Some(isa), environment: Environment::now() }
     }
 
     /// The command in `nvcc`, or else the one of that name on the path.
-    pub(crate) fn find_cuda(nvcc: Option<&OsStr>) -> Result<Self, Diagnostic> {
-        let nvcc = nvcc.filter(|nvcc| !nvcc.is_empty());
-        let found = Compiler::find(nvcc.or(Some("nvcc".as_ref()))).map_err(|_| {
-            let message = match nvcc {
+    pub(crate) fn cuda(nvcc: Option<OsString>) -> Self {
+        let command = Command::find(nvcc.as_deref().unwrap_or("nvcc".as_ref())).ok_or_else(|| {
+            let message = match &nvcc {
                 Some(nvcc) => {
                     format!("`NVCC` is `{}`, and there is no such program", nvcc.display())
                 }
@@ -76,103 +92,97 @@ impl Compiler {
             Diagnostic::new("E0505", message).with_help(
                 "install the CUDA toolkit and name its nvcc in `NVCC`, or use the cpu backend",
             )
-        })?;
-        Ok(Compiler { cuda: true, ..found })
+        });
+        Compiler { setting: nvcc, command, isa: None, environment: Environment::now() }
     }
 
-    /// Identifies the library that it would build from all that `inputs` determine, without
-    /// starting a process.
+    /// The same for another instruction set.
+    pub(crate) fn with_isa(&self, isa: Isa) -> Self {
+        Compiler { isa: Some(isa), ..self.clone() }
+    }
+
+    /// Why it cannot be started, if it cannot.
+    pub(crate) fn absence(&self) -> Option<&Diagnostic> {
+        self.command.as_ref().err()
+    }
+
+    fn mentions(&self, text: &str) -> bool {
+        self.setting.as_ref().is_some_and(|setting| setting.to_string_lossy().contains(text))
+    }
+
+    /// The instruction set, unless the user's options name a processor.
+    fn own_choice(&self) -> Option<Isa> {
+        self.isa.filter(|_| !self.mentions("-march=") && !self.mentions("-mcpu="))
+    }
+
+    /// Identifies the library that it would build from all that `inputs` determine.
     pub(crate) fn key(&self, inputs: impl Hash) -> Key {
-        let mut hash = Fingerprint::default();
-        // An argument may be the real compiler, as in `ccache g++`.
-        let wrapped = self.arguments.iter().filter_map(|argument| which::which(argument).ok());
-        for program in std::iter::once(self.program.clone()).chain(wrapped) {
-            let stamp = fs::metadata(&program).map(|m| (m.size(), m.mtime(), m.mtime_nsec()));
-            (fs::canonicalize(program).ok(), stamp.ok()).hash(&mut hash);
-        }
-        (&self.arguments, &*PROCESSOR, GENERATOR, inputs).hash(&mut hash);
-        Sha256::digest(hash.0).into()
+        let is_native = self.mentions("-march=native") || self.mentions("-mcpu=native");
+        let processor = (self.own_choice().map(Isa::name), is_native.then(|| &*PROCESSOR));
+        Fingerprint::of((&self.setting, std::env::consts::ARCH, processor, &*GENERATOR, inputs))
     }
 
-    /// Builds a shared library in `folder`, and returns its path.
-    pub(crate) fn build(&self, job: &Job, folder: &Path) -> Result<PathBuf, Diagnostic> {
-        let source = folder.join(if self.cuda { "kernel.cu" } else { "kernel.cpp" });
+    /// Builds a shared library in `folder`, and returns its path. Unless it yields to other work, it
+    /// starts a compiler for each of some parts.
+    pub(crate) fn build(
+        &self,
+        job: &Job,
+        folder: &Path,
+        priority: Priority,
+    ) -> Result<PathBuf, Diagnostic> {
+        let Command { words, options } = self.command.as_ref().map_err(Clone::clone)?;
+        let source = folder.join(if self.isa.is_some() { "kernel.cpp" } else { "kernel.cu" });
         fs::write(&source, &job.source).map_err(|error| {
             Diagnostic::new("E0502", format!("cannot write `{}`: {error}", source.display()))
         })?;
-        let names_processor = |argument: &OsString| {
-            ["-march=", "-mcpu="].iter().any(|it| argument.as_bytes().starts_with(it.as_bytes()))
-        };
-        let all = Vec::from_iter(job.flags.iter().map(String::as_str));
-        let portable = Vec::from_iter(all.iter().copied().filter(|flag| *flag != NATIVE));
-        if self.arguments.iter().any(names_processor) {
-            return self.link(&source, &portable, job.parts);
-        }
-        // Some compilers lack the option, as g++ on POWER does, and say so.
-        self.link(&source, &all, job.parts).or_else(|error| match &error.help {
-            Some(said) if said.contains(NATIVE) => self.link(&source, &portable, job.parts),
-            _ => Err(error),
-        })
-    }
-
-    /// Builds a library beside its source, with a compiler for each of some parts.
-    fn link(&self, source: &Path, flags: &[&str], parts: usize) -> Result<PathBuf, Diagnostic> {
-        let (words, options) = self.command_and_options();
+        let relocatable =
+            if self.isa.is_some() { &["-fPIC", "-pipe"][..] } else { &["-Xcompiler=-fPIC"] };
         let start = |kind: &str, output: &Path, inputs: &[PathBuf], macros: &[String]| {
-            let relocatable =
-                if self.cuda { &["-Xcompiler=-fPIC"][..] } else { &["-fPIC", "-pipe"] };
-            let flags = flags.iter().filter(|flag| kind != "-c" || !flag.starts_with("-l"));
-            let mut command = Command::new(&self.program);
-            command.args(words).args(relocatable).args([kind, "-o"]).arg(output);
-            command.args(inputs).args(flags).args(macros).args(options);
-            Process::start(&command, &output.with_extension("log")).map_err(|error| {
-                missing(format!("cannot start `{}`: {error}", self.program.display()))
-            })
+            let flags = job.flags.iter().filter(|flag| kind != "-c" || !flag.starts_with("-l"));
+            let mut all = words.clone();
+            all.extend(relocatable.iter().chain(&[kind, "-o"]).map(OsString::from));
+            all.push(output.into());
+            all.extend(inputs.iter().map(OsString::from));
+            all.extend(flags.chain(macros).map(OsString::from));
+            all.extend(self.own_choice().into_iter().flat_map(Isa::flags).map(OsString::from));
+            all.extend_from_slice(options);
+            Process::start(&all, &output.with_extension("log"), &self.environment, priority)
+                .map_err(|error| missing(format!("cannot start `{}`: {error}", words[0].display())))
         };
-        let shares = parts.min(thread::available_parallelism().map_or(1, usize::from));
-        let (mut inputs, library) = (vec![source.into()], source.with_extension("so"));
+        let shares = match priority {
+            Priority::Normal => {
+                job.parts.min(thread::available_parallelism().map_or(1, usize::from))
+            }
+            Priority::Low => 1,
+        };
+        let (mut inputs, library) = (vec![source.clone()], source.with_extension("so"));
         if shares > 1 {
-            let objects = Vec::from_iter(
-                (0..shares).map(|share| source.with_file_name(format!("{share}.o"))),
-            );
+            let objects =
+                Vec::from_iter((0..shares).map(|share| folder.join(format!("{share}.o"))));
             let compile = |(share, object): (usize, &PathBuf)| {
-                start(
-                    "-c",
-                    object,
-                    &inputs,
-                    &[format!("-DITIR_SHARES={shares}"), format!("-DITIR_SHARE={share}")],
-                )
+                let macros = [format!("-DITIR_SHARES={shares}"), format!("-DITIR_SHARE={share}")];
+                start("-c", object, &inputs, &macros)
             };
             let compilers: Vec<Process> =
                 objects.iter().enumerate().map(compile).collect::<Result<_, _>>()?;
-            compilers.into_iter().try_for_each(|compiler| self.finish(compiler))?;
+            compilers.into_iter().try_for_each(|compiler| finish(compiler, &words[0]))?;
             inputs = objects;
         }
-        self.finish(start("-shared", &library, &inputs, &[])?).map(|()| library)
+        finish(start("-shared", &library, &inputs, &[])?, &words[0]).map(|()| library)
     }
+}
 
-    /// Splits the arguments where our flags go: after the real compiler, as in `nice -n5 g++ -O1`,
-    /// and before its options, which then win.
-    fn command_and_options(&self) -> (&[OsString], &[OsString]) {
-        let is_option = |word: &OsString| word.as_bytes().starts_with(b"-");
-        let programs = self.arguments.iter().rposition(|word| which::which(word).is_ok());
-        let rest = programs.map_or(0, |last| last + 1);
-        let words = self.arguments[rest..].iter().take_while(|word| !is_option(word)).count();
-        self.arguments.split_at(rest + words)
-    }
-
-    fn finish(&self, process: Process) -> Result<(), Diagnostic> {
-        let (exit, program) = (process.finish()?, self.program.display());
-        let said = Vec::from_iter(exit.output.lines().take(30)).join("\n");
-        let how = match exit.status {
-            Some(0) => return Ok(()),
-            Some(126 | 127) => return Err(missing(format!("cannot start `{program}`: {said}"))),
-            Some(status) => format!("exit status: {status}"),
-            None => "it was killed".into(),
-        };
-        Err(Diagnostic::new("E0501", format!("`{program}` failed ({how})"))
-            .with_help(format!("it said:\n{said}")))
-    }
+fn finish(process: Process, program: &OsStr) -> Result<(), Diagnostic> {
+    let (exit, program) = (process.finish()?, program.display());
+    let said = Vec::from_iter(exit.output.lines().take(30)).join("\n");
+    let how = match exit.status {
+        Some(0) => return Ok(()),
+        Some(126 | 127) => return Err(missing(format!("cannot start `{program}`: {said}"))),
+        Some(status) => format!("exit status: {status}"),
+        None => "it was killed".into(),
+    };
+    Err(Diagnostic::new("E0501", format!("`{program}` failed ({how})"))
+        .with_help(format!("it said:\n{said}")))
 }
 
 /// What to compile.
@@ -186,6 +196,14 @@ pub(crate) struct Job {
 /// Collects the bytes of values, for a hash that is wide enough to stand for them.
 #[derive(Default)]
 struct Fingerprint(Vec<u8>);
+
+impl Fingerprint {
+    fn of(value: impl Hash) -> Key {
+        let mut bytes = Fingerprint::default();
+        value.hash(&mut bytes);
+        Sha256::digest(bytes.0).into()
+    }
+}
 
 impl Hasher for Fingerprint {
     fn write(&mut self, bytes: &[u8]) {
@@ -209,7 +227,6 @@ static PROCESSOR: LazyLock<String> = LazyLock::new(|| {
 
 fn missing(message: String) -> Diagnostic {
     Diagnostic::new("E0500", message).with_help(
-        "install g++ or clang++ and name it in `CXX`, or use the interpreter, which needs no \
-         compiler: `--backend interpreter`, or `itir.gt4py.interpreter`",
+        "install g++ or clang++ and name it in `CXX`, or set `ITIR_TIER=jit`, which needs no compiler",
     )
 }

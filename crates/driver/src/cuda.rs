@@ -3,14 +3,18 @@
 mod mirror;
 
 use std::ffi::{CStr, c_char, c_int, c_void};
+use std::path::Path;
 use std::sync::OnceLock;
 
 use itir::Diagnostic;
 
 pub(crate) use mirror::mirrored;
 
+use crate::Cache;
+use crate::build::symbol;
 use crate::compiler::{Compiler, Job};
-use crate::native::symbol;
+use crate::environment::variable;
+use crate::process::Priority;
 
 /// A `cudaStream_t`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,11 +54,14 @@ impl Toolkit {
         if let Some(toolkit) = FOUND.get() {
             return Ok(toolkit);
         }
-        let nvcc = Compiler::find_cuda(std::env::var_os("NVCC").as_deref())?;
+        let nvcc = Compiler::cuda(variable("NVCC"));
         let source = include_str!("cuda/runtime.cu");
-        let job = || Ok(Job { source: source.into(), flags: Vec::new(), parts: 1 });
+        let job = Job { source: source.into(), flags: Vec::new(), parts: 1 };
+        let build = |scratch: &Path| nvcc.build(&job, scratch, Priority::Normal);
         // SAFETY: the symbol is a `Runtime`, in a library that stays loaded.
-        let runtime = unsafe { *symbol::<*const Runtime>(&nvcc, "cuda_runtime", source, job)? };
+        let load = |path: &Path| unsafe { Ok(*symbol::<*const Runtime>(path, "cuda_runtime")?) };
+        let slot = Cache::from_environment().slot("cuda_runtime", nvcc.key(source));
+        let runtime = slot.fetch(&nvcc.environment, build, load)?;
         Ok(FOUND.get_or_init(|| Toolkit { nvcc, runtime }))
     }
 

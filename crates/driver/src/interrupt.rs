@@ -8,6 +8,9 @@ use itir::Diagnostic;
 /// How long work runs before the host is asked, and asked again.
 pub(crate) const PATIENCE: Duration = Duration::from_millis(50);
 
+/// The error of work that has been interrupted.
+pub(crate) const CODE: &str = "E0411";
+
 thread_local! {
     static WATCH: Cell<Option<Watch>> = const { Cell::new(None) };
 }
@@ -49,9 +52,5 @@ pub(crate) extern "C" fn is_interrupted() -> bool {
 
 /// Ends a build, if it should.
 pub(crate) fn check() -> Result<(), Diagnostic> {
-    if is_interrupted() {
-        Err(Diagnostic::new("E0411", "the build was interrupted"))
-    } else {
-        Ok(())
-    }
+    if is_interrupted() { Err(Diagnostic::new(CODE, "the build was interrupted")) } else { Ok(()) }
 }

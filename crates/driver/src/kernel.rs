@@ -1,6 +1,7 @@
 //! A program that is ready to be called, on any backend.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use itir::arguments::{Argument, Signature, View};
 use itir::{Diagnostic, Program};
@@ -11,7 +12,7 @@ use crate::aliased::Aliased;
 use crate::maths::interpreter_options;
 use crate::native::Native;
 use crate::variants::Variants;
-use crate::{Backend, Options, Stream, cuda};
+use crate::{Backend, Options, Stream, Tier, cuda};
 
 /// A program that can be called, from several threads at once.
 #[derive(Debug)]
@@ -23,6 +24,20 @@ pub struct Kernel {
     aliased: Option<Box<Aliased>>,
 }
 
+/// What can be done ahead of a first call.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub enum Preparation {
+    /// Build the library that a call would wait for, for another process.
+    Cache,
+    /// Have C++ built in the background, if a call would not wait for it.
+    Order,
+    /// Load the library that a call would wait for, building it if need be.
+    Load,
+    /// Make whatever code a call would run.
+    Code,
+}
+
 #[derive(Debug)]
 enum Engine {
     Interpreted { typed: Typed, program: Program, checked: bool },
@@ -30,7 +45,7 @@ enum Engine {
 }
 
 impl Kernel {
-    /// Readies a program of `typed`. C++ is compiled later, when the layout of the arrays is known.
+    /// Readies a program of `typed`. It is compiled later, when the layout of the arrays is known.
     ///
     /// # Errors
     ///
@@ -89,22 +104,35 @@ impl Kernel {
         &self.written
     }
 
-    /// Compiles for arrays in the preferred layout now, so that a call with such arrays need not.
+    /// Compiles for arrays in the preferred layout now, so that a call with such arrays runs the
+    /// fastest code. It waits for the C++ compiler, unless the tier is [`Jit`](crate::Tier::Jit).
     ///
     /// # Errors
     ///
-    /// If the program cannot be lowered, or there is no working compiler.
+    /// If the program cannot be lowered, or its tier needs a compiler and there is no working one.
     pub fn prepare(&self) -> Result<(), Diagnostic> {
-        self.prepare_for(false)
+        self.if_compiled(|variants| variants.expected(false)?.finish())
     }
 
-    /// As [`Kernel::prepare`], or for arrays whose first axis is contiguous.
+    /// Does for a frontend what a [`Preparation`] says, for arrays in the preferred layout or for
+    /// those whose first axis is contiguous.
     #[doc(hidden)]
-    pub fn prepare_for(&self, column_major: bool) -> Result<(), Diagnostic> {
-        if let Engine::Compiled(variants) = &self.engine {
-            variants.expected(column_major)?;
-        }
-        Ok(())
+    pub fn prepare_for(&self, column_major: bool, step: Preparation) -> Result<(), Diagnostic> {
+        self.if_compiled(|variants| match step {
+            Preparation::Cache => variants.fill_cache(column_major),
+            Preparation::Order => variants.order(column_major),
+            Preparation::Load if matches!(variants.tier, Some(Tier::Auto | Tier::Jit)) => Ok(()),
+            Preparation::Load | Preparation::Code => {
+                variants.expected(column_major)?.code().map(drop)
+            }
+        })
+    }
+
+    fn if_compiled(
+        &self,
+        step: impl FnOnce(&Variants) -> Result<(), Diagnostic>,
+    ) -> Result<(), Diagnostic> {
+        if let Engine::Compiled(variants) = &self.engine { step(variants) } else { Ok(()) }
     }
 
     /// Runs the program. The first call with each layout of the arrays compiles for that layout.
@@ -115,9 +143,8 @@ impl Kernel {
     /// As [`Kernel::prepare`], or if an argument does not fit, and then no array has changed.
     /// An error that only running can find says that outputs may be partly written.
     pub fn call(&self, arguments: &[Argument<'_>]) -> Result<(), Diagnostic> {
-        self.check(arguments, false)?;
-        // SAFETY: no array is on a GPU, and the default stream always exists.
-        unsafe { self.run(arguments, Stream::DEFAULT) }
+        // SAFETY: without a stream no array may be on a GPU.
+        unsafe { self.timed(arguments, None) }.map(drop)
     }
 
     /// As [`Kernel::call`], but with [`Backend::Cuda`] arrays may be [on the GPU](View::on_device),
@@ -135,41 +162,60 @@ impl Kernel {
         arguments: &[Argument<'_>],
         stream: Stream,
     ) -> Result<(), Diagnostic> {
-        self.check(arguments, matches!(&self.engine, Engine::Compiled(variants) if variants.cuda))?;
         // SAFETY: the caller vouches for the stream and the arrays.
-        unsafe { self.run(arguments, stream) }
+        unsafe { self.timed(arguments, Some(stream)) }.map(drop)
+    }
+
+    /// A launch, or a call if there is no stream. Returns its time without that of any build.
+    ///
+    /// # Safety
+    ///
+    /// As [`Kernel::launch`].
+    #[doc(hidden)]
+    pub unsafe fn timed(
+        &self,
+        arguments: &[Argument<'_>],
+        stream: Option<Stream>,
+    ) -> Result<Duration, Diagnostic> {
+        let is_for_gpu =
+            matches!(&self.engine, Engine::Compiled(variants) if variants.tier.is_none());
+        self.check(arguments, is_for_gpu && stream.is_some())?;
+        // SAFETY: the caller vouches for its stream, and the default one always exists.
+        unsafe { self.run(arguments, stream.unwrap_or(Stream::DEFAULT)) }
     }
 
     /// # Safety
     ///
     /// As [`Kernel::launch`], and the arguments have passed [`Kernel::check`].
-    unsafe fn run(&self, arguments: &[Argument<'_>], stream: Stream) -> Result<(), Diagnostic> {
+    unsafe fn run(
+        &self,
+        arguments: &[Argument<'_>],
+        stream: Stream,
+    ) -> Result<Duration, Diagnostic> {
         let aliases = self.signature.aliases(arguments, &self.written);
         if let Some(aliased) = self.aliased.as_ref().filter(|_| !aliases.is_empty()) {
             // SAFETY: it has this signature, and writes only memory that this kernel may write.
             return unsafe { aliased.kernel(aliases)?.run(arguments, stream) };
         }
         match &self.engine {
-            Engine::Interpreted { typed, program, checked } => itir_eval::run(
-                typed,
-                program,
-                arguments,
-                &interpreter_options().with_checked(*checked),
-            ),
-            Engine::Compiled(variants) => {
-                let native = variants.fitting(arguments, aliases)?;
+            Engine::Interpreted { typed, program, checked } => {
+                let (options, start) =
+                    (interpreter_options().with_checked(*checked), Instant::now());
+                itir_eval::run(typed, program, arguments, &options).map(|()| start.elapsed())
+            }
+            Engine::Compiled(variants) => variants.fitting(arguments, aliases)?.run(|native| {
                 // SAFETY: the arguments are checked, and copies keep their layout and overlaps.
                 let call = |arguments: &[Argument<'_>]| unsafe {
                     native.call(&variants.inlined, arguments, stream)
                 };
                 match native {
-                    Native::Cpu(_) => call(arguments),
                     // SAFETY: the stream exists.
                     Native::Cuda(_) => unsafe {
                         cuda::mirrored(arguments, &self.written, stream, call)
                     },
+                    _ => call(arguments),
                 }
-            }
+            }),
         }
     }
 

@@ -1,4 +1,4 @@
-//! Compiles ITIR programs with the system's C++ compiler, caches, loads and calls them.
+//! Compiles ITIR programs with Cranelift or the system's C++ compiler, caches, loads and calls them.
 //!
 //! From source to a result there are four steps: make a module with [`itir::text::parse`],
 //! [`itir::build`] or [`SourceFile`], type it with [`itir_infer::infer`], make a [`Kernel`] of one
@@ -20,10 +20,15 @@
 //! ```
 
 mod aliased;
+mod background;
+mod build;
 mod cache;
 mod compiler;
 mod cuda;
+mod environment;
+mod fork;
 mod interrupt;
+mod isa;
 mod kernel;
 mod load;
 mod maths;
@@ -32,14 +37,18 @@ mod options;
 mod pool;
 mod process;
 mod session;
+mod tier;
+mod variant;
 mod variants;
 
+pub use background::finish_builds;
 pub use cache::{Cache, CacheEntry};
 pub use cuda::Stream;
 pub use interrupt::interruptible;
-pub use kernel::Kernel;
+pub use kernel::{Kernel, Preparation};
 pub use load::{Language, SourceFile};
 pub use options::{Backend, Options, machine};
 pub use pool::set_threads;
 pub use session::{Findings, Session, Verdict};
+pub use tier::Tier;
 pub use variants::Temporaries;

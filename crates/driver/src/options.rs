@@ -3,13 +3,14 @@
 use itir::Diagnostic;
 use itir_lir::Machine;
 
-use crate::Temporaries;
+use crate::environment::variable;
+use crate::{Temporaries, Tier};
 
 /// What runs a program.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Backend {
-    /// C++ on all cores, built by the system's compiler.
+    /// Machine code on all cores, made by the [`Tier`].
     #[default]
     Cpu,
     /// The reference interpreter, which is slow and needs no compiler.
@@ -26,6 +27,7 @@ pub struct Options {
     pub(crate) strict_fp: bool,
     pub(crate) temporaries: Temporaries,
     pub(crate) machine: Option<Machine>,
+    pub(crate) tier: Option<Tier>,
 }
 
 impl Options {
@@ -49,6 +51,11 @@ impl Options {
         Options { temporaries, ..self }
     }
 
+    /// Chooses what makes a CPU's machine code, in the place of `ITIR_TIER`.
+    pub fn with_tier(self, tier: Tier) -> Self {
+        Options { tier: Some(tier), ..self }
+    }
+
     /// Tunes for other costs and sizes than [`machine`] gives.
     #[doc(hidden)]
     pub fn with_machine(self, machine: Machine) -> Self {
@@ -63,7 +70,7 @@ impl Options {
 /// If that variable is no width.
 #[doc(hidden)]
 pub fn machine() -> Result<Machine, Diagnostic> {
-    let Some(bits) = std::env::var_os("ITIR_VECTOR_BITS").filter(|bits| !bits.is_empty()) else {
+    let Some(bits) = variable("ITIR_VECTOR_BITS") else {
         return Ok(Machine::default());
     };
     let vector_bits = bits.to_str().and_then(|bits| bits.parse().ok()).ok_or_else(|| {

@@ -5,13 +5,17 @@
 //! share that its worker has not begun, so a worker that sleeps or has no core holds nothing up.
 
 use std::cell::Cell;
-use std::ffi::{c_int, c_void};
+use std::ffi::c_void;
 use std::num::NonZero;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU8, AtomicUsize};
+use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU8};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
+
+use itir_runtime::abi::Work;
+
+use crate::fork;
 
 /// How long a worker stays awake for its next share. Waking it takes tens of microseconds.
 const WAKEFULNESS: Duration = Duration::from_millis(2);
@@ -39,9 +43,6 @@ pub(crate) fn threads() -> i32 {
 pub fn set_threads(count: NonZero<usize>) {
     THREADS.store(count.get().min(MOST_THREADS) as i32, Relaxed);
 }
-
-/// A function of a job and a share's number.
-pub(crate) type Work = unsafe extern "C" fn(*mut c_void, i32);
 
 /// The share that does no work, and only asks whether the call has been interrupted.
 const POLL: i32 = -1;
@@ -143,34 +144,19 @@ fn pause(waits: u32) {
     if waits < SPINS { std::hint::spin_loop() } else { thread::yield_now() }
 }
 
-/// How many times this process's ancestors have forked since the first team was made.
-static FORKS: AtomicUsize = AtomicUsize::new(0);
-
 struct Team {
     workers: Vec<(Arc<Desk>, Thread)>,
-    forks: usize,
+    generation: usize,
 }
 
 impl Team {
     fn new() -> Team {
-        unsafe extern "C" {
-            fn pthread_atfork(before: Hook, in_parent: Hook, in_child: Hook) -> c_int;
-        }
-        type Hook = Option<extern "C" fn()>;
-        extern "C" fn count_fork() {
-            FORKS.fetch_add(1, Relaxed);
-        }
-        static HOOKED: AtomicU8 = AtomicU8::new(0);
-        if HOOKED.swap(1, Relaxed) == 0 {
-            // SAFETY: the hook only touches an atomic, which is safe in a forked child.
-            unsafe { pthread_atfork(None, None, Some(count_fork)) };
-        }
-        Team { workers: Vec::new(), forks: FORKS.load(Relaxed) }
+        Team { workers: Vec::new(), generation: fork::generation() }
     }
 
     /// A forked child has none of its parent's threads.
     fn is_alive(&self) -> bool {
-        self.forks == FORKS.load(Relaxed)
+        self.generation == fork::generation()
     }
 
     fn grow(&mut self, workers: usize) {

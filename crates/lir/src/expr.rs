@@ -4,7 +4,7 @@ use std::ops::{Add, Not, Sub};
 
 use itir::{BinaryOp, Dtype, Scalar, UnaryOp};
 
-use crate::{Access, ArrayId, Form, ScalarId, VarId, Variable};
+use crate::{Access, ArrayId, Form, Maths, ScalarId, Table, VarId, Variable};
 
 /// The type of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,6 +70,19 @@ pub enum Intrinsic {
     Holds,
     /// Whether any number of conditions all hold.
     All,
+
+    /// One of our own maths functions, of one or two floats of one type.
+    Maths(Maths),
+    /// The product of two floats plus a third, rounded once. Only those functions use it.
+    MultiplyAdd,
+    /// The bits of a float as an unsigned integer, or the other way.
+    Reinterpret,
+    /// An unsigned integer, moved up by fewer bits than it has.
+    ShiftLeft,
+    /// The same, moved down.
+    ShiftRight,
+    /// The entry of a table, in this dtype, at an unsigned integer modulo the table's length.
+    LookUp(Table, Dtype),
 
     /// The indices along an axis of an array.
     Extent(ArrayId, usize),
@@ -159,12 +172,18 @@ impl Intrinsic {
         Expr::Call(self, operands.into_iter().collect())
     }
 
-    /// The types of its operands and of its result, for a first operand of this dtype. The last of
+    /// The types of its operands and of its result, for a first operand of this type. The last of
     /// the operands repeats if it is [variadic](Self::is_variadic).
-    pub(crate) fn signature(self, dtype: Dtype) -> (Vec<Type>, Type) {
+    pub(crate) fn signature(self, first: Type) -> (Vec<Type>, Type) {
         use Type::{Address, Index, Range, Scalar, Vector};
         let (bool, mask, indices) = (Type::BOOL, Type::MASK, Vector(Dtype::Int32));
+        let dtype = first.dtype().unwrap_or(Dtype::Bool);
         let (operands, result): (&[Type], Type) = match self {
+            Self::Maths(Maths::Unary(_)) => (&[first], first),
+            Self::Maths(Maths::Power) | Self::ShiftLeft | Self::ShiftRight => (&[first; 2], first),
+            Self::MultiplyAdd => (&[first; 3], first),
+            Self::Reinterpret => (&[first], first.of(with_the_same_bits(dtype))),
+            Self::LookUp(_, entry) => (&[first], first.of(entry)),
             Self::Range => (&[Index, Index], Range),
             Self::Start | Self::Stop => (&[Range], Index),
             Self::Meet | Self::NeighborRange(..) => (&[Range, Range], Range),
@@ -199,6 +218,15 @@ impl Intrinsic {
     }
 }
 
+fn with_the_same_bits(dtype: Dtype) -> Dtype {
+    match dtype {
+        Dtype::Float32 => Dtype::UInt32,
+        Dtype::Float64 => Dtype::UInt64,
+        Dtype::UInt32 => Dtype::Float32,
+        _ => Dtype::Float64,
+    }
+}
+
 impl Expr {
     /// Its type, among these variables.
     pub fn ty(&self, variables: &[Variable]) -> Type {
@@ -214,8 +242,7 @@ impl Expr {
             Expr::Cast(to, _) => *to,
             Expr::Select(all) => all[1].ty(variables),
             Expr::Call(intrinsic, operands) => {
-                let first = operands.first().and_then(|first| first.ty(variables).dtype());
-                intrinsic.signature(first.unwrap_or(Dtype::Bool)).1
+                intrinsic.signature(operands.first().map_or(Type::BOOL, |it| it.ty(variables))).1
             }
             Expr::Load(access) => match access.form {
                 Form::Scalar | Form::Constant => Type::Scalar(access.element),
@@ -299,7 +326,7 @@ impl Expr {
         }
     }
 
-    /// Whether it calls the maths library, among these variables.
+    /// Whether it calls the C library, among these variables.
     pub fn is_library_call(&self, variables: &[Variable]) -> bool {
         match *self {
             Expr::Unary(UnaryOp::Not | UnaryOp::Neg | UnaryOp::Abs, _) => false,

@@ -14,6 +14,7 @@
 mod access;
 mod expr;
 mod machine;
+mod maths;
 mod passes;
 mod print;
 mod program;
@@ -23,6 +24,7 @@ mod verify;
 pub use access::{Access, Form, Proof, Subscript};
 pub use expr::{Expr, Intrinsic, Type};
 pub use machine::{BlockLengths, Cycles, Machine, Target};
+pub use maths::{Definition, Maths, Table};
 pub use passes::{PASSES, Pass, optimise};
 pub use program::{
     Array, ArrayId, FaultSite, Function, Kernel, Kind, Memory, Nest, Program, ScalarId, VarId,

@@ -105,6 +105,13 @@ pub struct BlockLengths {
     pub plane_rows: i64,
 }
 
+impl Machine {
+    /// Whether loops are vectorised.
+    pub fn has_vectors(&self) -> bool {
+        self.vector_bits >= 128
+    }
+}
+
 impl Default for Machine {
     fn default() -> Self {
         Machine {

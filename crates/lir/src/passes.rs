@@ -17,41 +17,53 @@ mod version;
 
 use std::collections::BTreeSet;
 
-use itir::{Diagnostic, UnaryOp};
+use itir::Diagnostic;
 
 use crate::verify::{self, verify};
-use crate::{Array, ArrayId, Expr, Machine, Nest, Program, Stmt, Target, statements};
+use crate::{Array, ArrayId, Machine, Nest, Program, Target, maths};
 
 /// A named step that changes each nest by itself.
 pub struct Pass {
     /// Its name, which is that of its module.
     pub name: &'static str,
-    /// Whether it is left out of scalar code, as on a GPU.
-    needs_vectors: bool,
+    scope: Scope,
     change: fn(&mut Nest, &Context<'_>),
+}
+
+/// The code that a pass applies to.
+#[derive(Clone, Copy)]
+enum Scope {
+    All,
+    /// A CPU's loops, unless they are very short.
+    Loops,
+    /// The same, if the machine has vectors.
+    Vectors,
 }
 
 /// All passes, in their order.
 pub const PASSES: [Pass; 10] = [
-    Pass { name: "interchange", needs_vectors: true, change: interchange::interchange },
-    Pass { name: "transpose", needs_vectors: true, change: transpose::transpose },
-    Pass { name: "vectorise", needs_vectors: true, change: vectorise::vectorise },
-    Pass { name: "stream", needs_vectors: true, change: stream::stream },
-    Pass { name: "version", needs_vectors: true, change: version::version },
-    Pass { name: "prefetch", needs_vectors: true, change: prefetch::prefetch },
-    Pass { name: "guard", needs_vectors: false, change: guard::guard },
-    Pass { name: "address", needs_vectors: false, change: address::address },
-    Pass { name: "hoist", needs_vectors: true, change: hoist::hoist },
-    Pass { name: "look_ahead", needs_vectors: true, change: look_ahead::look_ahead },
+    Pass { name: "interchange", scope: Scope::Loops, change: interchange::interchange },
+    Pass { name: "transpose", scope: Scope::Vectors, change: transpose::transpose },
+    Pass { name: "vectorise", scope: Scope::Vectors, change: vectorise::vectorise },
+    Pass { name: "stream", scope: Scope::Vectors, change: stream::stream },
+    Pass { name: "version", scope: Scope::Vectors, change: version::version },
+    Pass { name: "prefetch", scope: Scope::Vectors, change: prefetch::prefetch },
+    Pass { name: "guard", scope: Scope::All, change: guard::guard },
+    Pass { name: "address", scope: Scope::All, change: address::address },
+    Pass { name: "hoist", scope: Scope::Loops, change: hoist::hoist },
+    Pass { name: "look_ahead", scope: Scope::Vectors, change: look_ahead::look_ahead },
 ];
 
-/// Runs the [`PASSES`], and then chooses the vector width. A build with debug assertions verifies
+/// Chooses the maths functions, runs the [`PASSES`], and then chooses the vector width. A build with debug assertions verifies
 /// the program before and after each pass.
 ///
 /// # Errors
 ///
 /// If the verifier finds a fault, which is a bug in the pass that it names.
 pub fn optimise(program: &mut Program) -> Result<(), Diagnostic> {
+    if program.target == Target::Cpu && !program.strict_fp {
+        maths::adopt(program);
+    }
     verified("lower", || verify(program))?;
     for pass in &PASSES {
         pass.run(program);
@@ -72,9 +84,14 @@ impl Pass {
     /// Runs it on a program that has been through all passes before it.
     pub fn run(&self, program: &mut Program) {
         let Program { arrays, machine, kernels, target, disjoint, .. } = program;
-        if self.needs_vectors && (*target != Target::Cpu || machine.vector_bits < 128) {
-            return;
-        }
+        let applies = |nest: &&mut Nest| {
+            let is_short = nest.most_lanes.is_some_and(|lanes| lanes < machine.fewest_lanes);
+            match self.scope {
+                Scope::All => true,
+                Scope::Loops => *target == Target::Cpu && !is_short,
+                Scope::Vectors => *target == Target::Cpu && !is_short && machine.has_vectors(),
+            }
+        };
         for kernel in kernels {
             let context = Context {
                 arrays,
@@ -84,7 +101,6 @@ impl Pass {
                 read: &kernel.read,
                 written: &kernel.written,
             };
-            let applies = |nest: &&mut Nest| !self.needs_vectors || !stays_scalar(nest, machine);
             kernel.nests.iter_mut().filter(applies).for_each(|nest| (self.change)(nest, &context));
         }
     }
@@ -107,15 +123,4 @@ impl std::ops::Index<ArrayId> for Context<'_> {
     fn index(&self, array: ArrayId) -> &Array {
         &self.arrays[array.index()]
     }
-}
-
-/// Whether vectors would make a nest slower. One that calls a maths function always gets them, since
-/// the scalar function may differ from the vector one in the last bit.
-fn stays_scalar(nest: &Nest, machine: &Machine) -> bool {
-    let function = &nest.function;
-    let mut parts = statements(&function.body).flat_map(Stmt::exprs).flat_map(Expr::parts);
-    let is_exact = |part: &Expr| {
-        !part.is_library_call(&function.variables) || matches!(part, Expr::Unary(UnaryOp::Sqrt, _))
-    };
-    nest.most_lanes.is_some_and(|lanes| lanes < machine.fewest_lanes) && parts.all(is_exact)
 }

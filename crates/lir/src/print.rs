@@ -187,6 +187,7 @@ impl Printer<'_> {
             Intrinsic::Argument(number, _)
             | Intrinsic::Block(number)
             | Intrinsic::ThreadIndex(number, _) => number.to_string(),
+            Intrinsic::Maths(maths) => maths.name().into(),
             _ => return stem(&intrinsic),
         };
         format!("{}<{subject}>", stem(&intrinsic))

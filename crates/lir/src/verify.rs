@@ -110,8 +110,7 @@ impl Checker<'_> {
                 a == b && [Type::BOOL, a.of(Dtype::Bool)].contains(condition)
             }
             (Expr::Call(intrinsic, _), _) => {
-                let dtype = types.first().and_then(|first| first.dtype());
-                let (due, _) = intrinsic.signature(dtype.unwrap_or(Dtype::Bool));
+                let (due, _) = intrinsic.signature(types.first().copied().unwrap_or(Type::BOOL));
                 types == due || intrinsic.is_variadic() && types.iter().all(|ty| *ty == due[0])
             }
             (Expr::Load(access), _) => return self.access(access),

@@ -19,8 +19,8 @@ impl Options {
         Options { temporaries, ..self }
     }
 
-    /// Asks for the interpreter's values bit for bit: no vector maths, and no powers turned into
-    /// products.
+    /// Asks for the interpreter's values bit for bit: the C library's functions, and no powers
+    /// turned into products.
     pub fn with_strict_fp(self, strict_fp: bool) -> Options {
         Options { strict_fp, ..self }
     }
@@ -34,5 +34,11 @@ impl Options {
     #[doc(hidden)]
     pub fn with_machine(self, machine: Machine) -> Options {
         Options { machine, ..self }
+    }
+
+    /// What it tunes for.
+    #[doc(hidden)]
+    pub fn machine(&self) -> &Machine {
+        &self.machine
     }
 }

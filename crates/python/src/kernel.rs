@@ -1,12 +1,11 @@
 //! Kernels as Python calls them.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use itir::arguments::ParameterKind;
 use itir::limits::deep;
 use itir::{Diagnostic, Name, Program, Source, Symbol, SymbolId};
-use itir_driver::{Backend, Temporaries};
+use itir_driver::{Backend, Preparation, Temporaries};
 use itir_infer::{Nesting, Typed};
 use itir_lowering::routine::{Library, Pure, Type};
 use pyo3::exceptions::{PyKeyError, PyValueError};
@@ -82,14 +81,9 @@ impl Kernel {
             for held in held {
                 arguments.push(held.argument()?);
             }
-            let start = Instant::now();
-            match stream {
-                None => self.kernel.call(&arguments)?,
-                // SAFETY: by `__cuda_array_interface__`, the stream exists, and an array's owner
-                // frees it in the stream's order.
-                Some(stream) => unsafe { self.kernel.launch(&arguments, stream)? },
-            }
-            Ok(start.elapsed().as_secs_f64())
+            // SAFETY: by `__cuda_array_interface__`, the stream exists, and an array's owner frees it
+            // in the stream's order.
+            Ok(unsafe { self.kernel.timed(&arguments, stream) }?.as_secs_f64())
         })
     }
 
@@ -126,10 +120,17 @@ impl Kernel {
         self.parameters.iter().map(|(symbol, _)| symbol.name.as_str()).collect()
     }
 
-    #[pyo3(signature = (*, column_major = false))]
-    fn prepare(&self, py: Python<'_>, column_major: bool) -> PyResult<()> {
-        let prepare = || self.kernel.prepare_for(column_major);
-        boundary(&self.sources, || detached(py, prepare))
+    /// `step` names a [`Preparation`].
+    #[pyo3(signature = (step, *, column_major = false))]
+    fn prepare(&self, py: Python<'_>, step: &str, column_major: bool) -> PyResult<()> {
+        let step = match step {
+            "cache" => Preparation::Cache,
+            "order" => Preparation::Order,
+            "load" => Preparation::Load,
+            "code" => Preparation::Code,
+            _ => return Err(refusal("step", step, "'cache', 'order', 'load' or 'code'")),
+        };
+        boundary(&self.sources, || detached(py, || self.kernel.prepare_for(column_major, step)))
     }
 
     /// Runs the program, and returns the seconds that it took.
@@ -214,4 +215,10 @@ fn refusal(option: &str, value: &str, choices: &str) -> PyErr {
 #[pyfunction]
 pub(crate) fn set_threads(count: std::num::NonZero<usize>) {
     itir_driver::set_threads(count);
+}
+
+/// Builds the C++ of every kernel that has run or has been compiled ahead, and waits for it.
+#[pyfunction]
+pub(crate) fn finish_builds(py: Python<'_>) -> PyResult<()> {
+    boundary(&[], || detached(py, itir_driver::finish_builds))
 }

@@ -15,6 +15,7 @@ mod error;
 mod halos;
 mod kernel;
 mod library;
+mod logging;
 mod module;
 mod signals;
 mod transcribe;
@@ -32,10 +33,16 @@ mod _native {
         cartesian::cartesian_library,
         check::{check, render},
         halos::halos,
-        kernel::{Kernel, Options, set_threads},
+        kernel::{Kernel, Options, finish_builds, set_threads},
         library::{Library, Specialised},
         module::Module,
     };
+
+    #[pymodule_init]
+    fn start(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        crate::logging::install();
+        Ok(())
+    }
 }
 
 type Object<'py> = pyo3::Bound<'py, pyo3::PyAny>;

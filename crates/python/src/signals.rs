@@ -22,7 +22,12 @@ pub(crate) fn detached<T: Send>(
     Ok(outcome?)
 }
 
+/// Ends the current work with an exception that Python raised in a callback, as it may for a signal.
+pub(crate) fn raise_later(exception: PyErr) {
+    RAISED.set(Some(exception));
+}
+
 fn has_raised() -> bool {
-    let raised = Python::try_attach(|py| py.check_signals().err()).flatten();
+    let raised = RAISED.take().or_else(|| Python::try_attach(|py| py.check_signals().err())?);
     raised.map(|exception| RAISED.set(Some(exception))).is_some()
 }

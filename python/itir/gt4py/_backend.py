@@ -1,7 +1,10 @@
 """The steps that GT4Py takes through a backend: execute, load, call."""
 
+import contextlib
 import dataclasses
+import functools
 import importlib
+import multiprocessing
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -11,7 +14,9 @@ from gt4py.next.custom_layout_allocators import StandardGPUFieldBufferAllocator
 from gt4py.next.instrumentation import metrics
 
 from itir import _native
+from itir._error import Error
 from itir._options import BackendName, Options, Temporaries
+from itir.gt4py import _ahead
 from itir.gt4py._allocator import Allocator
 from itir.gt4py._frontend import FRONTEND
 from itir.gt4py._transcribe import transcribe
@@ -27,7 +32,7 @@ def make_backend(
     """A backend for ``gt4py.next``, which is also an allocator.
 
     Args:
-        backend: ``"cpu"`` compiles to C++, ``"cuda"`` for a GPU, and ``"interpreter"`` not at all.
+        backend: ``"cpu"`` compiles for this processor, ``"cuda"`` for a GPU, and ``"interpreter"`` not at all.
         checked: Report a read outside an array or at a missing neighbour that reaches an output.
         strict_fp: Give the interpreter's floats bit for bit.
         temporaries: The intermediate fields to store: ``"auto"``, ``"none"``, ``"all"``, or the
@@ -42,32 +47,51 @@ def make_backend(
 class _Executor:
     options: Options
 
-    def __call__(self, inp: Any) -> "_Program":
+    def __call__(self, inp: Any) -> "_Artifact":
         types = inp.args
         module = transcribe(inp.data, types.args, types.offset_provider, types.column_axis)
         if self.options.backend == "interpreter":
             module.require_tables()
-        return _Program(module, self.options)
+        artifact = _Artifact(module, self.options)
+        artifact.kernel.prepare("cache")
+        if multiprocessing.parent_process() is None:
+            _ahead.order(artifact.kernel)
+        return artifact
+
+
+@dataclasses.dataclass(frozen=True)
+class _Artifact:
+    """A program as plain data. What a worker process has built for it lies in the build cache."""
+
+    module: _native.Module
+    options: Options
+
+    @functools.cached_property
+    def kernel(self) -> _native.Kernel:
+        return self.module.kernel(None, self.options.native())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _arrive, (self.module, self.options)
+
+    def load(self) -> "_Program":
+        self.kernel.prepare("load")
+        return _Program(self.kernel, self.options)
+
+
+def _arrive(module: _native.Module, options: Options) -> _Artifact:
+    """Unpickles an artifact. An exception here would break GT4Py's pool, so errors wait for `load`."""
+    artifact = _Artifact(module, options)
+    with contextlib.suppress(Error):
+        _ahead.order(artifact.kernel)
+    return artifact
 
 
 class _Program:
-    """A compiled program, which is its own artifact.
-
-    A worker process pickles it as its module. The parent then finds the kernel in the build cache.
-    """
-
-    def __init__(self, module: _native.Module, options: Options) -> None:
-        self._origin = (module, options)
-        self._kernel = module.kernel(None, options.native())
-        self._kernel.prepare()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Program, self._origin
-
-    def load(self) -> "_Program":
-        return self
+    def __init__(self, kernel: _native.Kernel, options: Options) -> None:
+        self._kernel, self._options = kernel, options
 
     def __call__(self, *args: Any, offset_provider: Mapping[str, Any], out: Any = None) -> None:
+        _ahead.BUILDS.is_idle = False
         values = args if out is None else (*args, out)
         if metrics.is_level_enabled(metrics.PERFORMANCE) and metrics.is_current_source_key_set():
             self._wait()
@@ -78,7 +102,7 @@ class _Program:
 
     def _wait(self) -> float:
         """Lets the GPU, if any, finish the current stream. Returns the seconds that it took."""
-        if self._origin[1].backend != "cuda":
+        if self._options.backend != "cuda":
             return 0.0
         start = time.perf_counter()
         importlib.import_module("cupy").cuda.get_current_stream().synchronize()

@@ -9,9 +9,9 @@ use clap::Parser;
 use clap::builder::RangedU64ValueParser;
 use indicatif::ProgressIterator;
 use itir_generate::Generated;
-use itir_tests::{Checked, Variant, check_generated, random_machine};
+use itir_tests::{Checked, Variant, check_generated, random_machine, run_generated};
 
-/// Runs generated programs through inference, the interpreter, every pass and C++.
+/// Runs generated programs through inference, the interpreter, every pass and the JIT.
 #[derive(Parser)]
 struct Arguments {
     /// How many programs to run
@@ -23,8 +23,17 @@ struct Arguments {
     #[arg(long, value_name = "FEATURE")]
     with: Vec<String>,
     /// In how many of the six variants to compile each, taking turns
-    #[arg(long, default_value_t = 0, value_parser = RangedU64ValueParser::<usize>::new().range(..=6))]
+    #[arg(long, default_value_t = 1, value_parser = RangedU64ValueParser::<usize>::new().range(..=6))]
     variants: usize,
+    /// Compile as C++, which must give the JIT's bits
+    #[arg(long)]
+    cpp: bool,
+    /// Compile in this variant alone, such as "default"
+    #[arg(long, value_name = "NAME", value_parser = Vec::from_iter(Variant::all().iter().map(|it| it.name)))]
+    only: Option<String>,
+    /// Leave out the passes, which take most of the time
+    #[arg(long)]
+    no_passes: bool,
     /// Compile to executables under AddressSanitizer and UBSan
     #[arg(long)]
     sanitize: bool,
@@ -66,12 +75,14 @@ fn main() -> std::io::Result<ExitCode> {
         }
         let turn = Variant::all().into_iter().cycle().skip(seed as usize % Variant::all().len());
         let variants: Vec<Variant> = turn
+            .filter(|v| arguments.only.as_ref().is_none_or(|name| name == v.name))
             .take(arguments.variants)
+            .map(|v| if arguments.cpp { v.in_cpp() } else { v })
             .map(|variant| variant.with_sanitizers(arguments.sanitize))
             .map(|v| if arguments.machines { v.with_machine(random_machine(seed)) } else { v })
             .map(|v| if arguments.cuda { v.on_gpu() } else { v })
             .collect();
-        match check(&generated, &variants) {
+        match check(&arguments, &generated, &variants) {
             Ok(remarks) => report.add(&generated, remarks),
             Err(fault) => {
                 report.failures += 1;
@@ -97,7 +108,8 @@ fn keep(
     let stage = |fault: &str| fault.split(':').next().map(String::from);
     let mut last = fault.to_owned();
     let smallest = generated.shrink(arguments.shrink, |smaller| {
-        let same = check(smaller, variants).err().filter(|own| stage(own) == stage(fault));
+        let same =
+            check(arguments, smaller, variants).err().filter(|own| stage(own) == stage(fault));
         same.map(|own| last = own).is_some()
     });
     let path = arguments.out.join(format!("{seed}.itir"));
@@ -107,8 +119,13 @@ fn keep(
     std::fs::write(path, smallest.text + &comment)
 }
 
-fn check(generated: &Generated, variants: &[Variant]) -> Checked<Vec<String>> {
-    let outcome = catch_unwind(|| check_generated(generated, variants));
+fn check(
+    arguments: &Arguments,
+    generated: &Generated,
+    variants: &[Variant],
+) -> Checked<Vec<String>> {
+    let check = if arguments.no_passes { run_generated } else { check_generated };
+    let outcome = catch_unwind(|| check(generated, variants));
     outcome.unwrap_or_else(|_| Err("panic: see above".into()))
 }
 

@@ -1,12 +1,16 @@
 //! The cache's promises, with a text file standing in for a library. `python/tests/test_cache.py`
 //! tests them on real processes.
 
+use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::SystemTime;
 
 use super::*;
 use crate::compiler::Compiler;
+use crate::environment::Environment;
+use crate::isa::Isa;
 
 struct Fixture {
     root: tempfile::TempDir,
@@ -29,7 +33,10 @@ impl Fixture {
             Ok(scratch.join("built"))
         };
         let load = |path: &Path| Ok(fs::read(path).unwrap());
-        assert_eq!(self.cache.fetch("kernel", &[key; 32], build, load)?[..100], [key; 100]);
+        assert_eq!(
+            self.cache.slot("kernel", [key; 32]).fetch(&Environment::now(), build, load)?[..100],
+            [key; 100]
+        );
         Ok(self.builds.load(Ordering::SeqCst))
     }
 
@@ -78,7 +85,11 @@ fn a_damaged_entry_is_built_again() {
 fn a_failed_build_leaves_nothing() {
     let fixture = Fixture::new();
     let error = Diagnostic::new("E0501", "failed");
-    let outcome = fixture.cache.fetch("kernel", &[1; 32], |_| Err(error.clone()), |_| Ok(()));
+    let outcome = fixture.cache.slot("kernel", [1; 32]).fetch(
+        &Environment::now(),
+        |_| Err(error.clone()),
+        |_| Ok(()),
+    );
     assert_eq!(outcome, Err(error));
     assert!(fixture.paths().is_empty());
 }
@@ -102,13 +113,14 @@ fn a_folder_that_cannot_be_made_only_costs_builds() {
 }
 
 #[test]
-fn the_folder_is_private_and_refused_once_it_is_not() {
+fn the_folder_is_private_and_unused_once_it_is_not() {
     let fixture = Fixture::new();
     fixture.fetch(1).unwrap();
     let folder = fixture.cache.folder();
     assert_eq!(fs::metadata(folder).unwrap().mode() & 0o777, 0o700);
     fs::set_permissions(folder, fs::Permissions::from_mode(0o770)).unwrap();
-    assert_eq!(fixture.fetch(1).unwrap_err().code, "E0503");
+    assert_eq!([fixture.fetch(1), fixture.fetch(2), fixture.fetch(2)], [Ok(2), Ok(3), Ok(4)]);
+    assert_eq!(fs::read_dir(folder).unwrap().count(), 1);
 }
 
 #[test]
@@ -120,17 +132,39 @@ fn a_link_in_place_of_the_folder_is_refused() {
     std::os::unix::fs::symlink(&moved, fixture.cache.folder()).unwrap();
     assert_eq!(fixture.cache.prune(Duration::ZERO).unwrap_err().code, "E0503");
     assert_eq!(fs::read_dir(moved).unwrap().count(), 1);
-    assert_eq!(fixture.fetch(1).unwrap_err().code, "E0503");
+    assert_eq!(fixture.fetch(1), Ok(2));
 }
 
 #[test]
-fn a_lock_ends_although_a_forked_child_has_its_file() {
-    let folder = tempfile::tempdir().unwrap();
-    let lock = Lock::wait(folder.path().join("lock")).unwrap().unwrap();
-    let (_inherited, waiting) = (lock.file.try_clone().unwrap(), File::open(&lock.path).unwrap());
-    assert!(waiting.try_lock().is_err());
-    drop(lock);
-    waiting.try_lock().unwrap();
+fn an_entry_that_appears_during_a_build_is_not_replaced() {
+    let fixture = Fixture::new();
+    fixture.fetch(1).unwrap();
+    let (entry, aside) = (fixture.paths().remove(0), fixture.root.path().join("aside"));
+    fs::rename(&entry, &aside).unwrap();
+    let build = |scratch: &Path| {
+        fs::rename(&aside, &entry).unwrap();
+        fs::write(scratch.join("built"), "the slower build").unwrap();
+        Ok(scratch.join("built"))
+    };
+    let slot = fixture.cache.slot("kernel", [1; 32]);
+    let loaded = slot.fetch(&Environment::now(), build, |path| Ok(fs::read(path).unwrap()));
+    assert_eq!(loaded.unwrap()[..100], [1; 100]);
+    assert_eq!(fixture.paths(), [entry]);
+}
+
+#[test]
+fn processes_that_run_together_count_as_one_run() {
+    let fixture = Fixture::new();
+    let slot = fixture.cache.slot("kernel", [1; 32]);
+    for earlier in 0..3 {
+        assert_eq!(slot.count_run(), earlier);
+        let tally = File::open(&fixture.paths()[0]).unwrap();
+        tally.set_modified(SystemTime::now() + Duration::from_secs(1)).unwrap();
+        assert_eq!(slot.count_run(), earlier);
+        tally.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    }
+    fixture.fetch(1).unwrap();
+    assert_eq!(fixture.paths().len(), 1);
 }
 
 #[test]
@@ -149,30 +183,21 @@ fn pruning_spares_what_was_used_lately() {
 }
 
 #[test]
-fn the_key_covers_source_flags_and_compiler() {
-    let folder = tempfile::tempdir().unwrap();
-    let script = folder.path().join("my c++");
-    let install = |text: &str| {
-        fs::write(&script, text).unwrap();
-        fs::set_permissions(&script, fs::Permissions::from_mode(0o755)).unwrap();
+fn the_key_covers_the_inputs_the_command_and_the_instruction_set() {
+    let key = |cxx: &str, source: &str, flags: &[&str], isa: Isa| {
+        Compiler::cpp(Some(cxx.into()), isa).key((source, flags))
     };
-    let key = |cxx: &str, source: &str, flags: &[&str]| {
-        Compiler::find(Some(cxx.as_ref())).unwrap().key((source, flags))
-    };
-    install("old");
-    let (plain, quoted) = (script.to_str().unwrap(), format!("'{}'", script.display()));
-    let wrapped = format!("env {quoted}");
-    assert_eq!(key(plain, "a", &["-O2"]), key(&quoted, "a", &["-O2"]));
+    let here = Isa::here();
     let mut keys = vec![
-        key(plain, "a", &["-O2"]),
-        key(plain, "b", &["-O2"]),
-        key(plain, "a", &["-O", "2"]),
-        key(&format!("{quoted} -g"), "a", &["-O2"]),
-        key(&wrapped, "a", &["-O2"]),
+        key("absent++", "a", &["-O2"], here),
+        key("absent++", "b", &["-O2"], here),
+        key("absent++", "a", &["-O", "2"], here),
+        key("absent++ -g", "a", &["-O2"], here),
+        key("other++", "a", &["-O2"], here),
     ];
-    install("newer");
-    keys.extend([key(plain, "a", &["-O2"]), key(&wrapped, "a", &["-O2"])]);
+    keys.extend(here.lesser().map(|isa| key("absent++", "a", &["-O2"], isa)));
+    let count = keys.len();
     keys.sort_unstable();
     keys.dedup();
-    assert_eq!(keys.len(), 7);
+    assert_eq!(keys.len(), count);
 }

@@ -6,12 +6,12 @@ use indexmap::IndexMap;
 use itir::limits::deep;
 
 use super::Context;
-use super::loops::{Depths, block_at, depth_of, insert};
-use crate::{Expr, Function, Hint, Intrinsic, Nest, Role, Stmt, Type, VarId};
+use super::loops::{Depths, block_at, chain, insert};
+use crate::{Expr, Function, Hint, Intrinsic, Nest, Stmt, Type, VarId};
 
 pub(super) fn hoist(nest: &mut Nest, context: &Context<'_>) {
     let function = &mut nest.function;
-    let Some(depth) = depth_of(&function.body, Role::Lanes) else { return };
+    let Some(depth) = chain(&function.body).count().checked_sub(1) else { return };
     let depths = Depths::of(function);
     let mut body = std::mem::take(&mut function.body);
     let mut hoister =
@@ -33,7 +33,7 @@ struct Hoister<'a> {
     function: &'a mut Function,
     context: &'a Context<'a>,
     depths: Depths,
-    /// How many loops enclose the one over lanes.
+    /// How many loops enclose the innermost.
     row_depth: usize,
     /// The variable for each expression, and the depth at which it is defined.
     hoisted: IndexMap<Expr, (VarId, usize), rustc_hash::FxBuildHasher>,

@@ -158,15 +158,20 @@ impl Vectoriser<'_> {
             match expr {
                 Expr::Cast(to, _) => *to = to.dtype().map_or(*to, Type::Vector),
                 Expr::Binary(_, both) => both.iter_mut().for_each(|it| self.widen_if(true, it)),
+                Expr::Call(Intrinsic::Maths(_), all) => {
+                    all.iter_mut().for_each(|it| self.widen_if(true, it))
+                }
                 Expr::Select(all) => all[1..].iter_mut().for_each(|it| self.widen_if(true, it)),
                 _ => {}
             }
         }
         let Type::Vector(dtype) = expr.ty(&self.function.variables) else { return };
         self.widest = self.widest.max(dtype.bytes());
-        if expr.is_library_call(&self.function.variables) {
-            // Idle lanes get a harmless operand, or they would send the library down its slow paths.
-            let one = Expr::Const(Scalar::parse("1", dtype).expect("the library takes floats"));
+        if matches!(expr, Expr::Call(Intrinsic::Maths(_), _))
+            || expr.is_library_call(&self.function.variables)
+        {
+            // Idle lanes get a harmless operand, or they would send the function down its slow paths.
+            let one = Expr::Const(Scalar::parse("1", dtype).expect("it takes floats"));
             let tame =
                 |operand| Expr::from(mask).select(operand, Intrinsic::Splat.of([one.clone()]));
             expr.for_each_operand(|operand| operand.wrap(tame));

@@ -97,7 +97,7 @@ class Backend(backend.BaseBackend):
     def generate(self) -> type[StencilObject]:
         stencil: Any = super().generate()
         start = time.perf_counter()
-        stencil._runner_.kernel.prepare(column_major=True)
+        stencil._runner_.kernel.prepare("code", column_major=True)
         if self.builder.options.build_info is not None:
             self.builder.options.build_info["build_time"] = time.perf_counter() - start
         return stencil  # type: ignore[no-any-return]

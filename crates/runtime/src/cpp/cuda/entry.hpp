@@ -14,15 +14,15 @@ int32_t enter(const itir_argument* arguments, Report& report, cudaStream_t strea
 
     // The fault comes first, in a line of its own.
     constexpr Address head = can_fault ? (sizeof(Fault) + 255) / 256 * 256 : 0;
-    const Address bytes = arrange(call.fields, field_count, head);
+    const Address bytes = arrange(parts_of(call).fields, head);
     void* const scratch = bytes == 0 ? nullptr : walk.allocate(bytes);
-    arrange(call.fields, field_count, Address(scratch) + head);
+    arrange(parts_of(call).fields, Address(scratch) + head);
     Fault fault{};
     call.fault = static_cast<Fault*>(scratch);
     if (can_fault) walk.upload(scratch, &fault, sizeof fault);
     if (report.status == 0) walk.run(call);
     if (can_fault) walk.download(&fault, scratch, sizeof fault);
     walk.release(scratch);
-    report_fault(report, fault);
+    report_fault(call, report, fault);
     return report.status;
 }

@@ -3,22 +3,18 @@
 // More than can be allocated, and safe to add up.
 constexpr Index too_many_bytes = Index(1) << 46;
 
-struct Ranges {
-    Range along[max_rank];
-};
-
 // Lays a temporary out at `memory`, with its last axis contiguous and aligned. Returns its bytes.
-ITIR_OUTLINE Index lay_out(Array& array, const Description& description, Address memory, bool live, const Ranges& ranges) {
+ITIR_OUTLINE Index lay_out(Array& array, const Description& description, Address memory, bool live, List<Range> ranges) {
     Index bytes = description.element_bytes;
     array.origin = memory;
     for (int axis = description.rank - 1; axis >= 0; --axis) {
-        const Range range = live && !is_empty(ranges.along[axis]) ? ranges.along[axis] : Range{0, 0};
+        const Range range = live && !is_empty(ranges.begin()[axis]) ? ranges.begin()[axis] : Range{0, 0};
         if (range.start < INT32_MIN || range.stop > INT32_MAX) return too_many_bytes;
         const bool last = axis == description.rank - 1;
         const Index line = last ? 64 >> __builtin_ctz(description.element_bytes) : 1;
         const Index first = round_down_to(range.start, line);
-        array.range[axis] = range;
-        array.stride[axis] = bytes;
+        array.axes[axis].range = range;
+        array.axes[axis].stride = bytes;
         array.origin -= offset(array, axis, first);
         if (__builtin_mul_overflow(bytes, round_down_to(range.stop + line - 1, line) - first, &bytes) || bytes > too_many_bytes) {
             return too_many_bytes;
@@ -35,11 +31,24 @@ struct Slot {
     Address address;
 };
 
+struct Slots {
+    Slot* slot;
+    int count;
+};
+
+// The tables of a call, which `parts_of` finds.
+struct Parts {
+    Arrays arrays;
+    Slots fields, buffers;
+    const FaultSite* fault_sites;
+    size_t call_bytes;
+};
+
 // Puts slots one after the other from `address` on, and returns where they end.
-ITIR_COLD Address arrange(Slot* slots, int count, Address address) {
-    for (int n = 0; n < count; ++n) {
-        slots[n].address = address;
-        address += round_down_to(slots[n].bytes + 63, 64) + 192;
+ITIR_COLD Address arrange(Slots slots, Address address) {
+    for (int n = 0; n < slots.count; ++n) {
+        slots.slot[n].address = address;
+        address += round_down_to(slots.slot[n].bytes + 63, 64) + 192;
     }
     return address;
 }

@@ -8,8 +8,11 @@ struct Host {
     void (*share_out)(void (*work)(void*, int32_t), void* job, int32_t shares);
     // Whether the call should end early. Any thread may ask.
     bool (*is_interrupted)();
+    // The scratch memory that the last call left, or null.
+    size_t** spare_scratch;
 };
 
+#ifndef ITIR_HOSTED
 // A C or Fortran program keeps its own threads.
 inline Host openmp_host() {
     const auto share_out = [](void (*work)(void*, int32_t), void* job, int32_t shares) {
@@ -19,11 +22,12 @@ inline Host openmp_host() {
         for (int32_t share = 0; share < shares; ++share) work(job, share);
     };
 #ifdef _OPENMP
-    return {omp_get_max_threads(), share_out, [] { return false; }};
+    return {omp_get_max_threads(), share_out, [] { return false; }, &itir_spare_scratch};
 #else
-    return {1, share_out, [] { return false; }};
+    return {1, share_out, [] { return false; }, &itir_spare_scratch};
 #endif
 }
+#endif
 
 // While this lives, its thread rounds to nearest, keeps subnormals and traps nothing: lanes that are
 // masked out compute on any values. Afterwards the host's settings and flags are as they were.
@@ -38,7 +42,7 @@ struct DefaultFloats {
 struct Launch {
     Call& call;
     void (*kernel)(Call&, const Range*);
-    std::initializer_list<Tiling> grid;
+    List<Tiling> grid;
     // The bytes between the buffers of two shares, or zero if it has no buffers.
     Address buffer_bytes;
     Index blocks[max_grid_rank], count;
@@ -67,8 +71,10 @@ struct Launch {
 
     // Each share lays out its own buffers, so it needs its own copy of the call.
     ITIR_NEST void run_on_copy(int32_t share) {
-        Call own = call;
-        for (Slot& buffer : own.buffers) buffer.address += share * buffer_bytes;
+        const size_t bytes = parts_of(call).call_bytes;
+        Call& own = *static_cast<Call*>(__builtin_memcpy(__builtin_alloca(bytes), &call, bytes));
+        const Slots buffers = parts_of(own).buffers;
+        for (int n = 0; n < buffers.count; ++n) buffers.slot[n].address += share * buffer_bytes;
         run(own, share);
     }
 
@@ -94,7 +100,7 @@ struct Processor {
         return report->status != 0;
     }
 
-    ITIR_NEST void launch(Call& call, void (*kernel)(Call&, const Range*), bool has_buffers, std::initializer_list<Tiling> grid) {
+    ITIR_NEST void launch(Call& call, void (*kernel)(Call&, const Range*), bool has_buffers, List<Tiling> grid) {
         Launch launch{call, kernel, grid, has_buffers ? buffer_bytes : 0, {}, report->status == 0, 1};
         Index* blocks = launch.blocks;
         for (const Tiling& axis : grid) {
@@ -106,7 +112,7 @@ struct Processor {
         if (call.interrupt->was_seen()) interrupt();
     }
 
-    void require(Call& call, std::initializer_list<Need> needs, Range rows, std::initializer_list<Hop> hops) {
+    void require(Call& call, List<Need> needs, Range rows, List<Hop> hops) {
         check_needs(arrays_of(call), *report, needs, rows, hops);
     }
 
@@ -116,3 +122,30 @@ struct Processor {
         if (fault->words[0] == 0) fault->words[0] = site;
     }
 };
+
+// A whole call: nothing is written until all checks have passed.
+template <class Walk> int32_t perform(Call& call, Walk walk, const itir_argument* arguments, Index parallel_elements) {
+    const DefaultFloats floats;
+    const Parts parts = parts_of(call);
+    Report& report = *walk.report;
+    Fault fault{};
+    Interrupt interrupt{walk.host.is_interrupted, false};
+    call.fault = &fault;
+    call.interrupt = &interrupt;
+    if (bind(parts.arrays, arguments, report) < parallel_elements) walk.host.threads = 1;
+    if (report.status == 0) walk.check(call, arguments);
+    if (report.status != 0) return report.status;
+
+    const Address shared = arrange(parts.fields, 0);
+    walk.buffer_bytes = arrange(parts.buffers, 0);
+    const Address bytes = shared + walk.host.threads * walk.buffer_bytes;
+    const Scratch scratch(bytes, walk.host.spare_scratch);
+    if (bytes != 0 && scratch.address() == 0) {
+        report.fail(408, "there is no memory for %llu bytes of temporaries", (unsigned long long)bytes);
+        return report.status;
+    }
+    arrange(parts.buffers, arrange(parts.fields, scratch.address()));
+    walk.run(call);
+    report_fault(call, report, fault);
+    return report.status;
+}

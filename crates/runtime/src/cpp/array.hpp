@@ -16,14 +16,37 @@ ITIR_INLINE bool holds(Range range, Index index) { return uint64_t(index - range
 
 template <class T> ITIR_INLINE T& at(Address address) { return *reinterpret_cast<T*>(address); }
 
+// Some values that outlive it, such as a list in braces that is passed to a function.
+template <class T> class List {
+  public:
+    List(std::initializer_list<T> all) { first = all.begin(), last = all.end(); }
+
+    static List at(Address address, Index count) {
+        List list{};
+        list.first = reinterpret_cast<const T*>(address), list.last = list.first + count;
+        return list;
+    }
+
+    const T* begin() const { return first; }
+    const T* end() const { return last; }
+    Index size() const { return last - first; }
+
+  private:
+    const T *first, *last;
+};
+
+struct Axis {
+    Range range;
+    // In bytes.
+    Index stride;
+};
+
 struct Array {
     // Where the element at index zero of every axis is, or would be.
     Address origin;
-    Range range[max_rank];
-    // In bytes.
-    Index stride[max_rank];
     // Whether it is too large to stay in cache, and each row's index zero starts a cache line.
     bool streams;
+    Axis axes[max_rank];
 };
 
 // A range, and how much of it one block takes.
@@ -35,12 +58,12 @@ struct Tiling {
 };
 
 // What an index along an axis adds to an address.
-ITIR_INLINE Address offset(const Array& array, int axis, Index index) { return Address(index) * Address(array.stride[axis]); }
+ITIR_INLINE Address offset(const Array& array, int axis, Index index) { return Address(index) * Address(array.axes[axis].stride); }
 
 // Whether that fits 32 bits for all indices of the array.
 ITIR_INLINE bool has_short_offsets(const Array& array, int axis) {
     const auto fits = [&](Index index) { return holds({INT32_MIN, INT32_MAX}, Index(offset(array, axis, index))); };
-    return fits(array.range[axis].start) && fits(array.range[axis].stop);
+    return fits(array.axes[axis].range.start) && fits(array.axes[axis].range.stop);
 }
 
 // The error that reached an output: which one, or zero, and then its details.

@@ -47,5 +47,7 @@ extern "C" void* aligned_alloc(size_t, size_t) noexcept;
 #endif
 #define ITIR_MATH(name) __builtin_##name
 
+#ifndef ITIR_HOSTED
 // The scratch memory that the last call left, shared by all programs in the process.
 __attribute__((visibility("default"))) inline size_t* itir_spare_scratch = nullptr;
+#endif

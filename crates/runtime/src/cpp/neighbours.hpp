@@ -1,10 +1,10 @@
 // The least range that holds the neighbours of some rows of a table, in some of its columns.
 template <class Entry> ITIR_OUTLINE Range neighbour_range(const Array& table, Range rows, Range slots, bool skip) {
-    rows = meet(rows, table.range[0]);
+    rows = meet(rows, table.axes[0].range);
     if (is_empty(rows)) return {0, 0};
     // Rows that follow each other are one long run; otherwise each column is a run.
-    Index runs = slots.stop - slots.start, length = rows.stop - rows.start, step = table.stride[0];
-    if (table.stride[1] == sizeof(Entry) && step == runs * table.stride[1]) {
+    Index runs = slots.stop - slots.start, length = rows.stop - rows.start, step = table.axes[0].stride;
+    if (table.axes[1].stride == sizeof(Entry) && step == runs * table.axes[1].stride) {
         length *= runs;
         runs = 1;
         step = sizeof(Entry);

@@ -25,7 +25,7 @@ struct Device {
         if (!succeeds(cudaGetDevice(&ordinal), "find a GPU")) return false;
         for (int n = 0; n < arrays.count; ++n) {
             const Description& description = arrays.description[n];
-            const Range bytes = description.is_argument() ? footprint(arrays.array[n], description) : Range{0, 0};
+            const Range bytes = description.is_argument() ? footprint(arrays[n], description) : Range{0, 0};
             if (is_empty(bytes)) continue;
             cudaPointerAttributes place;
             if (!succeeds(cudaPointerGetAttributes(&place, reinterpret_cast<void*>(bytes.start)), "locate an array")) return false;
@@ -104,7 +104,7 @@ struct Device {
         if (download(&known, fault, sizeof known) && known == 0) upload(fault, &site, sizeof site);
     }
 
-    void require(Call& call, std::initializer_list<Need> needs, Range rows, std::initializer_list<Hop> hops) {
+    void require(Call& call, List<Need> needs, Range rows, List<Hop> hops) {
         check_needs(arrays_of(call), *report, needs, rows, hops);
     }
 

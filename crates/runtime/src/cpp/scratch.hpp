@@ -4,9 +4,9 @@
 // cost more than most kernels.
 class Scratch {
   public:
-    explicit Scratch(Address bytes) {
+    Scratch(Address bytes, size_t** spare) : spare(spare) {
         if (bytes == 0) return;
-        block = __atomic_exchange_n(&itir_spare_scratch, nullptr, __ATOMIC_ACQ_REL);
+        block = __atomic_exchange_n(spare, nullptr, __ATOMIC_ACQ_REL);
         if (block && *block >= bytes) return;
         __builtin_free(block);
         const Address page = bytes < huge_page ? 4096 : huge_page, whole = (bytes + 64 + page - 1) / page * page;
@@ -19,13 +19,14 @@ class Scratch {
     }
 
     ~Scratch() {
-        if (block) __builtin_free(__atomic_exchange_n(&itir_spare_scratch, block, __ATOMIC_ACQ_REL));
+        if (block) __builtin_free(__atomic_exchange_n(spare, block, __ATOMIC_ACQ_REL));
     }
 
     Address address() const { return block ? Address(block) + 64 : 0; }
 
   private:
     static constexpr Address huge_page = 2 << 20;
+    size_t** spare;
     // Its first word is the size of what follows the first line.
     size_t* block = nullptr;
 };

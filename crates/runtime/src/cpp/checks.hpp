@@ -53,16 +53,20 @@ struct Arrays {
     Array* array;
     const Description* description;
     int count;
+    // The bytes from one to the next.
+    size_t spacing = sizeof(Array);
+
+    Array& operator[](Index n) const { return at<Array>(Address(array) + n * spacing); }
 };
 
 // The addresses that an array spans.
 ITIR_COLD Range footprint(const Array& array, const Description& description) {
     Address low = array.origin, high = array.origin + description.element_bytes;
     for (int axis = 0; axis < description.rank; ++axis) {
-        if (is_empty(array.range[axis])) return {0, 0};
-        const Address first = offset(array, axis, array.range[axis].start), last = offset(array, axis, array.range[axis].stop - 1);
-        low += array.stride[axis] < 0 ? last : first;
-        high += array.stride[axis] < 0 ? first : last;
+        if (is_empty(array.axes[axis].range)) return {0, 0};
+        const Address first = offset(array, axis, array.axes[axis].range.start), last = offset(array, axis, array.axes[axis].range.stop - 1);
+        low += array.axes[axis].stride < 0 ? last : first;
+        high += array.axes[axis].stride < 0 ? first : last;
     }
     return {Index(low), Index(high)};
 }
@@ -71,7 +75,7 @@ ITIR_COLD Range footprint(const Array& array, const Description& description) {
 // the axes from `axis` on.
 ITIR_OUTLINE bool has_true(const Array& flags, int rank, int axis, Address address) {
     if (axis >= least(rank, max_rank)) return at<bool>(address);
-    for (Index index = flags.range[axis].start; index < flags.range[axis].stop; ++index) {
+    for (Index index = flags.axes[axis].range.start; index < flags.axes[axis].range.stop; ++index) {
         if (has_true(flags, rank, axis + 1, address + offset(flags, axis, index))) return true;
     }
     return false;
@@ -84,7 +88,7 @@ ITIR_COLD Index bind(Arrays arrays, const itir_argument* arguments, Report& repo
         const Description& description = arrays.description[n];
         if (!description.is_argument()) continue;
         const itir_argument& argument = arguments[description.place];
-        Array& array = arrays.array[n];
+        Array& array = arrays[n];
         array.origin = Address(argument.data);
         uint64_t elements = 1;
         Address row_strides = 0;
@@ -104,10 +108,10 @@ ITIR_COLD Index bind(Arrays arrays, const itir_argument* arguments, Report& repo
                 report.about(description).fail(407, "`%s` must be contiguous along %s, but its stride there is %lld", description.name,
                             description.axes[axis], (long long)given.stride);
             }
-            array.range[axis] = {given.start, given.stop};
-            array.stride[axis] = Index(Address(unit ? 1 : given.stride) * description.element_bytes);
+            array.axes[axis].range = {given.start, given.stop};
+            array.axes[axis].stride = Index(Address(unit ? 1 : given.stride) * description.element_bytes);
             array.origin -= offset(array, axis, given.start);
-            row_strides |= unit ? 0 : Address(array.stride[axis]);
+            row_strides |= unit ? 0 : Address(array.axes[axis].stride);
             elements *= uint64_t(given.stop - given.start);
         }
         array.streams = elements * description.element_bytes >= streaming_bytes && (array.origin | row_strides) % 64 == 0;
@@ -117,10 +121,10 @@ ITIR_COLD Index bind(Arrays arrays, const itir_argument* arguments, Report& repo
 #ifndef ITIR_HOSTED
     for (int a = 0; a < arrays.count && disjoint; ++a) {
         if (arrays.description[a].memory != Memory::output) continue;
-        const Range output = footprint(arrays.array[a], arrays.description[a]);
+        const Range output = footprint(arrays[a], arrays.description[a]);
         for (int b = 0; b < arrays.count; ++b) {
             if (a == b || !arrays.description[b].is_argument()) continue;
-            if (!is_empty(meet(output, footprint(arrays.array[b], arrays.description[b])))) {
+            if (!is_empty(meet(output, footprint(arrays[b], arrays.description[b])))) {
                 report.about(arrays.description[a]).about(arrays.description[b]).fail(407, "the output `%s` overlaps `%s`", arrays.description[a].name, arrays.description[b].name);
             }
         }
@@ -131,27 +135,25 @@ ITIR_COLD Index bind(Arrays arrays, const itir_argument* arguments, Report& repo
 
 // A step through the columns `slots` of a table. Of the neighbours, those in `kept` go on.
 struct Hop {
-    int table;
-    bool skip;
+    Index table, skip;
     uint64_t slots;
     Range kept;
 };
 
 // An axis that must hold a range.
 struct Need {
-    int array, axis;
-    bool write;
+    Index array, axis, write;
 };
 
 // Follows a row through tables, and reports where it leaves the axis.
 ITIR_COLD bool follow(Arrays arrays, Need need, Index row, const Hop* hop, const Hop* end, Report& report) {
-    const Array& table = arrays.array[hop->table];
-    for (Index slot = 0; slot < table.range[1].stop && holds(table.range[0], row); ++slot) {
+    const Array& table = arrays[hop->table];
+    for (Index slot = 0; slot < table.axes[1].range.stop && holds(table.axes[0].range, row); ++slot) {
         if (!(hop->slots >> least(slot, 63) & 1)) continue;
         const Address address = table.origin + offset(table, 0, row) + offset(table, 1, slot);
         const Index entry = arrays.description[hop->table].element_bytes == 8 ? at<int64_t>(address) : at<int32_t>(address);
         if ((hop->skip && entry == -1) || !holds(hop->kept, least(greatest(entry, INT32_MIN), INT32_MAX))) continue;
-        const Range range = arrays.array[need.array].range[need.axis];
+        const Range range = arrays[need.array].axes[need.axis].range;
         if (hop + 1 != end) {
             if (!follow(arrays, need, entry, hop + 1, end, report)) return false;
         } else if (entry < range.start || entry >= range.stop) {
@@ -165,12 +167,12 @@ ITIR_COLD bool follow(Arrays arrays, Need need, Index row, const Hop* hop, const
 }
 
 // Checks that some axes hold `rows`, or the points that some hops lead to from there.
-ITIR_COLD void check_needs(Arrays arrays, Report& report, std::initializer_list<Need> needs, Range rows, std::initializer_list<Hop> path) {
+ITIR_COLD void check_needs(Arrays arrays, Report& report, List<Need> needs, Range rows, List<Hop> path) {
     const Hop* const hops = path.begin();
-    const size_t depth = path.size();
+    const Index depth = path.size();
     const Range wanted = depth == 0 ? rows : hops[depth - 1].kept;
     for (const Need* need = needs.begin(); need != needs.end() && report.status == 0; ++need) {
-        const Range range = arrays.array[need->array].range[need->axis];
+        const Range range = arrays[need->array].axes[need->axis].range;
         if (covers(range, wanted)) continue;
         if (depth == 0) {
             const Description& field = arrays.description[need->array];
@@ -180,7 +182,7 @@ ITIR_COLD void check_needs(Arrays arrays, Report& report, std::initializer_list<
             return;
         }
         // The range around all neighbours may hold some that nobody reads, so look at each.
-        const Range listed = meet(rows, arrays.array[hops[0].table].range[0]);
+        const Range listed = meet(rows, arrays[hops[0].table].axes[0].range);
         for (Index row = listed.start; row < listed.stop && follow(arrays, *need, row, hops, hops + depth, report); ++row) {}
     }
 }

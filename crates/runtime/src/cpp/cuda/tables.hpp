@@ -38,10 +38,10 @@ struct Tables : Device {
 
     // The least range that holds the neighbours of some rows of a table, in some of its columns.
     template <class Entry> Range neighbour_range(const Array& table, Range rows, Range slots, bool skip) {
-        rows = meet(rows, table.range[0]);
+        rows = meet(rows, table.axes[0].range);
         if (is_empty(rows)) return {0, 0};
         const Question asked{table.origin + offset(table, 0, rows.start) + offset(table, 1, slots.start),
-                             table.stride[0], table.stride[1], rows.stop - rows.start, slots.stop - slots.start,
+                             table.axes[0].stride, table.axes[1].stride, rows.stop - rows.start, slots.stop - slots.start,
                              sizeof(Entry) == 8, skip, INT32_MAX, INT32_MIN};
         for (const Question& known : questions) {
             if (__builtin_memcmp(&known, &asked, offsetof(Question, skip) + sizeof skip) != 0) continue;
@@ -69,23 +69,23 @@ struct Tables : Device {
     }
 
     // Where the range around all neighbours is not enough to tell, the host looks at a copy.
-    void require(Call& call, std::initializer_list<Need> needs, Range rows, std::initializer_list<Hop> path) {
+    void require(Call& call, List<Need> needs, Range rows, List<Hop> path) {
         if (answered < questions.size()) return;
         const Arrays arrays = arrays_of(call);
         const Hop* const hops = path.begin();
         const int depth = int(path.size());
         bool doubtful = false;
-        for (const Need& need : needs) doubtful |= depth > 0 && !covers(arrays.array[need.array].range[need.axis], hops[depth - 1].kept);
+        for (const Need& need : needs) doubtful |= depth > 0 && !covers(arrays[need.array].axes[need.axis].range, hops[depth - 1].kept);
         if (!doubtful) return check_needs(arrays, *report, needs, rows, path);
         std::vector<Array> moved(arrays.array, arrays.array + arrays.count);
         std::vector<std::vector<char>> copies(depth);
         for (int n = 0; n < depth; ++n) {
             const int table = hops[n].table;
-            const Range bytes = footprint(arrays.array[table], arrays.description[table]);
+            const Range bytes = footprint(arrays[table], arrays.description[table]);
             if (is_empty(bytes)) continue;
             copies[n].resize(bytes.stop - bytes.start);
             download(copies[n].data(), reinterpret_cast<void*>(bytes.start), copies[n].size());
-            moved[table].origin = arrays.array[table].origin - bytes.start + Address(copies[n].data());
+            moved[table].origin = arrays[table].origin - bytes.start + Address(copies[n].data());
         }
         check_needs({moved.data(), arrays.description, arrays.count}, *report, needs, rows, path);
     }

@@ -1,0 +1,36 @@
+//! The environment variables that a build sees.
+
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::path::PathBuf;
+
+/// A variable's value, unless it is unset or empty.
+pub(crate) fn variable(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// A copy of the environment. A builder's thread must not read the original, which the host may be
+/// changing.
+#[derive(Clone)]
+pub(crate) struct Environment {
+    variables: Vec<(OsString, OsString)>,
+    /// The folder for temporary files.
+    pub(crate) temporary: PathBuf,
+}
+
+impl Environment {
+    pub(crate) fn now() -> Self {
+        Environment { variables: std::env::vars_os().collect(), temporary: std::env::temp_dir() }
+    }
+
+    pub(crate) fn all(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
+        self.variables.iter().map(|(name, value)| (&**name, &**value))
+    }
+}
+
+/// It leaves out the variables, which may be secret.
+impl fmt::Debug for Environment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Environment").field("temporary", &self.temporary).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,40 @@
+//! The two ways in which a CPU's kernel becomes machine code.
+
+use itir::Diagnostic;
+
+/// What makes the machine code of [`Backend::Cpu`](crate::Backend::Cpu). All give the same bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Tier {
+    /// Cached C++ if there is some. Otherwise the JIT's code runs until C++ has been built behind it.
+    Auto,
+    /// Cranelift, which takes milliseconds and needs no compiler. Its code is a few times slower.
+    Jit,
+    /// The system's C++ compiler, for which a first call waits.
+    Cpp,
+}
+
+impl Tier {
+    const ALL: [Tier; 3] = [Tier::Auto, Tier::Jit, Tier::Cpp];
+
+    /// Its name in `ITIR_TIER`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Tier::Auto => "auto",
+            Tier::Jit => "jit",
+            Tier::Cpp => "cpp",
+        }
+    }
+
+    /// The one in `ITIR_TIER`, or else [`Tier::Auto`].
+    pub(crate) fn from_environment() -> Result<Tier, Diagnostic> {
+        let Some(name) = crate::environment::variable("ITIR_TIER") else { return Ok(Tier::Auto) };
+        Tier::ALL.into_iter().find(|tier| name == tier.name()).ok_or_else(|| {
+            Diagnostic::new(
+                "E0507",
+                format!("`ITIR_TIER` is `{}`, which is no tier", name.display()),
+            )
+            .with_help("set it to `auto`, `jit` or `cpp`")
+        })
+    }
+}

@@ -1,0 +1,66 @@
+//! Turns scalar LIR into machine code in this process, with Cranelift.
+//!
+//! The code runs on the same runtime as emitted C++, and gives the same bits. It is ready in
+//! milliseconds, and a few times slower, since it has no vectors.
+//!
+//! This crate is how our other crates talk to each other. It is no part of the released interface.
+
+mod arithmetic;
+mod effect;
+mod expression;
+mod function;
+mod linker;
+
+use std::fmt;
+
+use itir::Diagnostic;
+use itir_lir::{Machine, Program};
+use itir_runtime::abi::{Argument, Host, Report};
+use itir_runtime::linked::Tables;
+
+use crate::linker::{Linker, Memory};
+
+/// The machine to lower for: one without vectors, on which a transposed copy would gain nothing.
+pub fn scalar(machine: Machine) -> Machine {
+    Machine { vector_bits: 0, gathers_to_transpose: usize::MAX / 1024, ..machine }
+}
+
+/// Compiles a program that has been lowered for a [`scalar`] machine.
+///
+/// # Errors
+///
+/// If Cranelift does not know this processor, or the system refuses memory for code.
+pub fn compile(program: &Program) -> Result<Code, Diagnostic> {
+    let link = || Linker::new(program)?.link();
+    let (memory, walks) = link().map_err(|error| {
+        let name = &program.signature.name;
+        Diagnostic::new("E0508", format!("cannot make machine code for `{name}`: {error}"))
+            .with_help("set `ITIR_TIER=cpp` to compile it as C++")
+    })?;
+    Ok(Code { tables: Tables::new(program, walks), _memory: memory })
+}
+
+/// A program's machine code, which is freed when this is dropped.
+pub struct Code {
+    tables: Tables,
+    _memory: Memory,
+}
+
+impl Code {
+    /// Runs the program, which checks extents and strides itself.
+    ///
+    /// # Safety
+    ///
+    /// The arguments fit the program's signature and the layout that it was lowered for. Each element
+    /// of an array is aligned and valid, and writable if the program writes to that array.
+    pub unsafe fn call(&self, arguments: &[Argument], report: &mut Report, host: &Host) {
+        // SAFETY: the code lives as long as `self`, and the caller vouches for the arguments.
+        unsafe { self.tables.enter(arguments, report, host) }
+    }
+}
+
+impl fmt::Debug for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Code").finish_non_exhaustive()
+    }
+}

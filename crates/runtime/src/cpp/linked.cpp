@@ -1,0 +1,125 @@
+// The runtime for machine code that is made in the process. What an emitted file has as constants
+// comes from a `Linked` here. `linked.rs` mirrors the layouts.
+
+#define ITIR_HOSTED
+#define ITIR_MOST_BITS 128
+#include "abi.h"
+#include "head.hpp"
+
+namespace {
+
+// An `Array` of a call ends after the most axes that its program has.
+constexpr int max_rank = 128, max_grid_rank = max_rank, fault_words = max_rank + 1;
+constexpr bool strict = false;
+constexpr uint64_t streaming_bytes = UINT64_MAX;
+
+#include "scalar.hpp"
+#include "array.hpp"
+#include "vector.hpp"
+#include "portable.hpp"
+#include "masked.hpp"
+#include "checks.hpp"
+#include "neighbours.hpp"
+#include "slots.hpp"
+#include "scratch.hpp"
+
+struct Call;
+struct Processor;
+using HostCode = void (*)(Call&, Processor&, const itir_argument*);
+
+struct Linked {
+    const Description* descriptions;
+    const FaultSite* fault_sites;
+    int array_count, field_count, buffer_count;
+    size_t array_bytes, call_bytes;
+    Index parallel_elements;
+    HostCode check, run;
+};
+
+// The arrays, the slots and the scalars follow it.
+struct Call {
+    const Linked* program;
+    Fault* fault;
+    Interrupt* interrupt;
+};
+
+static_assert(sizeof(Call) == 24 && offsetof(Array, axes) == 16 && sizeof(Axis) == 24 && sizeof(Slot) == 16);
+
+inline Parts parts_of(Call& call) {
+    const Linked& it = *call.program;
+    const Arrays arrays{reinterpret_cast<Array*>(&call + 1), it.descriptions, it.array_count, it.array_bytes};
+    Slot* const slots = reinterpret_cast<Slot*>(&arrays[arrays.count]);
+    return {arrays, {slots, it.field_count}, {slots + it.field_count, it.buffer_count}, it.fault_sites, it.call_bytes};
+}
+
+#include "call.hpp"
+#include "launch.hpp"
+
+struct Walk : Processor {
+    void check(Call& call, const itir_argument* arguments) { call.program->check(call, *this, arguments); }
+    void run(Call& call) { call.program->run(call, *this, nullptr); }
+};
+
+}  // namespace
+
+// Hidden types may not appear in what is exported, so calls and processors come as addresses.
+extern "C" {
+
+void itir_linked_enter(Address program, const itir_argument* arguments, Address report, Address host) {
+    const Linked& linked = at<Linked>(program);
+    Call& call = *static_cast<Call*>(__builtin_memset(__builtin_alloca(linked.call_bytes), 0, linked.call_bytes));
+    call.program = &linked;
+    perform(call, Walk{{at<Host>(host), &at<Report>(report), 0, 0}}, arguments, linked.parallel_elements);
+}
+
+void itir_linked_launch(Address call, Address processor, Address kernel, Index has_buffers, Address grid, Index rank) {
+    at<Processor>(processor).launch(at<Call>(call), reinterpret_cast<void (*)(Call&, const Range*)>(kernel), has_buffers, List<Tiling>::at(grid, rank));
+}
+
+Index itir_linked_has_failed(Address processor) { return at<Processor>(processor).has_failed(); }
+
+// `words` holds the rows, the needs and the hops.
+void itir_linked_require(Address call, Address processor, Address words, Index needs, Index hops) {
+    const auto all = List<Need>::at(words + sizeof(Range), needs);
+    at<Processor>(processor).require(at<Call>(call), all, at<Range>(words), List<Hop>::at(Address(all.end()), hops));
+}
+
+void itir_linked_place(Address call, Index array, Index reserves, Index live, Address ranges, Index rank) {
+    if (reserves) reserve(at<Call>(call), int(array), live, List<Range>::at(ranges, rank));
+    else lay_out(at<Call>(call), int(array), live, List<Range>::at(ranges, rank));
+}
+
+// `words` holds the rows and the slots. The result replaces the rows.
+void itir_linked_neighbour_range(Address call, Index table, Index skip, Address words) {
+    const Arrays arrays = parts_of(at<Call>(call)).arrays;
+    const auto survey = arrays.description[table].element_bytes == 8 ? neighbour_range<int64_t> : neighbour_range<int32_t>;
+    at<Range>(words) = survey(arrays[table], at<Range>(words), at<Range>(words + sizeof(Range)), skip);
+}
+
+Index itir_linked_has_true(Address call, Address processor, Index flags) {
+    const Arrays arrays = parts_of(at<Call>(call)).arrays;
+    return at<Processor>(processor).any_true(arrays[flags], arrays.description[flags]);
+}
+
+void itir_linked_give_up(Address call, Address processor, Index site) { at<Processor>(processor).give_up(at<Call>(call).fault, int32_t(site)); }
+
+void itir_linked_note_fault(Address call, const Index* words, Index count) {
+    Fault fault{};
+    for (Index word = 0; word < least(count, fault_words); ++word) fault.words[word] = int32_t(words[word]);
+    note_fault(at<Call>(call).fault, fault);
+}
+
+Index itir_linked_poll(Address call) { return at<Call>(call).interrupt->poll(); }
+
+// The flags say which of the operands are signed.
+uint64_t itir_linked_integer_power(uint64_t base, uint64_t exponent, Index has_signed_base, Index has_signed_exponent) {
+    if (!has_signed_exponent) return integer_power(base, exponent);
+    return has_signed_base ? uint64_t(integer_power(int64_t(base), int64_t(exponent))) : integer_power(base, int64_t(exponent));
+}
+
+float itir_linked_floored_quotient32(float a, float b) { return floored_quotient(a, b); }
+double itir_linked_floored_quotient64(double a, double b) { return floored_quotient(a, b); }
+float itir_linked_floored_remainder32(float a, float b) { return floored_remainder(a, b); }
+double itir_linked_floored_remainder64(double a, double b) { return floored_remainder(a, b); }
+}
+#pragma GCC diagnostic pop
