@@ -85,7 +85,9 @@ def samples(name: str, dtype: Any, count: int) -> list[Floats]:
     return [x, y.astype(dtype)]
 
 
-def compiled(names: list[str], arguments: list[list[Floats]]) -> list[Floats]:
+def compiled(
+    names: list[str], arguments: list[list[Floats]], strict_fp: bool = False
+) -> list[Floats]:
     """The results of one program that applies each function to its arguments."""
     parameters, statements, values, results = [], [], [], []
     for n, (name, arrays) in enumerate(zip(names, arguments, strict=True)):
@@ -97,7 +99,7 @@ def compiled(names: list[str], arguments: list[list[Floats]]) -> list[Floats]:
         results.append(np.empty_like(arrays[0]))
         values += [results[-1], *arrays]
     text = f"maths({', '.join(parameters)}) {{ {' '.join(statements)} }}"
-    itir.infer(text).specialise().compile().maths(*values)
+    itir.infer(text).specialise().compile(strict_fp=strict_fp).maths(*values)
     return results
 
 

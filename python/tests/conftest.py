@@ -6,11 +6,23 @@ import pytest
 
 # Builds happen in the calling thread, except in the tests that are about pools.
 os.environ.setdefault("GT4PY_BUILD_JOBS", "0")
+# Tests that are about C++ or about tiers say so. `ITIR_TIER=cpp pytest` compiles all as C++.
+os.environ.setdefault("ITIR_TIER", "jit")
 
 
 @pytest.fixture(scope="session", autouse=True)
 def cold_cache(tmp_path_factory):
     os.environ["ITIR_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def in_cpp(monkeypatch):
+    monkeypatch.setenv("ITIR_TIER", "cpp")
+
+
+@pytest.fixture(params=["jit", "cpp"])
+def each_tier(request, monkeypatch, in_cpp):
+    monkeypatch.setenv("ITIR_TIER", request.param)
 
 
 @pytest.fixture(params=["interpreter", "cpu"])

@@ -7,6 +7,8 @@ import tempfile
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("in_cpp")
+
 PROGRAMS = pathlib.Path(__file__).with_name("programs.itir")
 
 # The user changes after the imports, since root can write to a read-only folder.
@@ -114,10 +116,10 @@ def test_a_failing_compiler_is_quoted(site):
 
 
 @pytest.mark.parametrize("variables", [{"CXX": "no-such-c++"}, {"CXX": "", "PATH": ""}])
-def test_without_a_compiler_the_error_names_the_interpreter(site, variables):
+def test_without_a_compiler_the_error_names_the_jit(site, variables):
     report = site.call(**variables)
     assert "E0500" in report
-    assert "itir.gt4py.interpreter" in report
+    assert "ITIR_TIER=jit" in report
 
 
 def test_a_large_program_is_built_in_shares_and_then_found(site):

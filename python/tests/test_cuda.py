@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[2]
 EMULATOR = ROOT / "tests" / "cuda"
 PREPARE = f"""
 import itir
-itir.load({str(ROOT / "examples" / "diffusion.itir")!r}, backend="cuda").diffusion._kernel.prepare()
+itir.load({str(ROOT / "examples" / "diffusion.itir")!r}, backend="cuda").diffusion._kernel.prepare("code")
 """
 
 

@@ -243,10 +243,10 @@ print(built, entries(), *out.ndarray)
 """
 
 
-@pytest.mark.parametrize("mode", ["thread", "process"])
-def test_compiling_ahead_in_a_pool(start_python, tmp_path, monkeypatch, mode):
+@pytest.mark.parametrize(("mode", "tier"), [("thread", "auto"), ("process", "cpp")])
+def test_compiling_ahead_in_a_pool(start_python, tmp_path, monkeypatch, mode, tier):
     monkeypatch.chdir(pathlib.Path(__file__).parent)
-    pool = {"GT4PY_BUILD_JOBS": 2, "GT4PY_BUILD_JOBS_MODE": mode}
+    pool = {"GT4PY_BUILD_JOBS": 2, "GT4PY_BUILD_JOBS_MODE": mode, "ITIR_TIER": tier}
     process = start_python("-W", "ignore:Python is", "-c", AHEAD, ITIR_CACHE_DIR=tmp_path, **pool)
     assert process.communicate()[0] == "2 2 1.0 2.0\n"
 

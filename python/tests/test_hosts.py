@@ -9,6 +9,8 @@ import time
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("in_cpp")
+
 ROOT = pathlib.Path(__file__).parents[2]
 HEAD = f"""
 import os, signal, numpy as np, itir
@@ -42,7 +44,7 @@ def wrapper(folder, lines):
     return path
 
 
-def test_a_forked_child_computes_as_its_parent_on_threads_of_its_own(start):
+def test_a_forked_child_computes_as_its_parent_on_threads_of_its_own(start, each_tier):
     code = """
         due = diffused()
         if (child := os.fork()) == 0:
@@ -80,7 +82,7 @@ def test_a_call_runs_without_room_for_a_thread(start):
     succeeds(start(code))
 
 
-def test_the_hosts_rounding_and_traps_change_nothing_and_stay(start):
+def test_the_hosts_rounding_and_traps_change_nothing_and_stay(start, each_tier):
     upward = {"x86_64": 0x800, "aarch64": 0x400000}[platform.machine()]
     code = f"""
         import ctypes
@@ -105,7 +107,7 @@ def test_a_host_may_ignore_its_children(start, tmp_path):
     )
 
 
-def test_a_signal_ends_a_long_call(start):
+def test_a_signal_ends_a_long_call(start, each_tier):
     code = """
         heat = diffused()
         signal.signal(signal.SIGALRM, signal.default_int_handler)
@@ -131,7 +133,7 @@ def count(limit):
 
 
 @pytest.mark.parametrize("rows", [":", "-3:"], ids=["on every thread", "on the last thread"])
-def test_a_signal_ends_a_long_while(start, tmp_path, rows):
+def test_a_signal_ends_a_long_while(start, each_tier, tmp_path, rows):
     (file := tmp_path / "count.py").write_text(COUNT)
     code = f"""
         count, limit = itir.load({str(file)!r}).count, np.zeros((30, 64, 64))

@@ -4,6 +4,8 @@ import pathlib
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("in_cpp")
+
 pytest.importorskip("icon4py")
 
 COMMAND = pathlib.Path(__file__).parents[2] / "conformance" / "icon.py"

@@ -1,43 +1,85 @@
-"""The accuracy of the default mode's functions."""
+"""The accuracy of the default mode's functions, and that their bits depend on nothing else."""
 
-import decimal
+import itertools
+import math
 
 import numpy as np
+import pytest
 
-import itir
+import ulps
 
-
-def compiled(function, values):
-    text = f"p(x: Field[[K], float64], n) {{ x @ c⟨ K: [0, n[ ⟩ ← (⇑(λ(x) → {function}(·x)))(x); }}"
-    result = np.array(values, float)
-    itir.infer(text).specialise().compile().p(result, len(result))
-    return result
-
-
-def worst_ulps(function, values):
-    def ulps(found, x):
-        exactly = decimal.Decimal.exp if function == "exp" else decimal.Decimal.ln
-        exact = exactly(decimal.Decimal(x), decimal.Context(prec=40))
-        return abs(decimal.Decimal(found) - exact) / decimal.Decimal(np.spacing(abs(float(exact))))
-
-    return max(map(ulps, compiled(function, values), values))
-
-
-def test_exp_is_almost_correctly_rounded():
-    random = np.random.default_rng(0)
-    x = np.concatenate([random.uniform(-end, end, 5000) for end in (1e-3, 1, 30, 708)])
-    assert worst_ulps("exp", x) < 0.53
-    assert worst_ulps("exp", random.uniform(-745, -708, 1000)) <= 1
-
-
-def test_log_is_almost_correctly_rounded():
-    random = np.random.default_rng(0)
-    x = np.exp(np.concatenate([random.uniform(-end, end, 5000) for end in (1e-9, 0.03, 1, 708)]))
-    assert worst_ulps("log", np.concatenate([x, x[x < 1] * 1e-10, [5e-324, 1.79e308]])) < 0.53
+DTYPES = [np.float64, np.float32]
+NAMES = list(ulps.FUNCTIONS)
+SPECIAL = [
+    0.0,
+    -0.0,
+    0.5,
+    -0.5,
+    1,
+    -1,
+    2,
+    -2,
+    3,
+    -3,
+    2.5,
+    -2.5,
+    1e30,
+    -1e30,
+    np.inf,
+    -np.inf,
+    np.nan,
+]
 
 
-def test_special_values():
-    x = [0.0, -0.0, 1, -1, 1e-300, np.inf, -np.inf, np.nan, 1e300, -1e300, 709.78, 709.79, -745.1]
-    for function in [np.exp, np.log]:
-        with np.errstate(all="ignore"):
-            np.testing.assert_allclose(compiled(function.__name__, x), function(x), rtol=3e-16)
+def specials(name, dtype):
+    info = np.finfo(dtype)
+    values = [*SPECIAL, info.max, -info.max, info.smallest_subnormal, -info.smallest_subnormal]
+    rows = itertools.product(values, repeat=2 if name == "power" else 1)
+    return list(np.array(list(rows), dtype).T.copy())
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_errors_are_as_stated(dtype):
+    for name, (normal, subnormal) in ulps.measure(dtype, 400).items():
+        bound = ulps.FUNCTIONS[name].bounds[dtype is np.float32]
+        assert normal <= bound and subnormal <= max(bound, 1), name
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_special_values_are_the_c_librarys(dtype):
+    arguments = [specials(name, dtype) for name in NAMES]
+    ours, theirs = (ulps.compiled(NAMES, arguments, strict_fp=strict) for strict in (False, True))
+    for name, found, wanted in zip(NAMES, ours, theirs, strict=True):
+        eps, least = np.finfo(dtype).eps, np.finfo(dtype).smallest_subnormal
+        np.testing.assert_allclose(found, wanted, rtol=4 * eps, atol=least, err_msg=name)
+        numbers = ~np.isnan(wanted)
+        assert (np.signbit(found) == np.signbit(wanted))[numbers].all(), name
+
+
+def test_results_that_a_float_can_hold_are_exact():
+    whole = np.arange(1.0, 21)
+    names = ["gamma", "cbrt", "log10", "power"]
+    found = ulps.compiled(names, [[whole], [whole**3], [10**whole], [whole, whole // 2]])
+    assert found[0].tolist() == [math.factorial(n) for n in range(20)]
+    assert found[1].tolist() == found[2].tolist() == whole.tolist()
+    assert found[3].tolist() == [n ** (n // 2) for n in range(1, 21)]
+
+
+@pytest.mark.parametrize(
+    ("bits", "dtype"), [(512, np.float64), (512, np.float32), (256, np.float32), (128, np.float64)]
+)
+def test_vectors_of_any_width_give_the_jits_bits(bits, dtype, monkeypatch):
+    arguments = [
+        [
+            np.concatenate(pair)
+            for pair in zip(ulps.samples(name, dtype, 4000), specials(name, dtype), strict=True)
+        ]
+        for name in NAMES
+    ]
+    monkeypatch.setenv("ITIR_TIER", "jit")
+    scalar = ulps.compiled(NAMES, arguments)
+    monkeypatch.setenv("ITIR_TIER", "cpp")
+    monkeypatch.setenv("ITIR_VECTOR_BITS", str(bits))
+    for name, found, wanted in zip(NAMES, ulps.compiled(NAMES, arguments), scalar, strict=True):
+        found[np.isnan(found)] = wanted[np.isnan(wanted)] = np.nan
+        assert found.tobytes() == wanted.tobytes(), name

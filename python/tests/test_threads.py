@@ -10,6 +10,8 @@ import pytest
 
 import itir
 
+pytestmark = pytest.mark.usefixtures("each_tier")
+
 TRANSPORT = Path(__file__).parents[2] / "examples" / "mpi" / "transport.itir"
 
 

@@ -22,7 +22,7 @@ use crate::linker::{Linker, Memory};
 
 /// The machine to lower for: one without vectors, on which a transposed copy would gain nothing.
 pub fn scalar(machine: Machine) -> Machine {
-    Machine { vector_bits: 0, gathers_to_transpose: usize::MAX / 1024, ..machine }
+    Machine { vector_bits: 0, gathers_to_transpose: 1 << 24, ..machine }
 }
 
 /// Compiles a program that has been lowered for a [`scalar`] machine.

@@ -46,8 +46,7 @@ impl<'a> Linker<'a> {
     pub(crate) fn new(program: &'a Program) -> Outcome<Self> {
         let mut flags = settings::builder();
         // LIR has already shared and hoisted its values, in an order that keeps few of them live.
-        flags.set("opt_level", &std::env::var("KOPT").unwrap_or("none".into()))?;
-        flags.set("regalloc_algorithm", &std::env::var("KRA").unwrap_or("backtracking".into()))?;
+        flags.set("opt_level", "none")?;
         flags.set("enable_verifier", "false")?;
         flags.set("unwind_info", "false")?;
         flags.set("enable_probestack", "true")?;

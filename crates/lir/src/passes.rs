@@ -5,6 +5,7 @@ mod alike;
 mod guard;
 mod hoist;
 mod interchange;
+mod interior;
 mod look_ahead;
 mod loops;
 mod narrow;
@@ -41,12 +42,13 @@ enum Scope {
 }
 
 /// All passes, in their order.
-pub const PASSES: [Pass; 10] = [
+pub const PASSES: [Pass; 11] = [
     Pass { name: "interchange", scope: Scope::Loops, change: interchange::interchange },
     Pass { name: "transpose", scope: Scope::Vectors, change: transpose::transpose },
     Pass { name: "vectorise", scope: Scope::Vectors, change: vectorise::vectorise },
     Pass { name: "stream", scope: Scope::Vectors, change: stream::stream },
     Pass { name: "version", scope: Scope::Vectors, change: version::version },
+    Pass { name: "interior", scope: Scope::Loops, change: interior::interior },
     Pass { name: "prefetch", scope: Scope::Vectors, change: prefetch::prefetch },
     Pass { name: "guard", scope: Scope::All, change: guard::guard },
     Pass { name: "address", scope: Scope::All, change: address::address },

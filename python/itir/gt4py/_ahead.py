@@ -31,5 +31,9 @@ def order(kernel: _native.Kernel) -> None:
 @atexit.register
 def _finish_if_idle() -> None:
     """A script that compiles and calls nothing is there to fill the cache."""
-    if BUILDS.is_idle and BUILDS in compiled_program._ongoing_compilations and not hasattr(sys, "last_value"):
+    if (
+        BUILDS.is_idle
+        and BUILDS in compiled_program._ongoing_compilations
+        and not hasattr(sys, "last_value")
+    ):
         _native.finish_builds()

@@ -32,7 +32,7 @@ def make_backend(
     """A backend for ``gt4py.next``, which is also an allocator.
 
     Args:
-        backend: ``"cpu"`` compiles for this processor, ``"cuda"`` for a GPU, and ``"interpreter"`` not at all.
+        backend: ``"cpu"`` or ``"cuda"`` to compile for it, or ``"interpreter"``.
         checked: Report a read outside an array or at a missing neighbour that reaches an output.
         strict_fp: Give the interpreter's floats bit for bit.
         temporaries: The intermediate fields to store: ``"auto"``, ``"none"``, ``"all"``, or the
@@ -79,7 +79,7 @@ class _Artifact:
 
 
 def _arrive(module: _native.Module, options: Options) -> _Artifact:
-    """Unpickles an artifact. An exception here would break GT4Py's pool, so errors wait for `load`."""
+    """Unpickles an artifact. An error waits for `load`, since here it would break the pool."""
     artifact = _Artifact(module, options)
     with contextlib.suppress(Error):
         _ahead.order(artifact.kernel)

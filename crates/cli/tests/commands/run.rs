@@ -189,8 +189,12 @@ fn outputs_appear_together_or_not_at_all() {
 fn compiled_code_runs_and_is_cached_until_it_is_pruned() {
     let folder = difference();
     let line = format!("itir run a.itir --arg a=a.npy {OTHERS} --out new");
-    crate::finish(folder.command(&line).env("CXX", "no-such-compiler"), "").fails(1, "interpreter");
-    folder.run(&line).ok();
+    let run =
+        |tier, cxx| crate::finish(folder.command(&line).env("ITIR_TIER", tier).env("CXX", cxx), "");
+    run("cpp", "no-such-compiler").fails(1, "ITIR_TIER=jit");
+    assert!(run("auto", "no-such-compiler").stderr.starts_with("warning: `CXX` is"));
+    assert_eq!(folder.result::<f64>("new/out.npy").2, [8.0, 12.0, 16.0, 20.0]);
+    run("cpp", "").ok();
     assert_eq!(folder.result::<f64>("new/out.npy").2, [8.0, 12.0, 16.0, 20.0]);
 
     let listed = folder.run("itir cache").ok();

@@ -1,6 +1,8 @@
 //! Finds the loops of a nest. They form a chain, in which each block has at most one.
 
-use crate::{Block, Expr, For, Function, Role, Stmt};
+use itir::limits::deep;
+
+use crate::{Access, Block, Expr, For, Function, Hint, Role, Stmt};
 
 /// The loop directly in a block, and its position there.
 pub(super) fn inner(block: &[Stmt]) -> Option<(usize, &For)> {
@@ -88,4 +90,23 @@ pub(super) fn exits(body: &[Stmt]) -> impl Iterator<Item = (&Expr, &Block)> {
         }
         _ => None,
     })
+}
+
+/// Visits each access outside rare branches, and says whether it is a store. The arrays of a rare
+/// branch may hold just the few points that take it, so premises about them would nearly always fail.
+pub(super) fn for_each_usual(block: &mut [Stmt], visit: &mut impl FnMut(&mut Access, bool)) {
+    for stmt in block {
+        stmt.for_each_expr(|expr| {
+            expr.rewrite(&mut |part| {
+                if let Expr::Load(access) = part {
+                    visit(access, false);
+                }
+            });
+        });
+        match stmt {
+            Stmt::Store(access, _) => visit(access, true),
+            Stmt::If(_, Hint::Rare, _) => {}
+            _ => stmt.blocks_mut().iter_mut().for_each(|it| deep(|| for_each_usual(it, visit))),
+        }
+    }
 }

@@ -9,9 +9,8 @@
 
 use indexmap::{IndexMap, IndexSet};
 use itir::BinaryOp;
-use itir::limits::deep;
 
-use super::loops::{Depths, chain, depth_of, exits, insert, loop_at};
+use super::loops::{Depths, chain, depth_of, exits, for_each_usual, insert, loop_at};
 use super::{Context, alike, guard, transpose, unroll};
 use crate::{
     Access, Expr, Form, Hint, Intrinsic, Memory, Nest, Proof, Role, Stmt, Subscript, Type, VarId,
@@ -113,25 +112,6 @@ pub(super) fn version(nest: &mut Nest, context: &Context<'_>) {
     let remains = Expr::from(index).binary(BinaryOp::Less, range.stop());
     versions.push(Stmt::when(remains, masked));
     loop_at(&mut function.body, depth).body = versions;
-}
-
-/// Visits each access outside rare branches, and says whether it is a store. The arrays of a rare
-/// branch may hold just the few points that take it, so premises about them would nearly always fail.
-fn for_each_usual(block: &mut [Stmt], visit: &mut impl FnMut(&mut Access, bool)) {
-    for stmt in block {
-        stmt.for_each_expr(|expr| {
-            expr.rewrite(&mut |part| {
-                if let Expr::Load(access) = part {
-                    visit(access, false);
-                }
-            });
-        });
-        match stmt {
-            Stmt::Store(access, _) => visit(access, true),
-            Stmt::If(_, Hint::Rare, _) => {}
-            _ => stmt.blocks_mut().iter_mut().for_each(|it| deep(|| for_each_usual(it, visit))),
-        }
-    }
 }
 
 /// Whether there is a `Loop` that all lanes leave together.

@@ -133,7 +133,9 @@ impl Prover<'_> {
                         if *tested == axis && subscript.index.as_ref().is_none_or(|own| own == index))
                 }),
                 Proof::NotEmpty => has(Fact::NotEmpty(axis)),
-                Proof::Window(offset) => has(Fact::Within(axis, *offset)) && has(Fact::Active),
+                Proof::Window(offset) => {
+                    has(Fact::Within(axis, *offset)) && (!subscript.varies || has(Fact::Active))
+                }
             };
             if !is_proven || subscript.like.is_some_and(|like| !has(Fact::SameStride(axis, like))) {
                 return Err(format!(

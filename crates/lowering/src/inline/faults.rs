@@ -256,8 +256,12 @@ impl Tracker<'_> {
         false
     }
 
+    /// Equal nodes stay under the condition too, or their reads would become certain.
     fn choose(&mut self, condition: NodeId, a: ErrorValue, b: ErrorValue) -> ErrorValue {
-        self.merge(a, b, |graph, a, b| if a == b { a } else { graph.select(condition, a, b) })
+        self.merge(a, b, |graph, a, b| match a == b && graph.facts(a).scalar {
+            true => a,
+            false => graph.select(condition, a, b),
+        })
     }
 
     fn moved(&mut self, error: ErrorValue, path: &[Step]) -> ErrorValue {
