@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 import statistics
 import sys
 import time
@@ -11,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from icon_check import Arrays, differing
-from report import FAILED, OURS, Result, Timing
+from report import FAILED, JIT, OURS, TIERS, Result, Timing
 from settings import Settings
 
 
@@ -26,14 +27,20 @@ class Entrant:
 def contest(
     name: str, enter: Callable[[str], Entrant], peers: Sequence[str], settings: Settings
 ) -> Result:
-    """Ours compiles first, so it alone pays for what GT4Py's frontend keeps for later backends.
+    """The JIT compiles first, so it alone pays for what GT4Py's frontend keeps for later backends.
 
     The backends then take turns, so that a busy spell of the machine slows them all.
     """
-    ours = Runner(enter(OURS))
+    runners, timings, wrong = {}, dict.fromkeys(TIERS, FAILED), {}
+    for label, tier in TIERS.items():
+        os.environ["ITIR_TIER"] = tier
+        runners[label] = Runner(enter(OURS))
+    ours = runners[OURS]
     if not ours.changed:
         sys.exit(f"{name} changes none of its arguments")
-    runners, timings, wrong = {OURS: ours}, {OURS: FAILED}, {}
+    for field, array in ours.changed.items():
+        if not np.array_equal(array, runners[JIT].changed.get(field, ()), equal_nan=True):
+            wrong[JIT] = field
     for peer in () if settings.alone else peers:
         print(f"{name}: {peer}", file=sys.stderr, flush=True)
         timings[peer] = FAILED

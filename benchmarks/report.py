@@ -10,7 +10,8 @@ import chart
 from machine import Machine
 from settings import ROOT
 
-OURS = "itir"
+OURS, JIT = "itir", "JIT"
+TIERS = {JIT: "jit", OURS: "cpp"}
 PAGE = ROOT / "docs" / "performance.md"
 
 
@@ -35,15 +36,14 @@ class Result:
     timings: dict[str, Timing]
     wrong: dict[str, str]
 
-    def gain(self, measure: Callable[[Timing], float]) -> float:
-        """How many times as fast as the best peer we are."""
-        peers = [t for name, t in self.timings.items() if name != OURS and t is not FAILED]
-        best = min(map(measure, peers), default=math.nan)
-        return best / measure(self.timings[OURS])
+    def gain(self, measure: Callable[[Timing], float], tier: str) -> float:
+        """How many times as fast as the best peer a tier is."""
+        peers = [t for name, t in self.timings.items() if name not in TIERS and t is not FAILED]
+        return min(map(measure, peers), default=math.nan) / measure(self.timings[tier])
 
     def unopposed(self) -> bool:
         """Whether there were peers and all failed, so that nothing checks our fields."""
-        return {timing is FAILED for name, timing in self.timings.items() if name != OURS} == {True}
+        return {t is FAILED for name, t in self.timings.items() if name not in TIERS} == {True}
 
     def __str__(self) -> str:
         times = [
@@ -77,12 +77,12 @@ def comparison(results: Sequence[Result], host: Machine) -> Section:
         verb, unit = title.lower().split(", ")
         columns |= {f"{name} {verb}, {unit}": [*map(number, series[name])] for name in backends}
         panels.append(chart.Panel(title, series, floors if verb == "run" else ()))
-        if len(backends) > 1:
-            gains = [result.gain(measure) for result in results]
-            columns[f"Gain, {verb}"] = [f"**{number(gain)}**" for gain in gains]
+        for tier in TIERS if len(backends) > len(TIERS) else ():
+            gains = [result.gain(measure, tier) for result in results]
+            columns[f"{tier} gain, {verb}"] = [f"**{number(gain)}**" for gain in gains]
             gains = [gain for gain in gains if not math.isnan(gain)] or gains
             mean, least = number(statistics.geometric_mean(gains)), number(min(gains))
-            sentences.append(f"to {verb}, {mean} in the geometric mean and {least} at worst")
+            sentences.append(f"to {verb} under `{TIERS[tier]}`, {mean} ({least})")
     columns["Memory floor, ms"] = [*map(number, floors)]
 
     paragraphs = [table(columns, zip(*columns.values(), strict=True))]
@@ -94,7 +94,8 @@ def comparison(results: Sequence[Result], host: Machine) -> Section:
     wrong += [f"**No peer ran `{result.name}`.**" for result in results if result.unopposed()]
     if sentences:
         verdict = " ".join(wrong) or "No field differs."
-        paragraphs.append(f"Gain over each program's best peer: {'; '.join(sentences)}. {verdict}")
+        lead = "Gain over each program's best peer, in the geometric mean and at worst"
+        paragraphs.append(f"{lead}: {'; '.join(sentences)}. {verdict}")
     svg = chart.draw([result.name for result in results], panels)
     return Section("\n\n".join(paragraphs), svg, not wrong)
 

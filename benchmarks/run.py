@@ -36,7 +36,7 @@ def main() -> int:
     warnings.simplefilter("ignore")
     sys.path.append(str(ROOT / "conformance"))
     with tempfile.TemporaryDirectory() as cold_cache:
-        os.environ |= settings.environment() | {"ITIR_CACHE_DIR": cold_cache}
+        os.environ |= settings.environment() | {"ITIR_CACHE_DIR": cold_cache, "ITIR_TIER": "cpp"}
         # GT4Py, ICON4Py and OpenMP read the environment when they are loaded.
         modules = {suite: importlib.import_module(f"suite_{suite}") for suite in suites}
         known = {name for module in modules.values() for name in module.PROGRAMS}
