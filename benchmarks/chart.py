@@ -5,7 +5,7 @@ import html
 import math
 from collections.abc import Iterator, Sequence
 
-COLOURS = ("#d55e00", "#0072b2", "#009e73", "#7f7f7f")
+COLOURS = ("#e69f00", "#d55e00", "#0072b2", "#009e73", "#7f7f7f")
 ROW, TOP, PANEL, GAP, CHARACTER = 22, 56, 300, 36, 7
 
 

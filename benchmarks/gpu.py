@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gt4py.next.backend import Transforms
 
 from settings import ROOT
 
@@ -100,7 +101,7 @@ def specialised(program: Any, samples: dict[str, Any]) -> str:
         for tag, table in TABLES.items()
     }
     fixed = {key: [value] for key, value in samples.items() if isinstance(value, bool | np.integer)}
-    backend = dataclasses.replace(itir.gt4py.interpreter, executor=record)
+    backend = dataclasses.replace(itir.gt4py.interpreter, executor=record, transforms=Transforms())
     program.with_backend(backend).compile(offset_provider=provider, **fixed)
     return texts[0]
 

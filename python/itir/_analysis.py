@@ -130,6 +130,7 @@ class Analysis:
         backend: BackendName = "cpu",
         checked: bool = False,
         strict_fp: bool = False,
+        find_nans: bool = False,
         temporaries: Temporaries = "auto",
     ) -> SimpleNamespace:
         """Its programs as attributes, as :func:`itir.load` gives those of a file.
@@ -142,7 +143,7 @@ class Analysis:
             report = "error[E0219]: there is no program to compile"
             hint = "`to_program()` makes one of a bare stencil or field operator"
             raise Error(f"{report}\n  = help: {hint}", "E0219")
-        return programs(module, Options(backend, checked, strict_fp, temporaries))
+        return programs(module, Options(backend, checked, strict_fp, temporaries, find_nans))
 
     def __str__(self) -> str:
         """The report of ``itir-check``."""

@@ -18,6 +18,7 @@ def load(
     backend: BackendName = "cpu",
     checked: bool = False,
     strict_fp: bool = False,
+    find_nans: bool = False,
     temporaries: Temporaries = "auto",
 ) -> types.SimpleNamespace:
     """Reads and types a file. Its programs are attributes, and each compiles at its first call.
@@ -30,7 +31,7 @@ def load(
     Raises:
         itir.Error: If the file cannot be read, or has an error.
     """
-    options = Options(backend, checked, strict_fp, temporaries)
+    options = Options(backend, checked, strict_fp, temporaries, find_nans)
     if os.path.splitext(path)[1].lower() == ".py":
         library = _native.Library.read(path)
         stencils = {n: Stencil(library, n, names, options) for n, names in library.routines()}
@@ -56,7 +57,7 @@ class Program:
 
     @functools.cached_property
     def _kernel(self) -> _native.Kernel:
-        return self._module.kernel(self._name, self._options.native())
+        return self._module.kernel(self._name, self._options.native(), {})
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> None:
         names = self._kernel.parameters[len(args) :]
@@ -70,6 +71,9 @@ class Program:
             if name not in self._module.tables():
                 raise self._refusal(f"has no parameter or neighbour table `{name}`")
         self._kernel.call(values, kwargs)
+
+    def _itir_kernels_(self) -> list[_native.Kernel]:
+        return [self._kernel]
 
     def halos(self) -> dict[str, dict[str, Halo]]:
         """How far it reads each input, by field and dimension. Nothing is compiled for this."""

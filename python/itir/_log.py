@@ -1,12 +1,13 @@
 """Where the compiler's notes and warnings go."""
 
 import logging
-import os
 import warnings
+
+from itir import _native
 
 LOGGER = logging.getLogger("itir")
 
-if os.environ.get("ITIR_LOG", "") not in ("", "0"):
+if _native.is_switched_on("ITIR_LOG"):
     _handler = logging.StreamHandler()
     _handler.setFormatter(logging.Formatter("itir: %(message)s"))
     LOGGER.addHandler(_handler)

@@ -15,12 +15,17 @@ _large_arrays = itertools.count()
 
 
 def empty(
-    shape: Sequence[int], dtype: DTypeLike, order: Sequence[int], lead: int = 0, *, pad: bool = True
+    shape: Sequence[int],
+    dtype: DTypeLike,
+    order: Sequence[int],
+    aligned: Sequence[int],
+    *,
+    pad: bool = True,
 ) -> NDArray[Any]:
     """An array whose axes lie in memory in this `order`, the contiguous one last.
 
-    Element `lead` of the first row starts a cache line. With `pad` so does that of every row, if
-    that adds at most an eighth to the rows.
+    The element at the index `aligned` starts a cache line. With `pad` so does the same element of
+    every row, if that adds at most an eighth to the rows.
     """
     size = np.dtype(dtype).itemsize
     strides = [0] * len(shape)
@@ -30,7 +35,7 @@ def empty(
         span *= shape[axis]
         if pad and axis == order[-1] and 8 * (-span % LINE) <= span:
             span += -span % LINE
-    skipped = -lead * size % LINE
+    skipped = -sum(index * stride for index, stride in zip(aligned, strides, strict=True)) % LINE
     return np.ndarray(shape, dtype, _lines(skipped + span), skipped, strides)
 
 

@@ -18,6 +18,7 @@ class Options:
     checked: bool
     strict_fp: bool
     temporaries: Temporaries
+    find_nans: bool = False
 
     def __post_init__(self) -> None:
         self.native()
@@ -25,4 +26,6 @@ class Options:
             object.__setattr__(self, "temporaries", tuple(self.temporaries))
 
     def native(self) -> _native.Options:
-        return _native.Options(self.backend, self.checked, self.strict_fp, self.temporaries)
+        return _native.Options(
+            self.backend, self.checked, self.strict_fp, self.temporaries, self.find_nans
+        )

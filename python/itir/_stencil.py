@@ -34,6 +34,10 @@ class Stencil:
         self._parameters = parameters
         self._options = options
         self._specialised = functools.cache(self._specialise)
+        self._kernels: list[_native.Kernel] = []
+
+    def _itir_kernels_(self) -> list[_native.Kernel]:
+        return self._kernels
 
     def __getitem__(self, domain: Sequence[int]) -> Callable[..., Any]:
         return lambda *args, **kwargs: self._call(args, kwargs, domain)
@@ -78,7 +82,9 @@ class Stencil:
         return self._specialised(*(describe(given.get(name)) for name in self._parameters))
 
     def _specialise(self, *types: Any) -> tuple[_native.Specialised, _native.Kernel]:
-        return self._library.specialise(self._name, types, self._options.native())
+        pure, kernel = self._library.specialise(self._name, types, self._options.native())
+        self._kernels.append(kernel)
+        return pure, kernel
 
     def _option(self, kwargs: dict[str, Any], name: str) -> Any:
         """Takes an option from the call, unless a parameter has its name."""

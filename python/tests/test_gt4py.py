@@ -299,5 +299,7 @@ def test_nesting_beyond_pythons_recursion_limit():
     )
     out = gtx.as_field([], np.array(0.0))
     module = transcribe(program, [type_translation.from_value(out)], {}, None)
-    module.kernel(None, itir._native.Options("interpreter", False, False, "auto")).call((out,), {})
+    module.kernel(None, itir._native.Options("interpreter", False, False, "auto", False), {}).call(
+        (out,), {}
+    )
     assert out.ndarray == 10_000

@@ -80,6 +80,8 @@ def test_vectors_of_any_width_give_the_jits_bits(bits, dtype, monkeypatch):
     scalar = ulps.compiled(NAMES, arguments)
     monkeypatch.setenv("ITIR_TIER", "cpp")
     monkeypatch.setenv("ITIR_VECTOR_BITS", str(bits))
+    if bits == 256:  # not even this option changes a bit
+        monkeypatch.setenv("CXX", "c++ -ffast-math")
     for name, found, wanted in zip(NAMES, ulps.compiled(NAMES, arguments), scalar, strict=True):
         found[np.isnan(found)] = wanted[np.isnan(wanted)] = np.nan
         assert found.tobytes() == wanted.tobytes(), name

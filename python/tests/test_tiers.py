@@ -179,6 +179,11 @@ def test_compile_ahead_ends_in_cpp(site, jobs, ending):
     assert len(site.libraries()) == len(site.builds()) == 1
 
 
+def test_finish_builds_waits_for_gt4pys_workers(site):
+    script = f"{COMPILE_AHEAD}    itir.finish_builds(); ahead(a, out=a, offset_provider={{}})"
+    assert site.tiers(script, GT4PY_BUILD_JOBS=1) == ["cpp"]
+
+
 def test_a_call_after_compile_waits_for_no_compiler(site):
     (site.root / "hold").touch()
     assert site.tiers(f"{COMPILE_AHEAD}    ahead(a, out=a, offset_provider={{}})") == ["jit"]

@@ -1,7 +1,6 @@
 //! Results to standard output, errors and progress to standard error, and the exit status.
 
 use std::io::{self, Write};
-use std::process::ExitCode;
 use std::time::Duration;
 
 use indicatif::ProgressBar;
@@ -31,8 +30,8 @@ impl Failure {
 
 pub(crate) type Outcome<T = ()> = Result<T, Failure>;
 
-pub(crate) fn exit_code(outcome: Outcome) -> ExitCode {
-    outcome.map_or_else(|failure| ExitCode::from(failure as u8), |()| ExitCode::SUCCESS)
+pub(crate) fn exit_code(outcome: Outcome) -> u8 {
+    outcome.map_or_else(|failure| failure as u8, |()| 0)
 }
 
 pub(crate) fn print(text: &str) -> Outcome {
@@ -70,7 +69,7 @@ pub(crate) fn show_log() {
         fn flush(&self) {}
     }
 
-    let is_wanted = std::env::var_os("ITIR_LOG").is_some_and(|it| !it.is_empty() && it != "0");
+    let is_wanted = itir_driver::is_switched_on("ITIR_LOG");
     log::set_logger(&Logger).ok();
     log::set_max_level(if is_wanted { LevelFilter::Info } else { LevelFilter::Warn });
 }

@@ -21,17 +21,17 @@ mod run;
 mod source;
 mod tuning;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 
 use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
 
 use console::Outcome;
 
-/// The `main` of `itir`.
+/// The `main` of `itir`, which returns its exit status.
 #[doc(hidden)]
-pub fn itir() -> ExitCode {
-    console::exit_code(match Command::parse() {
+pub fn itir(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    console::exit_code(match Command::parse_from(arguments) {
         Command::Run(arguments) => run::run(&arguments),
         Command::Compile(arguments) => compile::compile(&arguments),
         Command::Explain(arguments) => explain::explain(&arguments),
@@ -44,8 +44,8 @@ pub fn itir() -> ExitCode {
 
 /// The `main` of `itir-check`.
 #[doc(hidden)]
-pub fn itir_check() -> ExitCode {
-    console::exit_code(check::check(&check::Arguments::parse()))
+pub fn itir_check(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    console::exit_code(check::check(&check::Arguments::parse_from(arguments)))
 }
 
 /// Runs, compiles, explains and formats programs in GT4Py's Iterator IR.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use itir::Diagnostic;
 use itir::arguments::Argument;
-use itir_driver::{Kernel, Options};
+use itir_driver::{Kernel, Options, Profiler};
 
 use crate::console::{self, Outcome};
 use crate::files::{Staged, cannot};
@@ -36,6 +36,9 @@ pub(crate) struct Arguments {
     /// What runs the program
     #[arg(long, value_enum, default_value_t)]
     backend: Backend,
+    /// Stops at the first NaN or infinity that reaches an output, and says what made it
+    #[arg(long)]
+    find_nans: bool,
     #[command(flatten)]
     tuning: Tuning,
 }
@@ -52,7 +55,7 @@ enum Backend {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Outcome {
-    let Arguments { selection, inputs, out, backend, tuning } = arguments;
+    let Arguments { selection, inputs, out, backend, find_nans, tuning } = arguments;
     console::show_log();
     inputs.check_usage()?;
     let files = Given::new(inputs.paths().chain([selection.file.as_path()]))?;
@@ -64,9 +67,12 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
         })
         .with_checked(tuning.checked)
         .with_strict_fp(tuning.strict_fp)
-        .with_temporaries(tuning.temporaries());
+        .with_temporaries(tuning.temporaries())
+        .with_find_nans(*find_nans)
+        .with_environment()?;
 
-    let (typed, pure) = selection.specialised(tuning.checked, |routine| inputs.types(routine))?;
+    let (typed, pure) =
+        selection.specialised(options.is_checked(), |routine| inputs.types(routine))?;
     let results = selection.with_program(&typed, |program| {
         let kernel = Kernel::new(&typed, program, &options)?;
         let mut signature = kernel.signature().clone();
@@ -82,7 +88,13 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
         }
         let given: Vec<Argument<'_>> =
             values.iter_mut().map(Value::argument).collect::<Result<_, _>>()?;
+        let profiler = itir_driver::is_switched_on("ITIR_PROFILE").then(Profiler::start);
         kernel.call(&given)?;
+        if let Some(profile) = profiler.map(|profiler| profiler.profile()) {
+            let path = format!("itir-profile-{}.json", std::process::id());
+            crate::files::write(path.as_ref(), &profile.to_trace(), &files)?;
+            console::remark(&format!("{profile}\nThe trace is in {path}."));
+        }
 
         let Some(folder) = out else {
             return Ok(written

@@ -5,7 +5,7 @@ use itir_runtime::text as runtime;
 
 use crate::function::Printer;
 use crate::text::{Code, comment, list};
-use crate::{file, maths, parts};
+use crate::{file, maths, names, parts};
 
 pub(crate) const FLAGS: &[&str] = &[
     "-std=c++17",
@@ -29,12 +29,12 @@ pub(crate) fn source(program: &Program) -> String {
 
     code.line("#if ITIR_BUILDS(0)");
     code.line(runtime::LAUNCH);
-    let host = Printer::of(program);
+    let (host, stem) = (Printer::of(program), names::entry(&program.signature, program.target));
     for (number, kernel) in program.kernels.iter().enumerate() {
-        code.open(format!("void kernel_{number}(Call& call, const Range* block)"));
+        code.open(format!("void {stem}_kernel_{number}(Call& call, const Range* block)"));
         host.block(&mut code, &kernel.setup);
         (0..kernel.nests.len())
-            .for_each(|nest| code.line(format!("nest_{number}_{nest}(call, block);")));
+            .for_each(|nest| code.line(format!("{stem}_nest_{number}_{nest}(call, block);")));
         code.close_with("}\n");
     }
     file::walks(&mut code, program, "Processor", |code, number| {
@@ -42,10 +42,8 @@ pub(crate) fn source(program: &Program) -> String {
         let grid = list(
             kernel.grid.iter().map(|(range, length)| format!("{{{}, {length}}}", host.expr(range))),
         );
-        code.line(format!(
-            "launch(call, kernel_{number}, {}, {{{grid}}});",
-            !kernel.setup.is_empty()
-        ));
+        let (has_buffers, levels) = (!kernel.setup.is_empty(), host.exprs(&kernel.levels));
+        code.line(format!("launch(call, {stem}_kernel_{number}, {number}, {has_buffers}, {{{grid}}}, {{{levels}}});"));
     });
     code.line(runtime::ENTRY);
     code.line("#endif\n}  // namespace\n\n#if ITIR_BUILDS(0)");
@@ -81,12 +79,14 @@ fn runtime(code: &mut Code, program: &Program) {
     maths::define(code, program);
 }
 
-/// A function for each nest, inside the test for its part.
+/// A function for each nest, inside the test for its part. It has the program's name, for profilers.
 fn nests(code: &mut Code, program: &Program) {
+    let stem = names::entry(&program.signature, program.target);
     let mut parts = parts::of_nests(program).into_iter();
     for (number, kernel) in program.kernels.iter().enumerate() {
         for ((index, nest), part) in kernel.nests.iter().enumerate().zip(&mut parts) {
-            let head = format!("void nest_{number}_{index}(const Call& call, const Range* block)");
+            let head =
+                format!("void {stem}_nest_{number}_{index}(const Call& call, const Range* block)");
             if part != 0 {
                 code.line(format!("{head};"));
             }

@@ -5,10 +5,11 @@
 
 use std::sync::{Arc, PoisonError, RwLock};
 
+use indexmap::IndexMap;
 use itir::Diagnostic;
 use itir::arguments::Alias;
 use itir_lowering::routine::{self, Library, Specialisation};
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
 
 use crate::{Kernel, Options};
 
@@ -18,7 +19,7 @@ pub(crate) struct Aliased {
     entry: String,
     specialisation: Specialisation,
     options: Options,
-    built: RwLock<FxHashMap<Vec<Alias>, Arc<Kernel>>>,
+    built: RwLock<IndexMap<Vec<Alias>, Arc<Kernel>, FxBuildHasher>>,
 }
 
 impl Aliased {
@@ -30,6 +31,10 @@ impl Aliased {
     ) -> Self {
         let (entry, options, built) = (entry.into(), options.clone(), RwLock::default());
         Aliased { library, entry, specialisation, options, built }
+    }
+
+    pub(crate) fn kernels(&self) -> Vec<Arc<Kernel>> {
+        self.built.read().unwrap_or_else(PoisonError::into_inner).values().cloned().collect()
     }
 
     pub(crate) fn kernel(&self, aliases: Vec<Alias>) -> Result<Arc<Kernel>, Diagnostic> {

@@ -1,18 +1,18 @@
 //! Builds C++ behind the JIT's code, for the kernels that take most time first.
 //!
-//! A builder is a detached thread that lives while there is work. It never logs and never waits for a
+//! The builder is a detached thread that lives while there is work. It never logs and never waits for a
 //! caller, and its compilers end with the process, so nothing has to wait for it.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use itir::Diagnostic;
 
-use crate::build::{Build, Built};
+use crate::build::{Build, Built, warn_once};
 use crate::process::Priority;
 use crate::{fork, interrupt};
 
@@ -27,29 +27,33 @@ pub(crate) struct Order {
 
 struct Entry {
     order: Arc<Order>,
-    /// When a builder may take it, if it is wanted at all.
-    due: Option<Instant>,
+    /// When the builder may take it, and why it is wanted, if it is.
+    wish: Option<(Instant, &'static str)>,
     has_run: bool,
     is_taken: bool,
 }
 
 struct Queue {
     entries: Vec<Entry>,
-    builders: usize,
-    /// Whether a caller waits, so that builds need not yield to it.
-    is_awaited: bool,
+    has_builder: bool,
     generation: usize,
 }
 
+/// The queue forgets the oldest orders of kernels that are gone once it is this long.
+const MOST_ORDERS: usize = 2048;
+
+/// The first error of a compiler, for whichever kernel is called next.
+static FAILURE: OnceLock<Diagnostic> = OnceLock::new();
+
 fn with_queue<R>(step: impl FnOnce(&mut Queue) -> R) -> R {
     static QUEUE: Mutex<Queue> =
-        Mutex::new(Queue { entries: Vec::new(), builders: 0, is_awaited: false, generation: 0 });
+        Mutex::new(Queue { entries: Vec::new(), has_builder: false, generation: 0 });
     fork::undisturbed(|| {
         let mut queue = QUEUE.lock().unwrap_or_else(PoisonError::into_inner);
         if queue.generation != fork::generation() {
-            // A forked child has no builders, and wants only what it finds hot itself.
-            (queue.builders, queue.is_awaited, queue.generation) = (0, false, fork::generation());
-            queue.entries.iter_mut().for_each(|entry| (entry.due, entry.is_taken) = (None, false));
+            // A forked child has no builder, and wants only what its own calls make worth building.
+            (queue.has_builder, queue.generation) = (false, fork::generation());
+            queue.entries.iter_mut().for_each(|entry| (entry.wish, entry.is_taken) = (None, false));
         }
         step(&mut queue)
     })
@@ -64,7 +68,15 @@ impl Order {
                 let (spent, outcome) = Default::default();
                 let order = Arc::new(Order { build, spent, outcome });
                 let entry =
-                    Entry { order: order.clone(), due: None, has_run: false, is_taken: false };
+                    Entry { order: order.clone(), wish: None, has_run: false, is_taken: false };
+                if queue.entries.len() >= MOST_ORDERS {
+                    let is_orphan = |entry: &Entry| Arc::strong_count(&entry.order) == 1;
+                    queue
+                        .entries
+                        .iter()
+                        .position(is_orphan)
+                        .map(|oldest| queue.entries.remove(oldest));
+                }
                 queue.entries.push(entry);
                 order
             })
@@ -75,18 +87,20 @@ impl Order {
         self.outcome.get()
     }
 
-    /// Lets a builder take it after a delay.
-    pub(crate) fn want(&self, delay: Duration) {
-        let due = Instant::now() + delay;
-        if self.change(|entry| entry.due = Some(entry.due.map_or(due, |it| it.min(due)))).is_some()
+    /// Lets the builder take it after a delay.
+    pub(crate) fn want(&self, delay: Duration, reason: &'static str) {
+        let wish = (Instant::now() + delay, reason);
+        if self
+            .change(|entry| entry.wish = Some(entry.wish.map_or(wish, |it| it.min(wish))))
+            .is_some()
         {
-            hire(1);
+            start_builder();
         }
     }
 
     /// Takes back a wish that is not yet due.
     pub(crate) fn withdraw(&self) {
-        self.change(|entry| entry.due = entry.due.filter(|&due| due <= Instant::now()));
+        self.change(|entry| entry.wish.take_if(|(due, _)| *due > Instant::now()));
     }
 
     /// Notes that the kernel runs, and says whether that is news.
@@ -95,14 +109,23 @@ impl Order {
     }
 
     /// Builds it on this thread. An interrupted build stays in the list.
-    pub(crate) fn carry_out(&self, priority: Priority) -> Result<(), Diagnostic> {
-        let fetched = catch_unwind(AssertUnwindSafe(|| self.build.fetch(priority)));
+    pub(crate) fn carry_out(
+        &self,
+        priority: Priority,
+        reason: &'static str,
+    ) -> Result<(), Diagnostic> {
+        let fetched = catch_unwind(AssertUnwindSafe(|| self.build.fetch(priority, reason)));
         let panicked = |_| Err(Diagnostic::new("E0599", "the build of C++ panicked"));
         let outcome = match fetched.unwrap_or_else(panicked) {
             Err(error) if error.code == interrupt::CODE => return Err(error),
             outcome => outcome,
         };
         with_queue(|queue| {
+            if let Some(error) =
+                outcome.as_ref().err().filter(|error| error.code.starts_with("E05"))
+            {
+                FAILURE.get_or_init(|| error.clone());
+            }
             self.outcome.set(outcome).ok();
             queue.entries.retain(|entry| !std::ptr::eq(&*entry.order, self));
         });
@@ -116,39 +139,35 @@ impl Order {
     }
 }
 
-/// Starts builders until there are this many. Without a thread to spare, the JIT's code stays.
-fn hire(count: usize) {
-    let missing = with_queue(|queue| {
-        let missing = count.saturating_sub(queue.builders);
-        queue.builders += missing;
-        missing
-    });
-    for _ in 0..missing {
-        if thread::Builder::new().name("itir-build".into()).spawn(build_all).is_err() {
-            with_queue(|queue| queue.builders -= 1);
-        }
+/// Warns if a build has failed, since the builder cannot.
+pub(crate) fn report_failure() {
+    FAILURE.get().inspect(|error| warn_once(error));
+}
+
+/// Without a thread to spare, the JIT's code stays.
+fn start_builder() {
+    if !with_queue(|queue| std::mem::replace(&mut queue.has_builder, true))
+        && thread::Builder::new().name("itir-build".into()).spawn(build_all).is_err()
+    {
+        with_queue(|queue| queue.has_builder = false);
     }
 }
 
 fn build_all() {
     loop {
         let next = with_queue(|queue| {
-            let is_open = |entry: &&mut Entry| entry.due.is_some() && !entry.is_taken;
-            let mut open = queue.entries.iter_mut().rev().filter(is_open).peekable();
-            if open.peek().is_none() {
-                queue.builders -= 1;
-                return None;
-            }
-            let due = open.filter(|entry| entry.due <= Some(Instant::now()));
-            let hottest = due.max_by_key(|entry| entry.order.spent.load(Relaxed));
-            let priority = if queue.is_awaited { Priority::Normal } else { Priority::Low };
-            Some(hottest.map(|entry| {
+            let open = queue.entries.iter_mut().rev().filter(|entry| !entry.is_taken);
+            let mut wanted = open.filter_map(|entry| Some((entry.wish?, entry))).peekable();
+            queue.has_builder = wanted.peek().is_some();
+            let due = wanted.filter(|((due, _), _)| *due <= Instant::now());
+            let hottest = due.max_by_key(|(_, entry)| entry.order.spent.load(Relaxed));
+            queue.has_builder.then_some(hottest.map(|((_, reason), entry)| {
                 entry.is_taken = true;
-                (entry.order.clone(), priority)
+                (entry.order.clone(), reason)
             }))
         });
         match next {
-            Some(Some((order, priority))) => drop(order.carry_out(priority)),
+            Some(Some((order, reason))) => drop(order.carry_out(Priority::Low, reason)),
             Some(None) => thread::sleep(interrupt::PATIENCE),
             None => return,
         }
@@ -160,28 +179,27 @@ fn build_all() {
 ///
 /// # Errors
 ///
-/// If the wait is [interrupted](crate::interruptible), or a program cannot be lowered.
+/// If the wait is [interrupted](crate::interruptible), which ends its compilers, or if a program
+/// cannot be lowered.
 pub fn finish_builds() -> Result<(), Diagnostic> {
     let orders: Vec<Arc<Order>> = with_queue(|queue| {
-        queue.is_awaited = true;
-        let wanted = queue.entries.iter_mut().filter(|entry| entry.has_run || entry.due.is_some());
-        let hasten = |entry: &mut Entry| {
-            entry.due = Some(Instant::now());
+        // What the builder is at comes last, and it takes nothing new meanwhile.
+        queue.entries.sort_by_key(|entry| entry.is_taken);
+        let wanted = queue.entries.iter_mut().filter(|entry| entry.has_run || entry.wish.is_some());
+        let take = |entry: &mut Entry| {
+            (entry.has_run, entry.wish) = (true, None);
             entry.order.clone()
         };
-        wanted.map(hasten).collect()
+        wanted.map(take).collect()
     });
-    hire(orders.len().min(thread::available_parallelism().map_or(1, usize::from)));
-    let waited = orders.iter().try_for_each(|order| {
-        while order.outcome().is_none() {
-            match with_queue(|queue| queue.builders) {
-                0 => order.carry_out(Priority::Normal)?,
-                _ => thread::sleep(interrupt::PATIENCE / 10),
-            }
-            interrupt::check()?;
-        }
-        order.outcome().into_iter().try_for_each(|outcome| order.build.report(outcome))
-    });
-    with_queue(|queue| queue.is_awaited = false);
-    waited
+    let threads = orders.len().min(thread::available_parallelism().map_or(1, usize::from));
+    let priority = if threads > 1 { Priority::Shared } else { Priority::Alone };
+    let next = AtomicUsize::new(0);
+    interrupt::in_parallel(threads, || {
+        let mut own = std::iter::from_fn(|| orders.get(next.fetch_add(1, Relaxed)));
+        own.try_for_each(|order| {
+            order.carry_out(priority, "because a caller waited for all builds")
+        })
+    })?;
+    orders.iter().try_for_each(|order| order.outcome().map_or(Ok(()), |it| order.build.report(it)))
 }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use itir::Diagnostic;
 use itir_codegen_cpp::{entry_name_for, flags, parts, source};
+use itir_lir::Program;
 use itir_lowering::{Inlined, Layout, Options, Schedule, Target, lower};
 use libloading::Library;
 
@@ -33,22 +34,33 @@ impl Recipe {
         &self.program.signature().name
     }
 
-    fn lower(&self, options: &Options) -> Result<Schedule, Diagnostic> {
-        lower(&self.program, options, &self.layout)
+    pub(crate) fn with_program(&self, program: Inlined) -> Recipe {
+        Recipe { program: program.into(), ..self.clone() }
+    }
+
+    /// The schedule for the JIT, or else that for a compiler.
+    pub(crate) fn lower(&self, for_jit: bool) -> Result<Schedule, Diagnostic> {
+        let machine = self.options.machine().clone();
+        let machine = if for_jit { itir_jit::scalar(machine) } else { machine };
+        lower(&self.program, &self.options.clone().with_machine(machine), &self.layout)
     }
 
     /// The JIT's code.
-    pub(crate) fn jit(&self) -> Result<Native, Diagnostic> {
-        let (start, machine) = (Instant::now(), itir_jit::scalar(self.options.machine().clone()));
-        let schedule = self.lower(&self.options.clone().with_machine(machine))?;
-        let lowered = start.elapsed();
-        let code = itir_jit::compile(schedule.lir())?;
-        log::info!(
-            "{}: jit, compiled in {:.1?} (lowered in {lowered:.1?})",
-            self.name(),
-            start.elapsed()
-        );
+    pub(crate) fn jit(&self, reason: &str) -> Result<Native, Diagnostic> {
+        let start = Instant::now();
+        let code = itir_jit::compile(self.lower(true)?.lir())?;
+        log::info!("{}: jit, compiled in {:.1?} {reason}", self.name(), start.elapsed());
         Ok(Native::Jit(code.into()))
+    }
+
+    /// Whether a CPU's code for it is also that for another, on both tiers.
+    pub(crate) fn has_the_code_of(&self, other: &Recipe) -> bool {
+        [true, false].into_iter().all(|for_jit| match (self.lower(for_jit), other.lower(for_jit)) {
+            (Ok(own), Ok(other)) => {
+                Program { disjoint: own.lir().disjoint, ..other.lir().clone() } == *own.lir()
+            }
+            _ => false,
+        })
     }
 }
 
@@ -69,8 +81,14 @@ pub(crate) struct Build {
 pub(crate) struct Built {
     /// Its entry point, unless it is for another kind of processor.
     pub(crate) native: Option<Native>,
-    /// What getting it took, unless the cache had it.
-    took: Option<Duration>,
+    /// What getting it took and why it was needed, unless the cache had it.
+    took: Option<(Duration, &'static str)>,
+}
+
+impl Built {
+    pub(crate) fn is_new(&self) -> bool {
+        self.took.is_some()
+    }
 }
 
 impl Build {
@@ -120,13 +138,17 @@ impl Build {
     }
 
     /// The library, from the cache or newly compiled.
-    pub(crate) fn fetch(&self, priority: Priority) -> Result<Built, Diagnostic> {
+    pub(crate) fn fetch(
+        &self,
+        priority: Priority,
+        reason: &'static str,
+    ) -> Result<Built, Diagnostic> {
         let start = Instant::now();
         self.best_cached().map(Ok).unwrap_or_else(|| {
             let build = |scratch: &Path| self.compiler.build(&self.job()?, scratch, priority);
             let native =
                 self.slot.fetch(&self.compiler.environment, build, |path| self.load(path))?;
-            Ok(Built { native, took: Some(start.elapsed()) })
+            Ok(Built { native, took: Some((start.elapsed(), reason)) })
         })
     }
 
@@ -143,14 +165,16 @@ impl Build {
             Err(error) if !error.code.starts_with("E05") => return Err(error.clone()),
             _ if self.is_reported.swap(true, Relaxed) => {}
             Ok(Built { took: None, .. }) => log::info!("{name}: {tier}, from the cache"),
-            Ok(Built { took: Some(took), .. }) => log::info!("{name}: {tier}, built in {took:.1?}"),
+            Ok(Built { took: Some((took, reason)), .. }) => {
+                log::info!("{name}: {tier}, built in {took:.1?} {reason}")
+            }
             Err(error) => warn_once(error),
         }
         Ok(())
     }
 
     fn job(&self) -> Result<Job, Diagnostic> {
-        let schedule = self.recipe.lower(&self.recipe.options)?;
+        let schedule = self.recipe.lower(false)?;
         let flags = flags(&schedule)
             .into_iter()
             .filter(|flag| !["-fopenmp", "-march=native"].contains(flag));

@@ -122,7 +122,7 @@ impl Compiler {
         Fingerprint::of((&self.setting, std::env::consts::ARCH, processor, &*GENERATOR, inputs))
     }
 
-    /// Builds a shared library in `folder`, and returns its path. Unless it yields to other work, it
+    /// Builds a shared library in `folder`, and returns its path. If it runs alone, it
     /// starts a compiler for each of some parts.
     pub(crate) fn build(
         &self,
@@ -150,10 +150,10 @@ impl Compiler {
                 .map_err(|error| missing(format!("cannot start `{}`: {error}", words[0].display())))
         };
         let shares = match priority {
-            Priority::Normal => {
+            Priority::Alone => {
                 job.parts.min(thread::available_parallelism().map_or(1, usize::from))
             }
-            Priority::Low => 1,
+            Priority::Shared | Priority::Low => 1,
         };
         let (mut inputs, library) = (vec![source.clone()], source.with_extension("so"));
         if shares > 1 {
@@ -181,8 +181,8 @@ fn finish(process: Process, program: &OsStr) -> Result<(), Diagnostic> {
         Some(status) => format!("exit status: {status}"),
         None => "it was killed".into(),
     };
-    Err(Diagnostic::new("E0501", format!("`{program}` failed ({how})"))
-        .with_help(format!("it said:\n{said}")))
+    let error = Diagnostic::new("E0501", format!("`{program}` failed ({how})"));
+    Err(if said.is_empty() { error } else { error.with_help(format!("it said:\n{said}")) })
 }
 
 /// What to compile.

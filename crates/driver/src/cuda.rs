@@ -57,7 +57,7 @@ impl Toolkit {
         let nvcc = Compiler::cuda(variable("NVCC"));
         let source = include_str!("cuda/runtime.cu");
         let job = Job { source: source.into(), flags: Vec::new(), parts: 1 };
-        let build = |scratch: &Path| nvcc.build(&job, scratch, Priority::Normal);
+        let build = |scratch: &Path| nvcc.build(&job, scratch, Priority::Alone);
         // SAFETY: the symbol is a `Runtime`, in a library that stays loaded.
         let load = |path: &Path| unsafe { Ok(*symbol::<*const Runtime>(path, "cuda_runtime")?) };
         let slot = Cache::from_environment().slot("cuda_runtime", nvcc.key(source));

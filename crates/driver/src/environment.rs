@@ -9,6 +9,13 @@ pub(crate) fn variable(name: &str) -> Option<OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
 }
 
+/// Whether a variable such as `ITIR_LOG` is set to anything but a word for no.
+pub fn is_switched_on(name: &str) -> bool {
+    variable(name).is_some_and(|value| {
+        !["0", "false", "no", "off"].iter().any(|no| value.eq_ignore_ascii_case(no))
+    })
+}
+
 /// A copy of the environment. A builder's thread must not read the original, which the host may be
 /// changing.
 #[derive(Clone)]

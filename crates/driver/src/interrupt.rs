@@ -1,6 +1,10 @@
 //! Lets a host end a build or a call early, as Python does for Ctrl-C.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use itir::Diagnostic;
@@ -53,4 +57,31 @@ pub(crate) extern "C" fn is_interrupted() -> bool {
 /// Ends a build, if it should.
 pub(crate) fn check() -> Result<(), Diagnostic> {
     if is_interrupted() { Err(Diagnostic::new(CODE, "the build was interrupted")) } else { Ok(()) }
+}
+
+/// Runs `work` on this thread and on others, up to `threads` in all. An interrupt of this one ends all.
+pub(crate) fn in_parallel(
+    threads: usize,
+    work: impl Fn() -> Result<(), Diagnostic> + Sync,
+) -> Result<(), Diagnostic> {
+    thread_local! {
+        static STOPS: OnceCell<Arc<AtomicBool>> = const { OnceCell::new() };
+    }
+    let stops = Arc::new(AtomicBool::new(false));
+    let help = || {
+        STOPS.with(|own| own.set(stops.clone()).ok());
+        interruptible(|| STOPS.with(|own| own.get().is_some_and(|it| it.load(Relaxed))), &work)
+    };
+    thread::scope(|scope| {
+        let helpers = Vec::from_iter(
+            (1..threads).map_while(|_| thread::Builder::new().spawn_scoped(scope, help).ok()),
+        );
+        let mut outcome = work();
+        while outcome.is_ok() && !helpers.iter().all(|helper| helper.is_finished()) {
+            thread::sleep(PATIENCE / 10);
+            outcome = check();
+        }
+        stops.store(true, Relaxed);
+        outcome
+    })
 }

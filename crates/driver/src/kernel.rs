@@ -3,23 +3,29 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use itir::arguments::{Argument, Signature, View};
+use itir::arguments::{Alias, Argument, Parameter, Signature, View};
 use itir::{Diagnostic, Program};
 use itir_infer::Typed;
 use itir_lowering::routine::{self, Library, Pure, Specialisation, Type};
+use itir_lowering::{Inlined, Layout, Probe, Request, inline_for};
 
 use crate::aliased::Aliased;
+use crate::failure::Snapshot;
 use crate::maths::interpreter_options;
 use crate::native::Native;
 use crate::variants::Variants;
-use crate::{Backend, Options, Stream, Tier, cuda};
+use crate::{Backend, Listing, Options, Stream, Tier, cuda};
 
 /// A program that can be called, from several threads at once.
 #[derive(Debug)]
 pub struct Kernel {
     signature: Signature,
     written: Vec<usize>,
-    engine: Engine,
+    origin: Box<Origin>,
+    /// The interpreter has none.
+    variants: Option<Box<Variants>>,
+    /// If NaNs are looked for, the arguments that it both reads and writes.
+    updated: Vec<usize>,
     /// Only a routine has them.
     aliased: Option<Box<Aliased>>,
 }
@@ -38,10 +44,32 @@ pub enum Preparation {
     Code,
 }
 
+/// What a kernel was made from.
 #[derive(Debug)]
-enum Engine {
-    Interpreted { typed: Typed, program: Program, checked: bool },
-    Compiled(Box<Variants>),
+pub(crate) struct Origin {
+    typed: Typed,
+    program: Program,
+    request: Request,
+}
+
+impl Origin {
+    /// Whether a function has this name.
+    pub(crate) fn defines(&self, name: &str) -> bool {
+        let module = self.typed.module();
+        module
+            .definitions
+            .iter()
+            .chain(&self.program.definitions)
+            .any(|it| module[it.symbol].name == name)
+    }
+
+    pub(crate) fn probe(&self, probe: Probe) -> Result<Inlined, Diagnostic> {
+        inline_for(
+            &self.typed,
+            &self.program,
+            &Request { probe: Some(probe), ..self.request.clone() },
+        )
+    }
 }
 
 impl Kernel {
@@ -51,24 +79,22 @@ impl Kernel {
     ///
     /// If the types of its parameters are not all known, or it cannot be inlined.
     pub fn new(typed: &Typed, program: &Program, options: &Options) -> Result<Self, Diagnostic> {
-        let Options { backend, checked, .. } = *options;
-        let signature = typed.signature(program)?;
-        let (written, engine) = match backend {
-            Backend::Interpreter => (
-                itir_eval::written(typed, program),
-                Engine::Interpreted { typed: typed.clone(), program: program.clone(), checked },
-            ),
+        let Options { checked, find_nans: watches_nans, ref known, .. } = *options;
+        let request = Request { checked, watches_nans, probe: None, known: known.clone() };
+        let (signature, mut updated) = (typed.signature(program)?, Vec::new());
+        let (written, variants) = match options.backend {
+            Backend::Interpreter => (itir_eval::written(typed, program), None),
             Backend::Cpu | Backend::Cuda => {
-                let inline =
-                    if checked { itir_lowering::inline_checked } else { itir_lowering::inline };
-                let inlined = inline(typed, program)?;
-                (
-                    inlined.written().collect(),
-                    Engine::Compiled(Variants::new(inlined, options)?.into()),
-                )
+                let inlined = inline_for(typed, program, &request)?;
+                if watches_nans {
+                    let read = inlined.arguments_read();
+                    updated.extend(inlined.written().filter(|index| read.contains(index)));
+                }
+                (inlined.written().collect(), Some(Variants::new(inlined, options)?.into()))
             }
         };
-        Ok(Kernel { signature, written, engine, aliased: None })
+        let origin = Origin { typed: typed.clone(), program: program.clone(), request }.into();
+        Ok(Kernel { signature, written, origin, variants, updated, aliased: None })
     }
 
     /// Readies the routine `entry` for arguments of the `given` types, and returns its program too.
@@ -111,28 +137,53 @@ impl Kernel {
     ///
     /// If the program cannot be lowered, or its tier needs a compiler and there is no working one.
     pub fn prepare(&self) -> Result<(), Diagnostic> {
-        self.if_compiled(|variants| variants.expected(false)?.finish())
+        self.variants.as_ref().map_or(Ok(()), |variants| variants.expected()?.finish())
     }
 
-    /// Does for a frontend what a [`Preparation`] says, for arrays in the preferred layout or for
-    /// those whose first axis is contiguous.
+    /// Says once which arrays to compile ahead for. `stated` gives the contiguous axis of some, and
+    /// whether they hold 64-bit integers. Without it the first axis of each is contiguous.
     #[doc(hidden)]
-    pub fn prepare_for(&self, column_major: bool, step: Preparation) -> Result<(), Diagnostic> {
-        self.if_compiled(|variants| match step {
-            Preparation::Cache => variants.fill_cache(column_major),
-            Preparation::Order => variants.order(column_major),
-            Preparation::Load if matches!(variants.tier, Some(Tier::Auto | Tier::Jit)) => Ok(()),
-            Preparation::Load | Preparation::Code => {
-                variants.expected(column_major)?.code().map(drop)
-            }
-        })
+    #[allow(clippy::type_complexity)]
+    pub fn expect(&self, stated: Option<&dyn Fn(&Parameter) -> Option<(usize, bool)>>) {
+        if let Some(Variants { inlined, foreseen, .. }) = self.variants.as_deref() {
+            foreseen.get_or_init(|| match stated {
+                Some(stated) => Layout::stated(inlined, stated),
+                None => Layout::column_major(inlined),
+            });
+        }
     }
 
-    fn if_compiled(
-        &self,
-        step: impl FnOnce(&Variants) -> Result<(), Diagnostic>,
-    ) -> Result<(), Diagnostic> {
-        if let Engine::Compiled(variants) = &self.engine { step(variants) } else { Ok(()) }
+    /// Takes one step ahead of a call with such arrays.
+    #[doc(hidden)]
+    pub fn take(&self, step: Preparation) -> Result<(), Diagnostic> {
+        let Some(variants) = &self.variants else { return Ok(()) };
+        match step {
+            Preparation::Cache => variants.fill_cache(),
+            Preparation::Order => variants.order(),
+            Preparation::Load if matches!(variants.tier, Some(Tier::Auto | Tier::Jit)) => Ok(()),
+            Preparation::Load | Preparation::Code => variants.expected()?.code().map(drop),
+        }
+    }
+
+    /// Whether such a call would have to wait for a compiler.
+    #[doc(hidden)]
+    pub fn lacks_library(&self) -> Result<bool, Diagnostic> {
+        self.variants.as_ref().map_or(Ok(false), |variants| variants.lacks_library())
+    }
+
+    /// The code of each variant that has been compiled so far, in the order of their making.
+    ///
+    /// # Errors
+    ///
+    /// If the program cannot be lowered.
+    pub fn listings(&self) -> Result<Vec<Listing>, Diagnostic> {
+        let text = itir::text::print(self.origin.typed.module());
+        let own = self.variants.iter().flat_map(|variants| variants.all());
+        let mut listings = own.map(|it| it.listing(text.clone())).collect::<Result<Vec<_>, _>>()?;
+        for kernel in self.aliased.iter().flat_map(|aliased| aliased.kernels()) {
+            listings.extend(kernel.listings()?);
+        }
+        Ok(listings)
     }
 
     /// Runs the program. The first call with each layout of the arrays compiles for that layout.
@@ -177,8 +228,7 @@ impl Kernel {
         arguments: &[Argument<'_>],
         stream: Option<Stream>,
     ) -> Result<Duration, Diagnostic> {
-        let is_for_gpu =
-            matches!(&self.engine, Engine::Compiled(variants) if variants.tier.is_none());
+        let is_for_gpu = self.variants.as_ref().is_some_and(|variants| variants.tier.is_none());
         self.check(arguments, is_for_gpu && stream.is_some())?;
         // SAFETY: the caller vouches for its stream, and the default one always exists.
         unsafe { self.run(arguments, stream.unwrap_or(Stream::DEFAULT)) }
@@ -197,26 +247,54 @@ impl Kernel {
             // SAFETY: it has this signature, and writes only memory that this kernel may write.
             return unsafe { aliased.kernel(aliases)?.run(arguments, stream) };
         }
-        match &self.engine {
-            Engine::Interpreted { typed, program, checked } => {
-                let (options, start) =
-                    (interpreter_options().with_checked(*checked), Instant::now());
-                itir_eval::run(typed, program, arguments, &options).map(|()| start.elapsed())
-            }
-            Engine::Compiled(variants) => variants.fitting(arguments, aliases)?.run(|native| {
+        let Origin { typed, program, request } = &*self.origin;
+        let Some(variants) = &self.variants else {
+            let (options, start) =
+                (interpreter_options().with_checked(request.checked), Instant::now());
+            return itir_eval::run(typed, program, arguments, &options).map(|()| start.elapsed());
+        };
+        let traces_nans = request.watches_nans && variants.tier.is_some();
+        // SAFETY: a CPU's outputs lie on the host, and have been checked.
+        let snapshot = traces_nans.then(|| unsafe { self.snapshot(arguments, &aliases) });
+        let variant = variants.fitting(arguments, aliases)?;
+        variant.run(|native, observer| {
+            let call = |arguments: &[Argument<'_>]| {
                 // SAFETY: the arguments are checked, and copies keep their layout and overlaps.
-                let call = |arguments: &[Argument<'_>]| unsafe {
-                    native.call(&variants.inlined, arguments, stream)
+                let Err(failure) = (unsafe { native.call(arguments, stream, observer) }) else {
+                    return Ok(());
                 };
-                match native {
-                    // SAFETY: the stream exists.
-                    Native::Cuda(_) => unsafe {
-                        cuda::mirrored(arguments, &self.written, stream, call)
+                let error = failure.diagnostic(&variants.inlined, &self.origin);
+                Err(match &snapshot {
+                    // SAFETY: the variant has just run on these arguments.
+                    Some(snapshot) => unsafe {
+                        failure.trace_nan(error, (&variant, &self.origin), arguments, snapshot)
                     },
-                    _ => call(arguments),
-                }
-            }),
-        }
+                    None => error,
+                })
+            };
+            match native {
+                // SAFETY: the stream exists.
+                Native::Cuda(_) => unsafe {
+                    cuda::mirrored(arguments, &self.written, stream, call)
+                },
+                _ => call(arguments),
+            }
+        })
+    }
+
+    /// # Safety
+    ///
+    /// The outputs are writable, and lie on the host.
+    unsafe fn snapshot<'a>(
+        &self,
+        arguments: &'a [Argument<'_>],
+        aliases: &[Alias],
+    ) -> Snapshot<'a> {
+        let changes_input = |index: &usize| {
+            self.updated.contains(index) || aliases.iter().any(|it| it.written == *index)
+        };
+        // SAFETY: the caller vouches for them.
+        unsafe { Snapshot::of(arguments, self.written.iter().copied().filter(changes_input)) }
     }
 
     fn check(&self, arguments: &[Argument<'_>], devices: bool) -> Result<(), Diagnostic> {

@@ -4,15 +4,15 @@ use std::ffi::{CStr, c_void};
 use std::sync::Arc;
 use std::sync::atomic::AtomicPtr;
 
-use itir::Diagnostic;
 use itir::arguments::Argument;
-use itir_lowering::Inlined;
 use itir_runtime::abi::{self, Host, Report};
 use smallvec::SmallVec;
 
 use crate::cuda::Stream;
+use crate::failure::Failure;
 use crate::interrupt::is_interrupted;
 use crate::pool;
+use crate::profile::Observer;
 
 /// Code that can be called. Libraries stay loaded.
 #[derive(Clone, Debug)]
@@ -26,32 +26,28 @@ pub(crate) enum Native {
 
 pub(crate) type Entry = unsafe extern "C" fn(*const abi::Argument, *mut Report, *const c_void);
 
-/// The error of a call, with labels in the source of `program`.
-fn diagnostic(report: &Report, message: &[u8], program: &Inlined) -> Diagnostic {
-    let message = CStr::from_bytes_until_nul(message).unwrap_or_default().to_string_lossy();
-    let code = CODES.iter().find(|code| code[1..].parse() == Ok(report.status));
-    let error = Diagnostic::new(code.unwrap_or(&"E0599"), message)
-        .with_label(program.place_of_fault(report.fault as usize), "");
-    let parameters = &program.signature().parameters;
-    let arguments =
-        report.arguments.iter().filter_map(|&it| parameters.get(usize::try_from(it).ok()?));
-    arguments.fold(error, |error, parameter| error.with_label(parameter.span, "declared here"))
-}
-
 impl Native {
+    pub(crate) fn tier(&self) -> &'static str {
+        match self {
+            Native::Jit(_) => "jit",
+            Native::Cpu(_) => "cpp",
+            Native::Cuda(_) => "cuda",
+        }
+    }
+
     /// Runs the kernel, which checks extents and strides itself.
     ///
     /// # Safety
     ///
-    /// It was generated for `program`, whose signature the arguments fit, all arrays are aligned,
+    /// The arguments fit its signature and its layout, all arrays are aligned,
     /// and those that it writes are writable. Arrays lie where the kernel runs, and on a GPU they
     /// outlive its work in `stream`, which exists.
     pub(crate) unsafe fn call(
         &self,
-        program: &Inlined,
         arguments: &[Argument<'_>],
         stream: Stream,
-    ) -> Result<(), Diagnostic> {
+        observer: Option<&mut Observer<'_>>,
+    ) -> Result<(), Box<Failure>> {
         let mut scalars: SmallVec<[u64; 64]> = SmallVec::new();
         let mut axes: SmallVec<[abi::Axis; 128]> = SmallVec::new();
         for argument in arguments {
@@ -79,11 +75,27 @@ impl Native {
         }
         let mut message = [0u8; 1024];
         let (capacity, text) = (message.len(), message.as_mut_ptr().cast());
-        let mut report =
-            Report { message: text, capacity, status: 0, fault: 0, arguments: [-1; 2] };
+        let mut report = Report {
+            message: text,
+            capacity,
+            status: 0,
+            fault: 0,
+            arguments: [-1; 2],
+            axis: -1,
+            details: [0; 16],
+        };
         static SPARE_SCRATCH: AtomicPtr<usize> = AtomicPtr::new(std::ptr::null_mut());
         let (threads, share_out) = (pool::threads(), pool::share_out);
-        let host = Host { threads, share_out, is_interrupted, spare_scratch: &SPARE_SCRATCH };
+        let notify = observer.is_some().then_some(Observer::notify as _);
+        let observer = observer.map_or(std::ptr::null_mut(), |it| std::ptr::from_mut(it).cast());
+        let host = Host {
+            threads,
+            share_out,
+            is_interrupted,
+            spare_scratch: &SPARE_SCRATCH,
+            notify,
+            observer,
+        };
         // SAFETY: every element of a view lies inside its memory, and the caller vouches for the rest.
         unsafe {
             match self {
@@ -94,12 +106,10 @@ impl Native {
                 }
             }
         }
-        if report.status == 0 { Ok(()) } else { Err(diagnostic(&report, &message, program)) }
+        if report.status == 0 {
+            return Ok(());
+        }
+        let message = CStr::from_bytes_until_nul(&message).unwrap_or_default().to_string_lossy();
+        Err(Failure { report, message: message.into() }.into())
     }
 }
-
-/// The errors that a kernel can return, each as its number.
-const CODES: [&str; 11] = [
-    "E0400", "E0403", "E0404", "E0405", "E0406", "E0407", "E0408", "E0409", "E0410", "E0411",
-    "E0412",
-];

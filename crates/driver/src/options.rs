@@ -1,9 +1,9 @@
 //! The choices that a caller has in making a kernel.
 
-use itir::Diagnostic;
+use itir::{Diagnostic, Name, Scalar};
 use itir_lir::Machine;
 
-use crate::environment::variable;
+use crate::environment::{is_switched_on, variable};
 use crate::{Temporaries, Tier};
 
 /// What runs a program.
@@ -28,6 +28,8 @@ pub struct Options {
     pub(crate) temporaries: Temporaries,
     pub(crate) machine: Option<Machine>,
     pub(crate) tier: Option<Tier>,
+    pub(crate) find_nans: bool,
+    pub(crate) known: Vec<(Name, Scalar)>,
 }
 
 impl Options {
@@ -54,6 +56,49 @@ impl Options {
     /// Chooses what makes a CPU's machine code, in the place of `ITIR_TIER`.
     pub fn with_tier(self, tier: Tier) -> Self {
         Options { tier: Some(tier), ..self }
+    }
+
+    /// Makes the first NaN or infinity that reaches an output an error, which names the operation
+    /// that made it or the input that held it. The interpreter ignores this.
+    pub fn with_find_nans(self, find_nans: bool) -> Self {
+        Options { find_nans, ..self }
+    }
+
+    /// Turns on what `ITIR_CHECKED`, `ITIR_STRICT_FP` and `ITIR_FIND_NANS` ask for, and takes the
+    /// policy in `ITIR_TEMPORARIES`.
+    ///
+    /// # Errors
+    ///
+    /// If that is no policy.
+    pub fn with_environment(mut self) -> Result<Self, Diagnostic> {
+        self.checked |= is_switched_on("ITIR_CHECKED");
+        self.strict_fp |= is_switched_on("ITIR_STRICT_FP");
+        self.find_nans |= is_switched_on("ITIR_FIND_NANS");
+        self.temporaries = match variable("ITIR_TEMPORARIES") {
+            None => self.temporaries,
+            Some(policy) if policy == "auto" => Temporaries::Auto,
+            Some(policy) if policy == "none" => Temporaries::None,
+            Some(policy) if policy == "all" => Temporaries::All,
+            Some(policy) => {
+                let message =
+                    format!("`ITIR_TEMPORARIES` is `{}`, which is no policy", policy.display());
+                return Err(Diagnostic::new("E0507", message)
+                    .with_help("set it to `auto`, `none` or `all`"));
+            }
+        };
+        Ok(self)
+    }
+
+    /// Whether it reports reads outside arrays.
+    #[doc(hidden)]
+    pub fn is_checked(&self) -> bool {
+        self.checked
+    }
+
+    /// Promises the values of some scalar parameters. Those that gain by it are compiled in.
+    #[doc(hidden)]
+    pub fn with_known(self, known: Vec<(Name, Scalar)>) -> Self {
+        Options { known, ..self }
     }
 
     /// Tunes for other costs and sizes than [`machine`] gives.

@@ -31,7 +31,10 @@ const JANITOR: &str = r#"read -r _ || command -p rm -rf -- "$1""#;
 /// How much a process yields to others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Priority {
-    Normal,
+    /// Its caller waits for it and for nothing else.
+    Alone,
+    /// Its caller waits for enough builds to occupy all processors.
+    Shared,
     /// It gets about a tenth of a core that the model wants too.
     Low,
 }

@@ -7,14 +7,16 @@ use std::time::{Duration, Instant};
 
 use itir::Diagnostic;
 
-use crate::Tier;
-use crate::background::Order;
+use crate::background::{Order, report_failure};
 use crate::build::{Build, Built, Recipe, warn_once};
 use crate::native::Native;
 use crate::process::Priority;
+use crate::profile::{self, Observer, Passes};
+use crate::{Listing, Tier};
 
 /// A kernel whose JIT code has run for this long is worth a compiler.
 const HOT: Duration = Duration::from_millis(50);
+const IS_HOT: &str = "because its calls have taken 50 ms";
 /// A kernel that is compiled ahead is built after this long, unless it is called first. A frontend
 /// that compiles on demand calls at once.
 const AHEAD: Duration = Duration::from_secs(1);
@@ -25,7 +27,9 @@ const MOST_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 pub(crate) struct Variant {
-    recipe: Recipe,
+    pub(crate) recipe: Recipe,
+    /// Why it is needed, for the log.
+    reason: &'static str,
     /// C++ or CUDA, which stays once it is there.
     fast: OnceLock<Native>,
     /// The JIT's code, until then.
@@ -33,13 +37,20 @@ pub(crate) struct Variant {
     /// The build that would bring the fast code.
     order: Option<Arc<Order>>,
     has_run: AtomicBool,
+    /// What a profile needs to know of the fast code and of the JIT's.
+    passes: [OnceLock<Passes>; 2],
 }
 
 impl Variant {
     /// Waits for a compiler unless the JIT can stand in for it. A GPU has no tier.
-    pub(crate) fn new(recipe: Recipe, tier: Option<Tier>) -> Result<Self, Diagnostic> {
-        let (fast, quick, has_run) = Default::default();
-        let mut variant = Variant { recipe: recipe.clone(), fast, quick, order: None, has_run };
+    pub(crate) fn new(
+        recipe: Recipe,
+        tier: Option<Tier>,
+        reason: &'static str,
+    ) -> Result<Self, Diagnostic> {
+        let (fast, quick, has_run, passes) = Default::default();
+        let mut variant =
+            Variant { recipe: recipe.clone(), reason, fast, quick, order: None, has_run, passes };
         let build = match tier {
             Some(Tier::Jit) => return Ok(variant),
             Some(_) => Build::for_cpu(recipe)?,
@@ -47,7 +58,7 @@ impl Variant {
         };
         let built = match tier {
             Some(Tier::Auto) => build.best_cached(),
-            _ => Some(build.fetch(Priority::Normal)?),
+            _ => Some(build.fetch(Priority::Alone, reason)?),
         };
         match (built, build.absence()) {
             (Some(built), _) => {
@@ -69,28 +80,30 @@ impl Variant {
         {
             order.build.report(outcome)?;
             if let Ok(Built { native: Some(fast), .. }) = outcome {
+                let fast = self.fast.get_or_init(|| fast.clone());
                 // The JIT's code is freed when its last call ends.
                 *self.quick.write().unwrap_or_else(PoisonError::into_inner) = None;
-                return Ok(self.fast.get_or_init(|| fast.clone()).clone());
+                return Ok(fast.clone());
             }
         }
         let known = self.quick.read().unwrap_or_else(PoisonError::into_inner).clone();
         known.map(Ok).unwrap_or_else(|| {
-            let quick = self.recipe.jit()?;
-            *self.quick.write().unwrap_or_else(PoisonError::into_inner) = Some(quick.clone());
+            let quick = self.recipe.jit(self.reason)?;
+            let mut own = self.quick.write().unwrap_or_else(PoisonError::into_inner);
+            *own = self.fast.get().is_none().then(|| quick.clone());
             Ok(quick)
         })
     }
 
     /// Waits for the C++, if there can be any.
     pub(crate) fn finish(&self) -> Result<(), Diagnostic> {
-        self.pending().map_or(Ok(()), |order| order.carry_out(Priority::Normal))?;
+        self.pending().map_or(Ok(()), |order| order.carry_out(Priority::Alone, self.reason))?;
         self.code().map(drop)
     }
 
     /// Has the C++ built soon, without waiting for it.
     pub(crate) fn order_ahead(&self) {
-        self.pending().inspect(|order| order.want(AHEAD));
+        self.pending().inspect(|order| order.want(AHEAD, self.reason));
     }
 
     /// Undoes that, if the build is not yet due.
@@ -102,11 +115,17 @@ impl Variant {
     /// the time of the call alone.
     pub(crate) fn run(
         &self,
-        call: impl FnOnce(&Native) -> Result<(), Diagnostic>,
+        call: impl FnOnce(&Native, Option<&mut Observer<'_>>) -> Result<(), Diagnostic>,
     ) -> Result<Duration, Diagnostic> {
         let call = |code: &Native| {
+            let is_observed = profile::is_on() && !matches!(code, Native::Cuda(_));
+            let mut observer =
+                is_observed.then(|| self.passes(code)).transpose()?.map(Observer::new);
             let start = Instant::now();
-            call(code).map(|()| start.elapsed())
+            call(code, observer.as_mut())?;
+            let time = start.elapsed();
+            observer.inspect(|it| profile::record(self.recipe.name(), code.tier(), it));
+            Ok(time)
         };
         if let Some(fast) = self.fast.get() {
             return call(fast);
@@ -118,7 +137,7 @@ impl Variant {
         }
         let code = self.code()?;
         // A first call may be the only one, and long enough to leave C++ for the next process.
-        is_first.then(|| order.want(HOT));
+        is_first.then(|| order.want(HOT, IS_HOT));
         let time = call(&code);
         is_first.then(|| order.withdraw());
         let time = time?;
@@ -126,9 +145,27 @@ impl Variant {
         let before = order.spent.fetch_add(took, Relaxed);
         // The wish is renewed now and then, for the sake of a forked child.
         if before / hot != (before + took) / hot {
-            order.want(Duration::ZERO);
+            order.want(Duration::ZERO, IS_HOT);
         }
+        report_failure();
         Ok(time)
+    }
+
+    fn passes(&self, code: &Native) -> Result<&Passes, Diagnostic> {
+        let is_jit = matches!(code, Native::Jit(_));
+        let passes = &self.passes[usize::from(is_jit)];
+        passes.get().map(Ok).unwrap_or_else(|| {
+            let schedule = self.recipe.lower(is_jit)?;
+            Ok(passes.get_or_init(|| Passes::of(&schedule)))
+        })
+    }
+
+    pub(crate) fn listing(&self, itir: String) -> Result<Listing, Diagnostic> {
+        let code = self.code()?;
+        let own = self.recipe.lower(matches!(code, Native::Jit(_)))?;
+        let (explanation, lir) = (own.explain().to_string(), own.lir().to_string());
+        let cpp = itir_codegen_cpp::source(&self.recipe.lower(false)?);
+        Ok(Listing { tier: code.tier(), itir, explanation, lir, cpp })
     }
 
     fn pending(&self) -> Option<&Order> {
@@ -139,15 +176,16 @@ impl Variant {
 /// Sees to the C++ of a script that is run again and again, but always ends before a build would.
 fn catch_up(order: &Order) -> Result<(), Diagnostic> {
     static WAITED: AtomicU64 = AtomicU64::new(0);
+    let reason = "because earlier processes have run it too";
     if order.build.count_run() < MOST_RUNS {
         return Ok(());
     }
     if Duration::from_nanos(WAITED.load(Relaxed)) >= MOST_WAIT {
-        order.want(Duration::ZERO);
+        order.want(Duration::ZERO, reason);
         return Ok(());
     }
     let start = Instant::now();
-    order.carry_out(Priority::Normal)?;
+    order.carry_out(Priority::Alone, reason)?;
     WAITED.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
     Ok(())
 }

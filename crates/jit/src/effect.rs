@@ -53,13 +53,17 @@ impl Translator<'_, '_> {
                     words.extend(self.range(range));
                     words.push(self.word(*length));
                 }
+                words.extend(self.flattened(&kernel.levels));
                 let code = self.linker.import(self.linker.kernels[number], self.builder.func);
                 let code = self.builder.ins().func_addr(types::I64, code);
-                let has_buffers = self.word((!kernel.setup.is_empty()).into());
-                let rank = self.word(kernel.grid.len() as i64);
+                let has_buffers = !kernel.setup.is_empty();
+                let [number, has_buffers, rank, levels] =
+                    [number, has_buffers.into(), kernel.grid.len(), kernel.levels.len()]
+                        .map(|it| self.word(it as i64));
+                let words = self.stored(&words);
                 (
                     Service::Launch,
-                    vec![call, processor, code, has_buffers, self.stored(&words), rank],
+                    vec![call, processor, code, number, has_buffers, words, rank, levels],
                 )
             }
             Effect::GiveUp(site) => {

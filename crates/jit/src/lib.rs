@@ -6,6 +6,7 @@
 //! This crate is how our other crates talk to each other. It is no part of the released interface.
 
 mod arithmetic;
+mod debugger;
 mod effect;
 mod expression;
 mod function;
@@ -18,6 +19,7 @@ use itir_lir::{Machine, Program};
 use itir_runtime::abi::{Argument, Host, Report};
 use itir_runtime::linked::Tables;
 
+use crate::debugger::Registration;
 use crate::linker::{Linker, Memory};
 
 /// The machine to lower for: one without vectors, on which a transposed copy would gain nothing.
@@ -32,17 +34,18 @@ pub fn scalar(machine: Machine) -> Machine {
 /// If Cranelift does not know this processor, or the system refuses memory for code.
 pub fn compile(program: &Program) -> Result<Code, Diagnostic> {
     let link = || Linker::new(program)?.link();
-    let (memory, walks) = link().map_err(|error| {
+    let (symbols, memory, walks) = link().map_err(|error| {
         let name = &program.signature.name;
         Diagnostic::new("E0508", format!("cannot make machine code for `{name}`: {error}"))
             .with_help("set `ITIR_TIER=cpp` to compile it as C++")
     })?;
-    Ok(Code { tables: Tables::new(program, walks), _memory: memory })
+    Ok(Code { tables: Tables::new(program, walks), _symbols: symbols, _memory: memory })
 }
 
 /// A program's machine code, which is freed when this is dropped.
 pub struct Code {
     tables: Tables,
+    _symbols: Registration,
     _memory: Memory,
 }
 

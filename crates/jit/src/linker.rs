@@ -13,6 +13,7 @@ use itir::Dtype;
 use itir_lir::{Function, Maths, Program, Table, Type};
 use itir_runtime::linked::CallLayout;
 
+use crate::debugger::Registration;
 use crate::function::{Translator, clif_type};
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
@@ -23,6 +24,8 @@ pub(crate) struct Linker<'a> {
     pub(crate) kernels: Vec<FuncId>,
     /// The maths functions that code has called so far.
     maths: IndexMap<(Maths, Dtype), FuncId>,
+    /// The bytes of each function so far.
+    sizes: Vec<(FuncId, u32)>,
     memory: Memory,
 }
 
@@ -54,13 +57,13 @@ impl<'a> Linker<'a> {
         let isa = cranelift_native::builder()?.finish(settings::Flags::new(flags))?;
         let builder = JITBuilder::with_isa(isa, cranelift_module::default_libcall_names());
         let module = ManuallyDrop::new(JITModule::new(builder));
-        let (kernels, maths, tables) = Default::default();
+        let (kernels, maths, sizes, tables) = Default::default();
         let (layout, memory) = (CallLayout::of(program), Memory { module, tables });
-        Ok(Linker { program, layout, kernels, maths, memory })
+        Ok(Linker { program, layout, kernels, maths, sizes, memory })
     }
 
     /// Compiles everything, and returns the addresses of `check` and `run` too.
-    pub(crate) fn link(mut self) -> Outcome<(Memory, [*const u8; 2])> {
+    pub(crate) fn link(mut self) -> Outcome<(Registration, Memory, [*const u8; 2])> {
         let (program, word) = (self.program, types::I64);
         for (number, kernel) in program.kernels.iter().enumerate() {
             let mut nests = Vec::new();
@@ -82,8 +85,13 @@ impl<'a> Linker<'a> {
             self.define(id, &definition.function, |it| it.maths(&definition))?;
         }
         self.memory.module.finalize_definitions()?;
-        let walks = walks.map(|id| self.memory.module.get_finalized_function(id));
-        Ok((self.memory, walks))
+        let module = &self.memory.module;
+        let symbols = Vec::from_iter(self.sizes.iter().map(|&(id, size)| {
+            let name = module.declarations().get_function_decl(id).linkage_name(id);
+            (name.into(), module.get_finalized_function(id).addr() as u64, size.into())
+        }));
+        let walks = walks.map(|id| module.get_finalized_function(id));
+        Ok((Registration::new(&symbols), self.memory, walks))
     }
 
     fn define(
@@ -101,7 +109,9 @@ impl<'a> Linker<'a> {
         translate(&mut translator);
         translator.builder.seal_all_blocks();
         translator.builder.finalize(target);
-        Ok(self.memory.module.define_function(id, &mut context)?)
+        self.memory.module.define_function(id, &mut context)?;
+        self.sizes.extend(context.compiled_code().map(|code| (id, code.code_info().total_size)));
+        Ok(())
     }
 
     pub(crate) fn signature(&self, parameters: &[ir::Type], result: Option<ir::Type>) -> Signature {
@@ -112,7 +122,7 @@ impl<'a> Linker<'a> {
     }
 
     fn declare(&mut self, name: &str, parameters: &[ir::Type], result: Option<ir::Type>) -> FuncId {
-        let name = format!("{}::{name}", self.program.signature.name.escape_debug());
+        let name = format!("itir_{}_{name}", self.program.signature.name.escape_debug());
         let signature = self.signature(parameters, result);
         self.memory.module.declare_function(&name, Linkage::Local, &signature).expect("it is new")
     }

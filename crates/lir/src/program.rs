@@ -18,7 +18,7 @@ index_type! {
 }
 
 /// All that one call does.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Program {
     /// What it is called with.
     pub signature: Signature,
@@ -45,7 +45,7 @@ pub struct Program {
 }
 
 /// A strided array.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Array {
     /// What errors call it.
     pub name: Name,
@@ -75,7 +75,7 @@ pub enum Memory {
 }
 
 /// An error that only running can find.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct FaultSite {
     /// Such as `E0406`.
     pub code: &'static str,
@@ -84,11 +84,13 @@ pub struct FaultSite {
 }
 
 /// One pass over memory: threads take the blocks of a grid, and run all nests on each.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Kernel {
     /// A range and the length of its blocks for each axis of the grid, outermost first. On a GPU a
     /// thread takes one point of a block.
     pub grid: Vec<(Expr, i64)>,
+    /// The ranges of levels that its nests cover, from which a profile counts its bytes.
+    pub levels: Vec<Expr>,
     /// On a GPU, a range of levels and how many of them a thread takes.
     pub strip: Option<(Expr, i64)>,
     /// Lays out the buffers for a block. It has no variables.
@@ -102,8 +104,10 @@ pub struct Kernel {
 }
 
 /// Nested loops over the points of a block, with what the scheduler knows about them.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Nest {
+    /// The arrays that it stores, and the place of that in the source.
+    pub target: String,
     /// Says what it computes, in the source's names.
     pub summary: String,
     /// Its code. The loops form a chain, and only the innermost holds branches and stores.
@@ -125,7 +129,7 @@ pub struct Nest {
 }
 
 /// Statements with their variables.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Function {
     /// By [`VarId::index`].
     pub variables: Vec<Variable>,
@@ -137,7 +141,7 @@ pub struct Function {
 }
 
 /// A variable of a [`Function`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Variable {
     /// What the source calls it. It may be empty, and need not be unique.
     pub name: Name,

@@ -8,7 +8,7 @@ use crate::{Access, ArrayId, Expr, VarId};
 pub type Block = Vec<Stmt>;
 
 /// A step of a [`Function`](crate::Function).
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Stmt {
     /// Defines a variable that never changes.
     Let(VarId, Expr),
@@ -64,7 +64,7 @@ pub enum Hint {
 }
 
 /// A loop over a range.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct For {
     /// Its variable, of [`Type::Index`](crate::Type::Index).
     pub index: VarId,

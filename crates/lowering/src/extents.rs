@@ -1,6 +1,7 @@
 //! Extent inference: where each function and each argument is read, and each scan's column.
 
 mod columns;
+mod culprit;
 mod demand;
 mod halo;
 mod inputs;
@@ -10,6 +11,7 @@ use itir::DimensionKind;
 
 pub use columns::fix_columns;
 pub(crate) use columns::share_columns;
+pub use culprit::{Overstep, Way};
 pub(crate) use demand::{Demands, PartialScans};
 pub use halo::Halo;
 pub use inputs::{Extents, InputExtent, extents};

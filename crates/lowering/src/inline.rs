@@ -16,12 +16,14 @@ mod iterators;
 mod lists;
 mod loops;
 mod statements;
+mod statics;
 mod symbols;
 mod trail;
 mod value;
 
 use indexmap::{IndexMap, IndexSet};
-use itir::{Diagnostic, DimensionKind, Module, Name, Program, Span, SymbolId};
+use itir::arguments::{Parameter, ParameterKind, Signature};
+use itir::{Diagnostic, DimensionKind, Dtype, Module, Name, Program, Scalar, Span, SymbolId};
 use itir_infer::Typed;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -32,6 +34,8 @@ use crate::in_place::Order;
 use crate::live::Live;
 use crate::program::{Dimension, FaultSite, Field};
 use evaluate::Generics;
+pub(crate) use faults::Suspect;
+pub use faults::{Clue, Probe};
 use symbols::Symbols;
 use trail::Trails;
 use value::{Form, Value, Values};
@@ -42,7 +46,7 @@ use value::{Form, Value, Values};
 ///
 /// If the result would be too large, or the program asks for what no loop nest can do.
 pub fn inline(typed: &Typed, program: &Program) -> Result<Inlined, Diagnostic> {
-    run(typed, program, false).map_err(|error| *error)
+    inline_for(typed, program, &Request::default())
 }
 
 /// As [`inline`], and the result reports any read outside an array or at a missing neighbour
@@ -52,12 +56,64 @@ pub fn inline(typed: &Typed, program: &Program) -> Result<Inlined, Diagnostic> {
 ///
 /// As [`inline`].
 pub fn inline_checked(typed: &Typed, program: &Program) -> Result<Inlined, Diagnostic> {
-    run(typed, program, true).map_err(|error| *error)
+    inline_for(typed, program, &Request { checked: true, ..Request::default() })
 }
 
-fn run(typed: &Typed, program: &Program, checked: bool) -> Outcome<Inlined> {
+/// What the driver asks of inlining.
+#[doc(hidden)]
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// As for [`inline_checked`].
+    pub checked: bool,
+    /// Whether a NaN or an infinity that is stored in an argument is a fault.
+    pub watches_nans: bool,
+    /// An element whose NaN is traced. No other fault is then reported.
+    pub probe: Option<Probe>,
+    /// The scalar parameters that every call gives these values. Some are compiled in.
+    pub known: Vec<(Name, Scalar)>,
+}
+
+/// As [`inline`], in any mode.
+///
+/// # Errors
+///
+/// As [`inline`].
+#[doc(hidden)]
+pub fn inline_for(
+    typed: &Typed,
+    program: &Program,
+    request: &Request,
+) -> Result<Inlined, Diagnostic> {
     let signature = typed.signature(program)?;
-    let mut inliner = Inliner { checked, ..Inliner::new(typed, program) };
+    let known = request.known.iter().filter_map(|(name, value)| {
+        let is_it =
+            |it: &Parameter| it.name == *name && it.kind == ParameterKind::Scalar(value.dtype());
+        Some((signature.parameters.iter().position(is_it)?, *value))
+    });
+    let (mut fixed, numbers): (Vec<_>, Vec<_>) =
+        known.partition(|(_, it)| it.dtype() == Dtype::Bool);
+    let run = |fixed: &[_]| {
+        run(typed, program, signature.clone(), request, fixed).map_err(|error| *error)
+    };
+    let general = run(&fixed)?;
+    let worthwhile =
+        if numbers.is_empty() { numbers } else { statics::worth_fixing(&general, &numbers) };
+    if worthwhile.is_empty() {
+        return Ok(general);
+    }
+    fixed.extend(worthwhile);
+    run(&fixed)
+}
+
+fn run(
+    typed: &Typed,
+    program: &Program,
+    signature: Signature,
+    request: &Request,
+    fixed: &[(usize, Scalar)],
+) -> Outcome<Inlined> {
+    let checked = request.checked && request.probe.is_none();
+    let mut inliner = Inliner { checked, fixed, ..Inliner::new(typed, program) };
     let body = inliner.program(program, &signature)?;
     let Inliner { graph, dimensions, fields, mut whiles, faults, originals, .. } = inliner;
     let mut inlined = Inlined {
@@ -74,7 +130,10 @@ fn run(typed: &Typed, program: &Program, checked: bool) -> Outcome<Inlined> {
             whiles.extend(whiles.get(&old).map(|&span| (new, span)));
         }
     }
-    faults::track(&mut inlined, &whiles, checked);
+    faults::track(&mut inlined, &whiles, checked, request.probe.as_ref());
+    if request.watches_nans && request.probe.is_none() {
+        faults::watch(&mut inlined);
+    }
     if !inlined.graph.array_axes().is_empty() {
         for stores in inlined.assignments() {
             Order::of(&inlined.graph, &Live::of(&inlined.graph, stores))?;
@@ -109,6 +168,8 @@ struct Inliner<'a> {
     /// Where each `while_` is written.
     whiles: FxHashMap<LoopId, Option<Span>>,
     checked: bool,
+    /// The scalar arguments that are constants.
+    fixed: &'a [(usize, Scalar)],
     /// The faults that the program itself states.
     faults: Vec<FaultSite>,
 
@@ -151,6 +212,7 @@ impl<'a> Inliner<'a> {
             tables: FxHashMap::default(),
             whiles: FxHashMap::default(),
             checked: false,
+            fixed: &[],
             faults: Vec::new(),
             forms: IndexMap::default(),
             trails: Trails::default(),

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 pub(crate) use itir::arguments::Overlap;
-use itir::arguments::{Alias, Argument, ParameterKind};
+use itir::arguments::{Alias, Argument, Parameter, ParameterKind};
 use itir::{DimensionKind, Dtype};
 use itir_lir::Machine;
 
@@ -62,6 +62,36 @@ impl Layout {
         layout
     }
 
+    /// The preferred layout, but for the arguments of which `stated` tells the contiguous axis, and
+    /// whether they hold 64-bit integers.
+    #[doc(hidden)]
+    pub fn stated(
+        program: &Inlined,
+        stated: impl Fn(&Parameter) -> Option<(usize, bool)>,
+    ) -> Layout {
+        let mut layout = Layout::preferred(program);
+        for (array, parameter) in layout.arrays.iter_mut().zip(&program.signature.parameters) {
+            if let Some((axis, is_wide)) = array.unit_axis.and_then(|_| stated(parameter)) {
+                let wide = is_wide && matches!(parameter.kind, ParameterKind::Table(_));
+                *array = ArrayLayout { unit_axis: Some(axis), wide };
+            }
+        }
+        layout
+    }
+
+    /// This layout with the overlaps of `fitted`, if it describes the arguments as well as that does.
+    /// The two can differ since an axis of one element is contiguous whatever its stride.
+    #[doc(hidden)]
+    pub fn in_place_of(&self, fitted: &Layout, arguments: &[Argument<'_>]) -> Option<Layout> {
+        let holds = |((own, found), argument): ((&ArrayLayout, &ArrayLayout), &Argument<'_>)| {
+            let Argument::Array(view) = argument else { return true };
+            let is_single = |axis: usize| view.axes()[axis].length() <= 1;
+            own == found || own.wide == found.wide && own.unit_axis.is_some_and(is_single)
+        };
+        let holds = self.arrays.iter().zip(&fitted.arrays).zip(arguments).all(holds);
+        holds.then(|| Layout { arrays: self.arrays.clone(), aliases: fitted.aliases.clone() })
+    }
+
     /// The layout of these arguments, which have passed their signature's check.
     pub fn of(program: &Inlined, arguments: &[Argument<'_>]) -> Layout {
         let aliases = program.signature.aliases(arguments, &Vec::from_iter(program.written()));
@@ -104,7 +134,9 @@ impl Layout {
         if self.arrays[argument].wide { Dtype::Int64 } else { Dtype::Int32 }
     }
 
-    pub(crate) fn has_overlaps(&self) -> bool {
+    /// Whether an output shares memory with another argument.
+    #[doc(hidden)]
+    pub fn has_overlaps(&self) -> bool {
         !self.aliases.is_empty()
     }
 

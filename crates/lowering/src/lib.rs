@@ -42,6 +42,10 @@ mod temporaries;
 
 pub use explain::{Explanation, Fate, Function, LoopSummary, PassSummary};
 pub use extents::{Extents, Halo, InputExtent, extents, fix_columns};
+#[doc(hidden)]
+pub use extents::{Overstep, Way};
+#[doc(hidden)]
+pub use inline::{Clue, Probe, Request, inline_for};
 pub use inline::{inline, inline_checked};
 pub use itir_lir::Target;
 #[doc(inline)]

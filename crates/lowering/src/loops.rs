@@ -412,3 +412,16 @@ impl Index<ValueId> for Nest {
         &self.values[value.index()]
     }
 }
+
+impl Kernel {
+    /// The ranges of its nests along the first of the `columns` that no block divides.
+    pub fn levels(&self, columns: DimSet) -> impl Iterator<Item = Range> {
+        let ranges =
+            self.nests.iter().flat_map(|nest| nest.outer.iter().chain(&nest.lanes)).copied();
+        let is_whole = move |it: &Range| {
+            columns.contains(it.dim) && self.blocks.iter().all(|(block, _)| block.dim != it.dim)
+        };
+        let dim = ranges.clone().find(is_whole).map(|range| range.dim);
+        ranges.filter(move |range| Some(range.dim) == dim)
+    }
+}

@@ -7,7 +7,8 @@ use std::ops::Index;
 use itir::arguments::Signature;
 use itir::{DimensionKind, Dtype, Name, Source, Span};
 
-use crate::graph::{CounterId, DimId, DimSet, FieldId, Graph, NodeId, TableId};
+use crate::graph::{CounterId, DimId, DimSet, FieldId, Graph, Node, NodeId, TableId};
+use crate::live::Live;
 
 /// A program without functions, tuples, lists or iterators.
 #[derive(Clone, Debug)]
@@ -138,6 +139,8 @@ pub struct FaultSite {
     /// The message, in pieces that the first [`Fault::details`] go between.
     pub pieces: Vec<String>,
     pub span: Option<Span>,
+    /// What it says about a NaN, if it is about one.
+    pub(crate) suspect: Option<crate::inline::Suspect>,
 }
 
 impl Inlined {
@@ -153,6 +156,20 @@ impl Inlined {
             Home::Declared(_) | Home::Extracted => None,
         };
         self.stores().filter_map(argument).collect::<BTreeSet<_>>().into_iter()
+    }
+
+    /// The indices in the signature of the fields that it reads.
+    #[doc(hidden)]
+    pub fn arguments_read(&self) -> BTreeSet<usize> {
+        let nodes =
+            self.assignments().into_iter().flat_map(|stores| Live::of(&self.graph, stores).order);
+        let argument = |node: NodeId| match self.graph[node] {
+            Node::Read(field, _) if let Home::Argument(argument) = self[field].home => {
+                Some(argument)
+            }
+            _ => None,
+        };
+        nodes.filter_map(argument).collect()
     }
 
     /// Where the fault with this number arises, counting from 1.
@@ -189,7 +206,7 @@ impl FaultSite {
     pub(crate) fn new(code: &'static str, mut pieces: Vec<String>, span: Option<Span>) -> Self {
         let last = pieces.last_mut().expect("each message ends in text");
         last.push_str("; outputs may be partly written");
-        FaultSite { code, pieces, span }
+        FaultSite { code, pieces, span, suspect: None }
     }
 
     /// The fault of a loop that does not end in time.

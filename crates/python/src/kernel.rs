@@ -1,11 +1,12 @@
 //! Kernels as Python calls them.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use itir::arguments::ParameterKind;
+use itir::arguments::{Parameter, ParameterKind};
 use itir::limits::deep;
-use itir::{Diagnostic, Name, Program, Source, Symbol, SymbolId};
-use itir_driver::{Backend, Preparation, Temporaries};
+use itir::{Diagnostic, Name, Program, Scalar, Source, Symbol, SymbolId};
+use itir_driver::{Backend, Listing, Preparation, Temporaries};
 use itir_infer::{Nesting, Typed};
 use itir_lowering::routine::{Library, Pure, Type};
 use pyo3::exceptions::{PyKeyError, PyValueError};
@@ -27,10 +28,22 @@ pub(crate) struct Kernel {
 }
 
 impl Kernel {
-    pub(crate) fn new(typed: &Typed, program: &Program, options: &Options) -> Outcome<Self> {
+    /// `known` has the text of each scalar argument that is the same in all calls.
+    pub(crate) fn new(
+        typed: &Typed,
+        program: &Program,
+        options: &Options,
+        known: &HashMap<String, String>,
+    ) -> Outcome<Self> {
+        let known = typed.signature(program)?.parameters.into_iter().filter_map(|parameter| {
+            let ParameterKind::Scalar(dtype) = parameter.kind else { return None };
+            let value = Scalar::parse(known.get(parameter.name.as_str())?, dtype)?;
+            Some((parameter.name, value))
+        });
+        let own = options.0.clone().with_environment()?.with_known(known.collect());
         let parameter = |&id: &SymbolId| (typed.module()[id].clone(), typed.nesting(id));
         Ok(Kernel {
-            kernel: itir_driver::Kernel::new(typed, program, &options.0)?,
+            kernel: itir_driver::Kernel::new(typed, program, &own)?,
             sources: typed.module().sources().to_vec(),
             on_gpu: options.1 == Backend::Cuda,
             parameters: program.parameters.iter().map(parameter).collect(),
@@ -43,7 +56,8 @@ impl Kernel {
         given: &[Option<Type>],
         options: &Options,
     ) -> Outcome<(Self, Pure)> {
-        let (kernel, pure) = itir_driver::Kernel::for_routine(library, entry, given, &options.0)?;
+        let own = options.0.clone().with_environment()?;
+        let (kernel, pure) = itir_driver::Kernel::for_routine(library, entry, given, &own)?;
         let symbols = pure.module.programs.iter().flat_map(|program| &program.parameters);
         let parameters = symbols.map(|&id| (pure.module[id].clone(), Nesting::Leaf)).collect();
         let (sources, on_gpu) = (library.sources().to_vec(), options.1 == Backend::Cuda);
@@ -120,9 +134,28 @@ impl Kernel {
         self.parameters.iter().map(|(symbol, _)| symbol.name.as_str()).collect()
     }
 
+    /// Says which arrays to compile ahead for: by name, the contiguous axis and whether the elements
+    /// have 64 bits. Without `layouts`, the first axis of each is contiguous.
+    fn expect(&self, layouts: Option<HashMap<String, (usize, bool)>>) {
+        let stated =
+            |parameter: &Parameter| layouts.as_ref()?.get(parameter.name.as_str()).copied();
+        self.kernel.expect(layouts.is_some().then_some(&stated));
+    }
+
+    fn lacks_library(&self) -> PyResult<bool> {
+        boundary(&self.sources, || Ok(self.kernel.lacks_library()?))
+    }
+
+    /// The members of each [`Listing`].
+    fn listings(&self, py: Python<'_>) -> PyResult<Vec<[String; 5]>> {
+        let members = |it: Listing| [it.tier.into(), it.itir, it.explanation, it.lir, it.cpp];
+        boundary(&self.sources, || {
+            Ok(detached(py, || self.kernel.listings())?.into_iter().map(members).collect())
+        })
+    }
+
     /// `step` names a [`Preparation`].
-    #[pyo3(signature = (step, *, column_major = false))]
-    fn prepare(&self, py: Python<'_>, step: &str, column_major: bool) -> PyResult<()> {
+    fn prepare(&self, py: Python<'_>, step: &str) -> PyResult<()> {
         let step = match step {
             "cache" => Preparation::Cache,
             "order" => Preparation::Order,
@@ -130,7 +163,7 @@ impl Kernel {
             "code" => Preparation::Code,
             _ => return Err(refusal("step", step, "'cache', 'order', 'load' or 'code'")),
         };
-        boundary(&self.sources, || detached(py, || self.kernel.prepare_for(column_major, step)))
+        boundary(&self.sources, || detached(py, || self.kernel.take(step)))
     }
 
     /// Runs the program, and returns the seconds that it took.
@@ -185,7 +218,13 @@ enum Policy {
 #[pymethods]
 impl Options {
     #[new]
-    fn new(backend: &str, checked: bool, strict_fp: bool, temporaries: Policy) -> PyResult<Self> {
+    fn new(
+        backend: &str,
+        checked: bool,
+        strict_fp: bool,
+        temporaries: Policy,
+        find_nans: bool,
+    ) -> PyResult<Self> {
         let backend = match backend {
             "cpu" => Backend::Cpu,
             "cuda" => Backend::Cuda,
@@ -202,7 +241,10 @@ impl Options {
             },
         };
         let options = itir_driver::Options::default().with_backend(backend).with_checked(checked);
-        let options = options.with_strict_fp(strict_fp).with_temporaries(temporaries.clone());
+        let options = options
+            .with_find_nans(find_nans)
+            .with_strict_fp(strict_fp)
+            .with_temporaries(temporaries.clone());
         Ok(Options(options, backend, temporaries))
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! ```python
 //! module = _native.Module.from_gt4py(program, parameter_types, offsets, column_axis)
-//! kernel = module.kernel(None, _native.Options("cpu", False, False, "auto"))
+//! kernel = module.kernel(None, _native.Options("cpu", False, False, "auto", False), {})
 //! kernel.call(arguments, tables)
 //! ```
 
@@ -17,6 +17,7 @@ mod kernel;
 mod library;
 mod logging;
 mod module;
+mod profile;
 mod signals;
 mod transcribe;
 
@@ -36,7 +37,22 @@ mod _native {
         kernel::{Kernel, Options, finish_builds, set_threads},
         library::{Library, Specialised},
         module::Module,
+        profile::Profiler,
     };
+
+    /// Runs `itir` or `itir-check`, as the first argument says, and returns its exit status.
+    #[pyo3::pyfunction]
+    fn command(py: pyo3::Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
+        let is_check = arguments.first().is_some_and(|name| name == "itir-check");
+        py.detach(|| {
+            if is_check { itir_cli::itir_check(arguments) } else { itir_cli::itir(arguments) }
+        })
+    }
+
+    #[pyo3::pyfunction]
+    fn is_switched_on(variable: &str) -> bool {
+        itir_driver::is_switched_on(variable)
+    }
 
     #[pymodule_init]
     fn start(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {

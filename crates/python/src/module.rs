@@ -1,5 +1,6 @@
 //! A module as Python holds it.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -79,11 +80,17 @@ impl Module {
         })
     }
 
-    fn kernel(&self, py: Python<'_>, entry: Option<&str>, options: &Options) -> PyResult<Kernel> {
+    fn kernel(
+        &self,
+        py: Python<'_>,
+        entry: Option<&str>,
+        options: &Options,
+        known: HashMap<String, String>,
+    ) -> PyResult<Kernel> {
         boundary(self.module.sources(), || {
             py.detach(|| {
                 let typed = self.typed()?;
-                Kernel::new(typed, typed.entry(entry)?, options)
+                Kernel::new(typed, typed.entry(entry)?, options, &known)
             })
         })
     }

@@ -34,6 +34,40 @@ pub struct Report {
     pub fault: i32,
     /// The arguments that it is about, or -1.
     pub arguments: [i32; 2],
+    /// The axis along which a read leaves the last of those, or -1.
+    pub axis: i32,
+    /// The first details of the fault, or whether that read lies beyond the end.
+    pub details: [i32; 16],
+}
+
+/// Values from one address up to another.
+#[repr(C)]
+pub struct List<T>(*const T, *const T);
+
+impl<T> List<T> {
+    /// # Safety
+    ///
+    /// The values are alive.
+    pub unsafe fn as_slice(&self) -> &[T] {
+        if self.0 == self.1 {
+            return &[];
+        }
+        // SAFETY: both lie in one array, for which the caller vouches.
+        unsafe { std::slice::from_raw_parts(self.0, self.1.offset_from_unsigned(self.0)) }
+    }
+}
+
+/// One launch of a kernel.
+#[repr(C)]
+pub struct Pass {
+    /// The kernel's index.
+    pub number: i64,
+    /// The start, the stop and the length of the blocks along each axis.
+    pub grid: List<[i64; 3]>,
+    /// The start and the stop of each range of levels.
+    pub levels: List<[i64; 2]>,
+    /// The arrays of the call.
+    pub arrays: *const u8,
 }
 
 /// A function of a job and a share's number.
@@ -47,4 +81,6 @@ pub struct Host {
     pub share_out: unsafe extern "C" fn(Work, *mut c_void, i32),
     pub is_interrupted: extern "C" fn() -> bool,
     pub spare_scratch: &'static AtomicPtr<usize>,
+    pub notify: Option<unsafe extern "C" fn(*mut c_void, Option<&Pass>)>,
+    pub observer: *mut c_void,
 }

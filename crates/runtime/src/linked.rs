@@ -38,6 +38,16 @@ impl CallLayout {
         [0, 8, 16].map(|member| self.origin(array) + 16 + 24 * axis + member)
     }
 
+    /// Reads the start and the stop of an axis. The arrays of an emitted file lie in the same way.
+    ///
+    /// # Safety
+    ///
+    /// `arrays` are those of a live call of this program.
+    pub unsafe fn extent(self, arrays: *const u8, array: ArrayId, axis: usize) -> [i64; 2] {
+        // SAFETY: the caller vouches for the call.
+        unsafe { arrays.add(self.axis(array, axis)[0] - Self::HEAD).cast::<[i64; 2]>().read() }
+    }
+
     /// One of the program's scalars.
     pub fn scalar(self, scalar: ScalarId) -> usize {
         self.scalars + 8 * scalar.index()

@@ -6,7 +6,7 @@ from itir.gt4py._text import to_text
 __all__ = ["cpu", "cuda", "interpreter", "make_backend", "to_text"]
 
 cpu = make_backend()
-"""Compiles to C++ that runs on all cores."""
+"""Runs on all cores: at once through the JIT, and then as C++."""
 
 cuda = make_backend(backend="cuda")
 """Compiles to CUDA C++, and runs on CuPy arrays in the current stream. It is experimental."""

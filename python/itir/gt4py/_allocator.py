@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from gt4py._core.definitions import Device, DeviceType, DType
@@ -19,9 +19,11 @@ class Allocator:
     What has the dimensions and dtype of a neighbour table is row-major instead.
     """
 
+    device_type: ClassVar[DeviceType] = DeviceType.CPU
+
     @property
     def __gt_device_type__(self) -> DeviceType:
-        return DeviceType.CPU
+        return self.device_type
 
     def __gt_allocate__(
         self,
@@ -41,8 +43,12 @@ class Allocator:
             given.get(dim, indices.start) - indices.start
             for dim, indices in zip(domain.dims, domain.ranges, strict=True)
         )
-        lead = aligned[order[-1]] if order else 0
-        array: Any = _memory.empty(domain.shape, dtype.scalar_type, order, lead, pad=not is_table)
+        for dim, indices in zip(domain.dims, domain.ranges, strict=True):
+            if dim in given and given[dim] not in indices:
+                raise ValueError(f"the aligned index {given[dim]} is outside {dim} = {indices}")
+        array: Any = _memory.empty(
+            domain.shape, dtype.scalar_type, order, aligned, pad=not is_table
+        )
         return TensorBuffer(
             buffer=array,
             memory_address=array.ctypes.data,

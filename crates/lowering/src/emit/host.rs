@@ -57,8 +57,10 @@ impl Emitter<'_> {
         });
         let loads = kernel.nests.iter().flat_map(|nest| nest.loads().chain(nest.updates()));
         let stores = kernel.nests.iter().flat_map(|nest| nest.writes());
+        let levels = IndexSet::<_>::from_iter(kernel.levels(self.loops.columns));
         lir::Kernel {
             grid,
+            levels: levels.into_iter().map(|range| self.scalars.range(range)).collect(),
             strip,
             setup: kernel
                 .buffers

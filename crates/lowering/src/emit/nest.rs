@@ -27,8 +27,10 @@ impl Emitter<'_> {
         let Writer { mut function, loops, head, .. } = writer;
         function.body = [head, body].concat();
         let lanes = nest.lanes.filter(|_| self.target == Target::Cpu);
+        let (target, summary) = summary(self.loops, nest);
         lir::Nest {
-            summary: summary(self.loops, nest),
+            target,
+            summary,
             function,
             operations: nest.values.len(),
             lanes: lanes.and_then(|range| loops[&range.dim].1).map(Expr::from),
@@ -41,15 +43,17 @@ impl Emitter<'_> {
     }
 }
 
-/// What a nest stores, and the named stencils that it computes on the way.
-fn summary(loops: &Loops, nest: &Nest) -> String {
+/// What a nest stores with its place, and a sentence that adds the named stencils on the way.
+fn summary(loops: &Loops, nest: &Nest) -> (String, String) {
     let list = |names: IndexSet<&str>| Vec::from_iter(names).join(", ");
     let stored = list(nest.writes().map(|element| loops[element.array].name.as_str()).collect());
     let computed = nest.computed().filter(|&value| !matches!(nest[value].op, Op::Load(_)));
     let stencils = list(computed.filter_map(|value| nest[value].name.as_deref()).collect());
     let verb = if nest.scan.is_some() { "Scans into" } else { "Computes" };
     let with = if stencils.is_empty() { "" } else { ", with " };
-    format!("{verb} {stored}{}{with}{stencils}.", place(loops, nest.span))
+    let target = stored + &place(loops, nest.span);
+    let sentence = format!("{verb} {target}{with}{stencils}.");
+    (target, sentence)
 }
 
 struct Writer<'a, 'e> {

@@ -9,6 +9,7 @@
 
 mod arrays;
 mod loops;
+mod nans;
 mod sites;
 
 use itir::limits::deep;
@@ -18,18 +19,25 @@ use rustc_hash::FxHashMap;
 use crate::Inlined;
 use crate::extents::PartialScans;
 use crate::graph::{ArrayOp, Graph, LoopId, Node, NodeId, Step, with_distances};
-use crate::program::{Fault, Statement};
+use crate::program::{Fault, Statement, Store};
+pub(crate) use nans::Suspect;
+pub(super) use nans::watch;
+pub use nans::{Clue, Probe};
 use sites::Cause;
 
 /// Gives each store its fault: always for the limit of `while_`, for stores outside an array and for
-/// reads beyond a scan's column, and if `checked` for other bad reads.
+/// reads beyond a scan's column, and if `checked` for other bad reads. A `probe` has a fault of its own instead.
 pub(super) fn track(
     program: &mut Inlined,
     whiles: &FxHashMap<LoopId, Option<Span>>,
     checked: bool,
+    probe: Option<&Probe>,
 ) {
     let partial = program.partial_scans();
-    let exposure = exposure(&program.graph, &partial, checked);
+    let exposure = match probe {
+        Some(_) => vec![Exposure::Exposed; program.graph.size()],
+        None => exposure(&program.graph, &partial, checked),
+    };
     if !exposure.contains(&Exposure::Exposed) {
         return;
     }
@@ -37,7 +45,12 @@ pub(super) fn track(
     let mut body = std::mem::take(&mut program.body);
     let mut tracker = Tracker {
         exposure,
-        details: if checked { rank.max(1) } else { 0 },
+        details: match probe {
+            Some(_) => nans::OPERAND_WORDS + program.dimensions.len(),
+            None if checked => rank.max(1),
+            None => 0,
+        },
+        is_probe: probe.is_some(),
         zero: program.graph.constant(0),
         program,
         whiles,
@@ -48,8 +61,22 @@ pub(super) fn track(
         results: FxHashMap::default(),
         sites: FxHashMap::default(),
     };
-    tracker.statements(&mut body);
+    for_each_store(&mut body, &mut |store| match probe {
+        Some(probe) => tracker.probe_store(store, probe),
+        None => (store.value, store.fault) = tracker.visit(store.value),
+    });
     program.body = body;
+}
+
+fn for_each_store(statements: &mut [Statement], visit: &mut impl FnMut(&mut Store)) {
+    for statement in statements {
+        match statement {
+            Statement::Assign(stores) => stores.iter_mut().for_each(&mut *visit),
+            Statement::For { body, .. } | Statement::While { body, .. } => {
+                deep(|| for_each_store(body, visit))
+            }
+        }
+    }
 }
 
 /// The nodes that compute which error has affected a value, or zero for none, and the indices for
@@ -73,6 +100,7 @@ struct Tracker<'a> {
     whiles: &'a FxHashMap<LoopId, Option<Span>>,
     partial: PartialScans,
     checked: bool,
+    is_probe: bool,
     exposure: Vec<Exposure>,
     /// The most details that a fault has.
     details: usize,
@@ -116,19 +144,9 @@ fn exposure(graph: &Graph, partial: &PartialScans, checked: bool) -> Vec<Exposur
 }
 
 impl Tracker<'_> {
-    fn statements(&mut self, statements: &mut [Statement]) {
-        for statement in statements {
-            match statement {
-                Statement::Assign(stores) => {
-                    for store in stores {
-                        (store.value, store.fault) = self.visit(store.value);
-                    }
-                }
-                Statement::For { body, .. } | Statement::While { body, .. } => {
-                    deep(|| self.statements(body))
-                }
-            }
-        }
+    /// Whether an error has details, so that the first one must be told from the others.
+    fn has_details(&self) -> bool {
+        self.details > 0
     }
 
     fn is_exposed(&self, node: NodeId) -> bool {
@@ -144,7 +162,7 @@ impl Tracker<'_> {
         if let Some(known) = self.tracked.get(&node) {
             return known.clone();
         }
-        let tracked = deep(|| match self.program.graph[node] {
+        let mut tracked = deep(|| match self.program.graph[node] {
             Node::State(id, member) => self.states[&id][member as usize].clone(),
             Node::Result(id, member) => {
                 if !self.results.contains_key(&id) {
@@ -153,7 +171,8 @@ impl Tracker<'_> {
                 }
                 self.results[&id][member as usize].clone()
             }
-            Node::Read(field, _) => (node, self.outside(field)),
+            Node::Read(field, _) if self.checked => (node, self.outside(field)),
+            _ if self.is_probe && self.program.graph.is_leaf(node) => (node, None),
             Node::Select(_, site, _) if self.program.graph.is_missing(node) => {
                 match self.program.graph.as_const(site) {
                     Some(Scalar::Int32(1..)) => {
@@ -171,6 +190,9 @@ impl Tracker<'_> {
             _ => self.operation(node),
         });
         self.program.graph.inherit_origin(tracked.0, node);
+        if self.is_probe {
+            tracked.1 = self.blame(node, tracked.clone());
+        }
         self.tracked.entry(node).or_insert(tracked).clone()
     }
 
@@ -211,18 +233,18 @@ impl Tracker<'_> {
     fn first_error(&mut self, a: ErrorValue, b: ErrorValue) -> ErrorValue {
         match (&a, &b) {
             (Some(first), Some(second))
-                if !self.checked && self.covers(first.site, second.site) =>
+                if !self.has_details() && self.covers(first.site, second.site) =>
             {
                 a
             }
             (Some(first), Some(second))
-                if !self.checked && self.covers(second.site, first.site) =>
+                if !self.has_details() && self.covers(second.site, first.site) =>
             {
                 b
             }
             // Outside checked mode either error may be reported, and a maximum is cheaper than a
             // selection.
-            (Some(_), Some(_)) if !self.checked => {
+            (Some(_), Some(_)) if !self.has_details() => {
                 self.merge(a, b, |graph, a, b| graph.binary(BinaryOp::Maximum, a, b))
             }
             (Some(first), Some(second)) if first != second => {

@@ -73,7 +73,10 @@ impl Inliner<'_> {
         self.span = parameter.span;
         let (dtype, dimensions) = match &parameter.kind {
             ParameterKind::Scalar(dtype) => {
-                return Ok(self.graph.parameter(argument, *dtype).into());
+                return Ok(Value::Node(match self.fixed.iter().find(|it| it.0 == argument) {
+                    Some(&(_, value)) => self.graph.constant(value),
+                    None => self.graph.parameter(argument, *dtype),
+                }));
             }
             ParameterKind::Field(dtype, dimensions) => (*dtype, dimensions),
             _ => unreachable!("tables come after the leaves"),

@@ -268,7 +268,7 @@ impl<'e> Stencils<'_, 'e> {
                 let whole = self.local(id, nesting);
                 self.member(whole, id)
             }
-            (_, Some(_)) => deep(|| self.compute(id)),
+            (_, Some(_)) => deep(|| self.compute(id)).or_at(self.origin(id).1),
             (&Field::Select(condition, ..), None) if fields.facts(condition).is_region => {
                 build::deref(self.iterator(id, &[]))
             }
@@ -281,7 +281,7 @@ impl<'e> Stencils<'_, 'e> {
                 | Field::Element(..)
                 | Field::Below(..),
                 None,
-            ) if !is_named || facts.is_region => deep(|| self.compute(id)),
+            ) if !is_named || facts.is_region => deep(|| self.compute(id)).or_at(self.origin(id).1),
             _ => build::deref(self.iterator(id, &[])),
         }
     }

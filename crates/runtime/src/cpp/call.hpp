@@ -26,6 +26,7 @@ template <int word = 1, class... Details> void report_fault(Call& call, Report& 
         report_fault<word + 1>(call, report, fault, details..., int(fault.words[word]));
     } else if (fault.words[0] != 0 && report.status == 0) {
         report.fault = fault.words[0];
+        __builtin_memcpy(report.details, fault.words + 1, least(sizeof report.details, sizeof fault.words - 4));
         const FaultSite& site = parts_of(call).fault_sites[report.fault - 1];
         report.fail(site.status, site.format, details...);
     }

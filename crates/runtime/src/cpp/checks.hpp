@@ -31,6 +31,10 @@ struct Report {
     int32_t status = 0;
     // The number of the fault that it is about, or zero, and the arguments, or -1.
     int32_t fault = 0, arguments[2] = {-1, -1};
+    // The axis along which a read leaves the last of those, or -1.
+    int32_t axis = -1;
+    // The first details of the fault, or whether that read lies beyond the end.
+    int32_t details[16] = {};
 
     // Says which array the next `fail` is about.
     Report& about(const Description& array) {
@@ -158,6 +162,7 @@ ITIR_COLD bool follow(Arrays arrays, Need need, Index row, const Hop* hop, const
             if (!follow(arrays, need, entry, hop + 1, end, report)) return false;
         } else if (entry < range.start || entry >= range.stop) {
             const Description& field = arrays.description[need.array];
+            report.axis = int32_t(need.axis);
             return report.about(arrays.description[hop->table]).about(field).fail(404, "neighbour %lld in row %lld of `%s` is %lld, but `%s` holds %s [%lld, %lld)", (long long)slot,
                                (long long)row, arrays.description[hop->table].name, (long long)entry, field.name,
                                field.axes[need.axis], (long long)range.start, (long long)range.stop);
@@ -176,6 +181,7 @@ ITIR_COLD void check_needs(Arrays arrays, Report& report, List<Need> needs, Rang
         if (covers(range, wanted)) continue;
         if (depth == 0) {
             const Description& field = arrays.description[need->array];
+            if (!need->write) report.axis = int32_t(need->axis), report.details[0] = wanted.stop > range.stop;
             report.about(field).fail(403, "`%s` holds %s [%lld, %lld), but the program %s [%lld, %lld)", field.name, field.axes[need->axis],
                         (long long)range.start, (long long)range.stop, need->write ? "writes" : "reads",
                         (long long)wanted.start, (long long)wanted.stop);

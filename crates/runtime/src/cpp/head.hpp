@@ -1,6 +1,10 @@
 // Each product is rounded before it is added, so that a * a - b * b is zero where a equals b.
+// Nor may -ffast-math reorder anything: the maths functions rest on exact roundings.
 #ifdef __clang__
+#pragma float_control(precise, on)
 #pragma clang fp contract(off)
+#elif defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || __GCC_IEC_559 == 0
+#pragma GCC optimize("no-fast-math", "no-math-errno", "fp-contract=off")
 #else
 #pragma GCC optimize("fp-contract=off")
 #endif

@@ -1,5 +1,13 @@
 // How a CPU runs kernels.
 
+// One launch, as a profile sees it.
+struct Pass {
+    Index number;
+    List<Tiling> grid;
+    List<Range> levels;
+    const Array* arrays;
+};
+
 // What the process around a call provides.
 struct Host {
     int32_t threads;
@@ -10,6 +18,9 @@ struct Host {
     bool (*is_interrupted)();
     // The scratch memory that the last call left, or null.
     size_t** spare_scratch;
+    // Unless it is null, it is called before each launch without a pass, and after it with one.
+    void (*notify)(void* observer, const Pass*) = nullptr;
+    void* observer = nullptr;
 };
 
 #ifndef ITIR_HOSTED
@@ -100,7 +111,8 @@ struct Processor {
         return report->status != 0;
     }
 
-    ITIR_NEST void launch(Call& call, void (*kernel)(Call&, const Range*), bool has_buffers, List<Tiling> grid) {
+    ITIR_NEST void launch(Call& call, void (*kernel)(Call&, const Range*), Index number, bool has_buffers, List<Tiling> grid, List<Range> levels) {
+        if (host.notify) host.notify(host.observer, nullptr);
         Launch launch{call, kernel, grid, has_buffers ? buffer_bytes : 0, {}, report->status == 0, 1};
         Index* blocks = launch.blocks;
         for (const Tiling& axis : grid) {
@@ -110,6 +122,8 @@ struct Processor {
         if (launch.shares > 1) host.share_out(Launch::work, &launch, launch.shares);
         else if (launch.shares == 1) launch.run(call, 0);
         if (call.interrupt->was_seen()) interrupt();
+        const Pass pass{number, grid, levels, arrays_of(call).array};
+        if (host.notify) host.notify(host.observer, &pass);
     }
 
     void require(Call& call, List<Need> needs, Range rows, List<Hop> hops) {

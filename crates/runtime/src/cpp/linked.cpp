@@ -72,8 +72,10 @@ void itir_linked_enter(Address program, const itir_argument* arguments, Address 
     perform(call, Walk{{at<Host>(host), &at<Report>(report), 0, 0}}, arguments, linked.parallel_elements);
 }
 
-void itir_linked_launch(Address call, Address processor, Address kernel, Index has_buffers, Address grid, Index rank) {
-    at<Processor>(processor).launch(at<Call>(call), reinterpret_cast<void (*)(Call&, const Range*)>(kernel), has_buffers, List<Tiling>::at(grid, rank));
+// `words` holds the grid and the levels.
+void itir_linked_launch(Address call, Address processor, Address kernel, Index number, Index has_buffers, Address words, Index rank, Index levels) {
+    const auto grid = List<Tiling>::at(words, rank);
+    at<Processor>(processor).launch(at<Call>(call), reinterpret_cast<void (*)(Call&, const Range*)>(kernel), number, has_buffers, grid, List<Range>::at(Address(grid.end()), levels));
 }
 
 Index itir_linked_has_failed(Address processor) { return at<Processor>(processor).has_failed(); }

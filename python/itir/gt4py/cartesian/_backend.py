@@ -1,6 +1,7 @@
 """The backend. GT4Py's generated module checks the arguments, and hands them to a `Runner`."""
 
 import copy
+import inspect
 import os
 import pickle
 import time
@@ -18,8 +19,23 @@ from itir.gt4py.cartesian._source import Source
 from itir.gt4py.cartesian._transcribe import transcribe
 
 I_CONTIGUOUS = layout.layout_maker_factory((2, 1, 0))
+# The options of GT4Py's own backends, which frameworks pass to any. They mean nothing here.
+FOREIGN_OPTIONS = (
+    "add_profile_info",
+    "clean",
+    "debug_mode",
+    "device_sync",
+    "extra_opt_flags",
+    "ignore_np_errstate",
+    "oir_pipeline",
+    "opt_level",
+    "verbose",
+)
 CLASS_MEMBERS = """
 _runner_ = _runner_
+
+def _itir_kernels_(self):
+    return [_runner_.kernel]
 
 def _call_run(self, field_args, *args, **kwargs):
     _refuse_masks_(field_args)
@@ -52,6 +68,7 @@ class ModuleGenerator(BaseModuleGenerator):
             bool(given.get("checked")),
             bool(given.get("strict_fp")),
             given.get("temporaries", "auto"),
+            bool(given.get("find_nans")),
         )
         return f"_runner_ = Runner({pickle.dumps(routine)!r}, {options!r})"
 
@@ -70,16 +87,17 @@ class ModuleGenerator(BaseModuleGenerator):
 
 @backend.register
 class Backend(backend.BaseBackend):
-    """Compiles to C++ for all cores. Its options are keywords of ``gtscript.stencil``."""
+    """Compiles for all cores. Its options are keywords of ``gtscript.stencil``."""
 
     name = "itir"
     options: ClassVar[dict[str, Any]] = {
         "checked": {"versioning": True, "type": bool},
+        "find_nans": {"versioning": True, "type": bool},
         "interpret": {"versioning": True, "type": bool},
         "strict_fp": {"versioning": True, "type": bool},
         "temporaries": {"versioning": True, "type": str},
         "while_limit": {"versioning": True, "type": int},
-    }
+    } | {name: {"versioning": False, "type": object} for name in FOREIGN_OPTIONS}
     storage_info: ClassVar[layout.LayoutInfo] = {
         "alignment": 8,  # elements
         "device": "cpu",
@@ -91,19 +109,34 @@ class Backend(backend.BaseBackend):
 
     def load(self) -> type[StencilObject] | None:
         """GT4Py's own validation does not look at the information that was stored."""
-        stored = self.builder.caching.cache_info.get("itir")
-        return super().load() if stored == self.extra_cache_info["itir"] else None
+        try:
+            stored = self.builder.caching.cache_info.get("itir")
+        except (EOFError, pickle.UnpicklingError):  # another rank is writing it, or was killed
+            return None
+        stencil: Any = super().load() if stored == self.extra_cache_info["itir"] else None
+        # GT4Py raises if we have nothing.
+        if (
+            stencil
+            and self.builder.options.raise_if_not_cached
+            and stencil._runner_.kernel.lacks_library()
+        ):
+            return None
+        return stencil  # type: ignore[no-any-return]
 
     def generate(self) -> type[StencilObject]:
         stencil: Any = super().generate()
         start = time.perf_counter()
-        stencil._runner_.kernel.prepare("code", column_major=True)
+        stencil._runner_.kernel.prepare("code")
         if self.builder.options.build_info is not None:
             self.builder.options.build_info["build_time"] = time.perf_counter() - start
         return stencil  # type: ignore[no-any-return]
 
     @property
     def extra_cache_info(self) -> dict[str, Any]:
-        """A cached module holds the work of one build of the extension."""
-        extension = os.stat(_native.__file__)
-        return {"itir": (extension.st_size, extension.st_mtime_ns)}
+        """A cached module holds the work of one build of the extension, and places in the source."""
+        extension, definition = os.stat(_native.__file__), self.builder.definition
+        try:
+            source = inspect.getfile(definition), inspect.getsourcelines(definition)
+        except (OSError, TypeError):
+            return {"itir": (extension.st_size, extension.st_mtime_ns)}
+        return {"itir": (extension.st_size, extension.st_mtime_ns, source)}

@@ -25,7 +25,9 @@ class Runner:
 
     @functools.cached_property
     def kernel(self) -> _native.Kernel:
-        return self._routine.kernel(Options(*self._options))
+        kernel = self._routine.kernel(Options(*self._options))
+        kernel.expect(None)
+        return kernel
 
     def run(
         self,

@@ -17,12 +17,14 @@ impl Tracker<'_> {
         let first = errors.next().flatten();
         let error = match op {
             ArrayOp::Initial => {
+                let first = first.filter(|_| !self.is_probe);
                 values
                     .extend(first.into_iter().flat_map(|it| [vec![it.site], it.details].concat()));
                 None
             }
             ArrayOp::Element => {
-                let error = errors.fold(None, |all, index| self.first_error(all, index));
+                let stored = first.filter(|_| self.is_probe);
+                let error = errors.fold(stored, |all, index| self.first_error(all, index));
                 let outside = self.checked.then(|| self.raise(Cause::BadElement, vec![]));
                 let inside = self.program.graph.holds(&ranges, &values[1..]);
                 let outside = self.choose(inside, None, outside.flatten());

@@ -57,7 +57,7 @@ impl Tracker<'_> {
                     && (inputs.iter().any(is_own) || !self.is_exposed(init))
             })
         };
-        !self.checked
+        !self.has_details()
             && limit.holds.is_none_or(|holds| self.inputs(id, holds).is_some())
             && (0..).zip(body.init.iter().zip(&body.next)).all(keeps_error)
     }

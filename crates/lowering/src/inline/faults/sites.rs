@@ -81,6 +81,9 @@ impl Tracker<'_> {
 
     /// An error value that holds this error at every point.
     pub(super) fn raise(&mut self, cause: Cause, details: Vec<NodeId>) -> ErrorValue {
+        if self.is_probe {
+            return None;
+        }
         if !self.sites.contains_key(&cause) {
             self.program.faults.push(self.describe(cause));
             let site = self.program.graph.constant(self.program.faults.len() as i32);
@@ -128,7 +131,7 @@ impl Tracker<'_> {
         FaultSite::new(code, pieces, span)
     }
 
-    fn axes(&self, field: FieldId) -> Vec<DimId> {
+    pub(super) fn axes(&self, field: FieldId) -> Vec<DimId> {
         self.program[field].axes.iter().filter_map(Axis::dim).collect()
     }
 }
