@@ -172,12 +172,16 @@ impl Kernel {
     }
 
     /// The code of each variant that has been compiled so far, in the order of their making.
+    /// Before the first call, that is the one that [`Kernel::prepare`] would make.
     ///
     /// # Errors
     ///
     /// If the program cannot be lowered.
     pub fn listings(&self) -> Result<Vec<Listing>, Diagnostic> {
         let text = itir::text::print(self.origin.typed.module());
+        if let Some(variants) = self.variants.as_ref().filter(|it| it.all().is_empty()) {
+            variants.expected()?;
+        }
         let own = self.variants.iter().flat_map(|variants| variants.all());
         let mut listings = own.map(|it| it.listing(text.clone())).collect::<Result<Vec<_>, _>>()?;
         for kernel in self.aliased.iter().flat_map(|aliased| aliased.kernels()) {
