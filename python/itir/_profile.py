@@ -5,6 +5,7 @@ import dataclasses
 import json
 import os
 import pathlib
+import platform
 import sys
 from typing import Self
 
@@ -29,8 +30,10 @@ class Profile:
     def __init__(self, trace: str | os.PathLike[str] | None) -> None:
         self._trace = trace
         self._profiler = _native.Profiler()
+        self._profiler.stop()
 
     def __enter__(self) -> Self:
+        self._profiler = _native.Profiler()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -55,20 +58,20 @@ class Profile:
 
 
 def profile(trace: str | os.PathLike[str] | None = None) -> Profile:
-    """Records the calls that all threads make on the CPU, until the end of its ``with`` block.
+    """Records the calls that all threads make on the CPU during its ``with`` block.
 
     Args:
-        trace: Where to write a trace at that end.
+        trace: Where to write a trace at the block's end.
     """
     return Profile(trace)
 
 
 def _report(whole: Profile) -> None:
     if whole.programs:
-        path = f"itir-profile-{os.getpid()}.json"
+        path = f"itir-profile-{platform.node()}-{os.getpid()}.json"
         print(f"{whole}\nThe trace is in {path}.", file=sys.stderr)
         whole.write_trace(path)
 
 
 if _native.is_switched_on("ITIR_PROFILE"):
-    atexit.register(_report, profile())
+    atexit.register(_report, profile().__enter__())

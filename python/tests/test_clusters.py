@@ -105,7 +105,8 @@ def count(a: Field[numpy.float64]):
             a = a + 1.0
 def report(**options):
     try:
-        stencil("itir", count, while_limit=3, oir_pipeline=None, **options)(numpy.ones((2, 2, 2), order="F"))
+        built = stencil("itir", count, while_limit=3, oir_pipeline=None, **options)
+        built(numpy.ones((2, 2, 2), order="F"))
     except (itir.Error, ValueError) as error:
         print(error.span.line if isinstance(error, itir.Error) else "not cached")
 """

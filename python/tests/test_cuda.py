@@ -10,7 +10,8 @@ ROOT = Path(__file__).parents[2]
 EMULATOR = ROOT / "tests" / "cuda"
 PREPARE = f"""
 import itir
-itir.load({str(ROOT / "examples" / "diffusion.itir")!r}, backend="cuda").diffusion._kernel.prepare("code")
+programs = itir.load({str(ROOT / "examples" / "diffusion.itir")!r}, backend="cuda")
+programs.diffusion._kernel.prepare("code")
 """
 
 

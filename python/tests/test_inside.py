@@ -8,7 +8,16 @@ import re
 import gt4py.next as gtx
 import numpy as np
 import pytest
-from gt4py.cartesian.gtscript import FORWARD, PARALLEL, Field, computation, interval, stencil
+from gt4py.cartesian.gtscript import (
+    FORWARD,
+    PARALLEL,
+    Field,
+    computation,
+    function,
+    interval,
+    sqrt,
+    stencil,
+)
 from gt4py.next import log, where
 
 import itir.gt4py.cartesian
@@ -107,7 +116,7 @@ def test_an_update_in_place_is_traced_from_the_old_values(monkeypatch):
     heat, weight = np.array([[[np.nan, 0.5, 1.0]]]), np.array([[[0.0, 1.0, 1.0]]])
     watched(heat, weight)  # an element that is left as it was is not stored
     error, line = failure(watched, heat, weight)
-    assert "`log` of -0.693147181 makes it at I = 0, J = 0, K = 1" in str(error)
+    assert "`log` of -0.6931471805599453 makes it at I = 0, J = 0, K = 1" in str(error)
     assert line == "heat = log(heat) * weight"
     np.testing.assert_array_equal(heat, [[[np.nan, np.nan, -np.inf]]])
 
@@ -122,6 +131,67 @@ def test_a_nan_is_followed_through_a_declared_temporary():
     p(np.array([-1, 4, 9], np.float32), out)
     with pytest.raises(itir.Error, match=r"`out` at K = 1: `sqrt` of -2\.0 makes it at K = 2"):
         p(np.array([-1, 4, -2], np.float32), out)
+
+
+@pytest.mark.parametrize(
+    ("formula", "number"),
+    [("arccos(·a)", 1 + 2**-52), ("1.0 / ·a", 1e-320), ("·a × 2.0", -1.7976931348623157e308)]
+    + [("log(·a)", -(0.1**power)) for power in range(-300, 300, 97)],
+)
+def test_an_operand_is_given_exactly(formula, number):
+    text = f"p(a: Field[[K], float64]) {{ a @ c⟨ K: [0, 1[ ⟩ ← (⇑(λ(a) → {formula}))(a); }}"
+    with pytest.raises(itir.Error, match=re.escape(f" {number!r} ".replace("e+", "e"))):
+        itir.infer(text).compile(find_nans=True).p(np.array([number]))
+
+
+def drain(left: Volume, out: Volume):
+    with computation(PARALLEL), interval(...):
+        while left > 0.0:
+            out = out / (left - 3.0)
+            left = left - 1.0
+
+
+def fill(left: Volume, out: Volume):
+    with computation(FORWARD), interval(1, None):
+        if left > 0.0:
+            out = out[0, 0, -1] / (left - 3.0)
+
+
+@pytest.mark.parametrize("definition", [drain, fill])
+def test_a_nan_that_a_loop_leaves_alone_does_not_count(definition):
+    watched, out = stencil("itir", definition, find_nans=True), np.array([[[1, 1, np.nan]]])
+    watched(np.array([[[0.0, 1.0, 0.0]]]), out)
+    error, _ = failure(watched, np.array([[[0.0, 3.0, 0.0]]]), out)
+    assert "and 0.0 makes it" in str(error)
+
+
+@function
+def inverse(x):
+    size = abs(x)
+    return 1.0 / size
+
+
+@function
+def root(x):
+    unit = sqrt(x)
+    unit += 1.0
+    return 2.0 * unit
+
+
+def nested(a: Volume, out: Volume):
+    with computation(PARALLEL), interval(...):
+        out = inverse(a) + root(a)  # noqa: F841
+
+
+@pytest.mark.parametrize(("value", "line"), [(0.0, "return 1.0 / size"), (-1.0, "unit = sqrt(x)")])
+def test_a_nan_is_traced_into_a_function_and_a_margin_is_ignored(value, line, monkeypatch):
+    monkeypatch.setenv("ITIR_NAN_MARGIN", "1")
+    watched, a = stencil("itir", nested, find_nans=True, rebuild=True), np.full((4, 3, 2), value)
+    a[1:-1, 1:-1] = 1
+    watched(a, np.zeros_like(a), origin=(1, 0, 0))
+    a[1, 1, 0] = value
+    error, found = failure(watched, a, np.zeros_like(a), origin=(1, 0, 0))
+    assert "at I = 0, J = 1, K = 0" in str(error) and found == line
 
 
 def test_a_nan_is_traced_through_a_sweep():

@@ -49,16 +49,18 @@ exec c++ "$@"
 
 class Site:
     def __init__(self, root, start_python):
-        self.root, self.start_python = root, start_python
+        self.root, self.start_python, self.started = root, start_python, 0
         (root / "cxx").write_text(COMPILER)
         (root / "cxx").chmod(0o755)
         (root / "tmp").mkdir()
 
     def start(self, script, **variables):
-        (self.root / "script.py").write_text(PRELUDE + script)
+        self.started += 1
+        path = self.root / f"script{self.started}.py"
+        path.write_text(PRELUDE + script)
         places = {"ITIR_CACHE_DIR": "cache", "TMPDIR": "tmp", "CXX": "cxx", "ROOT": "."}
         own = {name: self.root / place for name, place in places.items()} | {"ITIR_TIER": ""}
-        return self.start_python(self.root / "script.py", **own | variables)
+        return self.start_python(path, **own | variables)
 
     def run(self, script, **variables):
         process = self.start(script, **variables)
@@ -125,8 +127,10 @@ def test_exit_neither_waits_for_a_build_nor_leaves_it(site, end):
 
 
 def test_ctrl_c_ends_the_wait_for_builds(site):
+    # A shell starts its background jobs with this signal ignored.
+    handler = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
     (site.root / "hold").touch()
-    process = site.start("call(); itir.finish_builds()")
+    process = site.start(f"{handler}; call(); itir.finish_builds()")
     assert eventually(site.builds)
     os.killpg(process.pid, signal.SIGINT)
     assert "KeyboardInterrupt" in process.communicate(timeout=120)[0]
@@ -165,6 +169,12 @@ def test_a_tier_can_be_forced(site):
 
 
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="only x86 has several levels")
+def test_of_ranks_that_start_cold_together_one_builds(site):
+    ranks = [site.start("call()", ITIR_TIER="cpp") for _ in range(3)]
+    logs = sorted(rank.communicate(timeout=120)[0].split(" in ")[0].strip() for rank in ranks)
+    assert logs == ["advance: cpp, built", *["advance: cpp, from the cache"] * 2]
+
+
 def test_a_node_without_a_compiler_uses_what_an_older_one_has_built(site):
     assert site.tiers("call()", ITIR_TIER="cpp", ITIR_ARCH="x86-64", CXX="") == ["cpp"]
     assert site.run("call()", PATH="", CXX="").strip() == "advance: cpp, from the cache"

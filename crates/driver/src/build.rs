@@ -74,6 +74,8 @@ pub(crate) struct Build {
     symbol: String,
     slot: Slot,
     is_reported: AtomicBool,
+    /// Whether this process has run the compiler, and not only waited for one that did.
+    is_ours: AtomicBool,
 }
 
 /// A library that is in the cache, or loaded, or both.
@@ -105,7 +107,15 @@ impl Build {
         let target = if architecture.is_some() { Target::Cuda } else { Target::Cpu };
         let symbol = entry_name_for(recipe.program.signature(), target);
         let slot = Cache::from_environment().slot(&symbol, compiler.key((&recipe, &architecture)));
-        Build { recipe, compiler, architecture, symbol, slot, is_reported: false.into() }
+        Build {
+            recipe,
+            compiler,
+            architecture,
+            symbol,
+            slot,
+            is_reported: false.into(),
+            is_ours: false.into(),
+        }
     }
 
     pub(crate) fn is_same(&self, other: &Build) -> bool {
@@ -145,10 +155,14 @@ impl Build {
     ) -> Result<Built, Diagnostic> {
         let start = Instant::now();
         self.best_cached().map(Ok).unwrap_or_else(|| {
-            let build = |scratch: &Path| self.compiler.build(&self.job()?, scratch, priority);
+            let build = |scratch: &Path| {
+                self.is_ours.store(true, Relaxed);
+                self.compiler.build(&self.job()?, scratch, priority)
+            };
             let native =
                 self.slot.fetch(&self.compiler.environment, build, |path| self.load(path))?;
-            Ok(Built { native, took: Some((start.elapsed(), reason)) })
+            let took = self.is_ours.load(Relaxed).then(|| (start.elapsed(), reason));
+            Ok(Built { native, took })
         })
     }
 

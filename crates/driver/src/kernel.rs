@@ -79,14 +79,15 @@ impl Kernel {
     ///
     /// If the types of its parameters are not all known, or it cannot be inlined.
     pub fn new(typed: &Typed, program: &Program, options: &Options) -> Result<Self, Diagnostic> {
-        let Options { checked, find_nans: watches_nans, ref known, .. } = *options;
-        let request = Request { checked, watches_nans, probe: None, known: known.clone() };
+        let Options { checked, find_nans, nan_margin, ref known, .. } = *options;
+        let nan_margin = find_nans.then_some(nan_margin);
+        let request = Request { checked, nan_margin, probe: None, known: known.clone() };
         let (signature, mut updated) = (typed.signature(program)?, Vec::new());
         let (written, variants) = match options.backend {
             Backend::Interpreter => (itir_eval::written(typed, program), None),
             Backend::Cpu | Backend::Cuda => {
                 let inlined = inline_for(typed, program, &request)?;
-                if watches_nans {
+                if find_nans {
                     let read = inlined.arguments_read();
                     updated.extend(inlined.written().filter(|index| read.contains(index)));
                 }
@@ -257,7 +258,7 @@ impl Kernel {
                 (interpreter_options().with_checked(request.checked), Instant::now());
             return itir_eval::run(typed, program, arguments, &options).map(|()| start.elapsed());
         };
-        let traces_nans = request.watches_nans && variants.tier.is_some();
+        let traces_nans = request.nan_margin.is_some() && variants.tier.is_some();
         // SAFETY: a CPU's outputs lie on the host, and have been checked.
         let snapshot = traces_nans.then(|| unsafe { self.snapshot(arguments, &aliases) });
         let variant = variants.fitting(arguments, aliases)?;

@@ -29,6 +29,7 @@ pub struct Options {
     pub(crate) machine: Option<Machine>,
     pub(crate) tier: Option<Tier>,
     pub(crate) find_nans: bool,
+    pub(crate) nan_margin: u16,
     pub(crate) known: Vec<(Name, Scalar)>,
 }
 
@@ -65,15 +66,23 @@ impl Options {
     }
 
     /// Turns on what `ITIR_CHECKED`, `ITIR_STRICT_FP` and `ITIR_FIND_NANS` ask for, and takes the
-    /// policy in `ITIR_TEMPORARIES`.
+    /// policy in `ITIR_TEMPORARIES` and the width in `ITIR_NAN_MARGIN`.
     ///
     /// # Errors
     ///
-    /// If that is no policy.
+    /// If one of those two has a value that means nothing.
     pub fn with_environment(mut self) -> Result<Self, Diagnostic> {
         self.checked |= is_switched_on("ITIR_CHECKED");
         self.strict_fp |= is_switched_on("ITIR_STRICT_FP");
         self.find_nans |= is_switched_on("ITIR_FIND_NANS");
+        if let Some(width) = variable("ITIR_NAN_MARGIN") {
+            self.nan_margin = width.to_str().and_then(|it| it.parse().ok()).ok_or_else(|| {
+                let message =
+                    format!("`ITIR_NAN_MARGIN` is `{}`, which is no width", width.display());
+                Diagnostic::new("E0507", message)
+                    .with_help("set it to a number of points, such as 3")
+            })?;
+        }
         self.temporaries = match variable("ITIR_TEMPORARIES") {
             None => self.temporaries,
             Some(policy) if policy == "auto" => Temporaries::Auto,

@@ -65,8 +65,9 @@ pub fn inline_checked(typed: &Typed, program: &Program) -> Result<Inlined, Diagn
 pub struct Request {
     /// As for [`inline_checked`].
     pub checked: bool,
-    /// Whether a NaN or an infinity that is stored in an argument is a fault.
-    pub watches_nans: bool,
+    /// Makes a NaN or an infinity a fault where it is stored in an argument, at least this many
+    /// points from the array's horizontal ends.
+    pub nan_margin: Option<u16>,
     /// An element whose NaN is traced. No other fault is then reported.
     pub probe: Option<Probe>,
     /// The scalar parameters that every call gives these values. Some are compiled in.
@@ -131,8 +132,8 @@ fn run(
         }
     }
     faults::track(&mut inlined, &whiles, checked, request.probe.as_ref());
-    if request.watches_nans && request.probe.is_none() {
-        faults::watch(&mut inlined);
+    if let (Some(margin), None) = (request.nan_margin, &request.probe) {
+        faults::watch(&mut inlined, margin);
     }
     if !inlined.graph.array_axes().is_empty() {
         for stores in inlined.assignments() {

@@ -22,11 +22,12 @@ type Declaration = (String, String, Option<String>, Vec<u32>);
 type End = Option<(bool, i32)>;
 
 /// A line and a column where something starts, and those where it ends.
-type Place = Option<((u32, u32), (u32, u32))>;
+type Place = Option<(usize, (u32, u32), (u32, u32))>;
 
 /// A library of one stencil. Its program takes the parameters, then the three sizes of the domain.
 ///
-/// `body` is a pair: the path, the text and the place of the definition, and then its intervals.
+/// `body` is a pair: the path and the text of the stencil and of each function, with the stencil's
+/// place, and then its intervals.
 #[pyfunction]
 pub(crate) fn cartesian_library(
     name: &str,
@@ -35,22 +36,22 @@ pub(crate) fn cartesian_library(
     body: &Object<'_>,
     while_limit: Option<u32>,
 ) -> PyResult<library::Library> {
-    let ((path, text, place), body): ((String, String, Place), Object<'_>) = body.extract()?;
-    let sources = [Source::new(&path, Some(&text))];
+    let ((texts, place), body): ((Vec<(String, String)>, Place), Object<'_>) = body.extract()?;
+    let sources = Vec::from_iter(texts.iter().map(|(path, text)| Source::new(path, Some(text))));
     boundary(&sources, || {
         let mut library = Library::default();
-        let source = library.add_source(sources[0].clone());
+        let files = &Vec::from_iter(sources.iter().map(|it| library.add_source(it.clone())));
         let parameters = parameters.iter().map(|declaration| {
             let mut parameter = Parameter::new(&declaration.0);
             parameter.annotation = Some(annotation(declaration)?);
-            parameter.span = span(source, place);
+            parameter.span = span(files, place);
             Ok(parameter)
         });
         let declarations =
             temporaries.iter().map(|one| Ok(Stmt::declare(&one.0, annotation(one)?, None)));
         let mut statements = declarations.collect::<PyResult<Vec<_>>>()?;
-        let intervals = each(&body, |node| interval(node, source))?;
-        statements.extend(computations(intervals, span(source, place)));
+        let intervals = each(&body, |node| interval(node, files))?;
+        statements.extend(computations(intervals, span(files, place)));
         let mut stencil = Routine::new(
             name,
             Kind::Stencil,
@@ -58,7 +59,7 @@ pub(crate) fn cartesian_library(
             statements,
         );
         (stencil.conventions, stencil.while_limit) = (Conventions::Gtscript, while_limit);
-        stencil.span = span(source, place);
+        stencil.span = span(files, place);
         library.add(stencil)?;
         Ok(library::Library(library.into()))
     })
@@ -97,12 +98,12 @@ fn each<T>(items: &Object<'_>, read: impl Fn(&Object<'_>) -> PyResult<T>) -> PyR
     deep(|| items.try_iter()?.map(|item| read(&item?)).collect())
 }
 
-fn span(source: SourceId, place: Place) -> Option<Span> {
-    place.map(|(start, end)| Span::new(source, start, end))
+fn span(files: &[SourceId], place: Place) -> Option<Span> {
+    place.and_then(|(file, start, end)| Some(Span::new(*files.get(file)?, start, end)))
 }
 
 /// An order, two bounds, the statements and a place.
-fn interval(node: &Object<'_>, source: SourceId) -> PyResult<Interval> {
+fn interval(node: &Object<'_>, files: &[SourceId]) -> PyResult<Interval> {
     let (order, [start, stop], body, place): (String, [Object<'_>; 2], Object<'_>, Place) =
         node.extract()?;
     let order = match order.as_str() {
@@ -115,23 +116,23 @@ fn interval(node: &Object<'_>, source: SourceId) -> PyResult<Interval> {
         2 => Ok(IntervalBound::Fixed(bound(node.extract()?))),
         _ => expression(node).map(IntervalBound::Variable),
     };
-    let (bounds, body) = ([end(&start)?, end(&stop)?], block(&body, source)?);
-    Ok(Interval { order, bounds, body, span: span(source, place) })
+    let (bounds, body) = ([end(&start)?, end(&stop)?], block(&body, files)?);
+    Ok(Interval { order, bounds, body, span: span(files, place) })
 }
 
 /// Statements, each with its place.
-fn block(body: &Object<'_>, source: SourceId) -> PyResult<Vec<Stmt>> {
+fn block(body: &Object<'_>, files: &[SourceId]) -> PyResult<Vec<Stmt>> {
     each(body, |pair| {
         let (node, place): (Object<'_>, Place) = pair.extract()?;
-        let span = span(source, place);
-        Ok(statement(&node, source, span)?.at(span))
+        let span = span(files, place);
+        Ok(statement(&node, files, span)?.at(span))
     })
 }
 
-fn statement(node: &Object<'_>, source: SourceId, span: Option<Span>) -> PyResult<Stmt> {
+fn statement(node: &Object<'_>, files: &[SourceId], span: Option<Span>) -> PyResult<Stmt> {
     let word: String = node.get_item(0)?.extract()?;
     let expression = |index: usize| expression(&node.get_item(index)?);
-    let block = |index: usize| block(&node.get_item(index)?, source);
+    let block = |index: usize| block(&node.get_item(index)?, files);
     let range = |index: usize| node.get_item(index)?.extract().map(range);
     Ok(match word.as_str() {
         "assign" => expression(1)?.assign(&expression(2)?, span),

@@ -82,8 +82,14 @@ impl Transcriber {
         depth: usize,
     ) -> Outcome<Vec<Statement>> {
         each(nodes, |node| {
+            let class = class(node)?;
+            // The frontend of field operators gives an assignment no place but that of its target.
+            let outer = match class.to_str()? {
+                "SetAt" => self.span(&member!(node, "target"), outer)?,
+                _ => outer,
+            };
             let span = self.span(node, outer)?;
-            let kind = match class(node)?.to_str()? {
+            let kind = match class.to_str()? {
                 "SetAt" => StatementKind::SetAt {
                     target: self.expr(&member!(node, "target"), span, depth)?,
                     domain: self.expr(&member!(node, "domain"), span, depth)?,

@@ -38,7 +38,7 @@ class Lowered:
 
 
 @dataclasses.dataclass(frozen=True)
-class Frontend(Transforms):
+class Frontend(Transforms[Any, Any]):
     """Runs in the process that will make the calls."""
 
     allocator: Any = None

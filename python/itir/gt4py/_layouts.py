@@ -44,5 +44,6 @@ def _allocated(
 
 
 def _layout(array: Any) -> tuple[int, bool] | None:
-    units = [axis for axis, stride in enumerate(array.strides) if stride == array.itemsize]
-    return (units[-1], array.itemsize == 8) if units else None
+    size = array.dtype.itemsize
+    units = [axis for axis, stride in enumerate(array.strides) if stride == size]
+    return (units[-1], size == 8) if units else None

@@ -1,7 +1,6 @@
 """The backend. GT4Py's generated module checks the arguments, and hands them to a `Runner`."""
 
 import copy
-import inspect
 import os
 import pickle
 import time
@@ -15,7 +14,7 @@ from gt4py.storage.cartesian import layout
 
 from itir import _native
 from itir.gt4py.cartesian._runner import Runner
-from itir.gt4py.cartesian._source import Source
+from itir.gt4py.cartesian._source import Source, texts
 from itir.gt4py.cartesian._transcribe import transcribe
 
 I_CONTIGUOUS = layout.layout_maker_factory((2, 1, 0))
@@ -133,10 +132,6 @@ class Backend(backend.BaseBackend):
 
     @property
     def extra_cache_info(self) -> dict[str, Any]:
-        """A cached module holds the work of one build of the extension, and places in the source."""
-        extension, definition = os.stat(_native.__file__), self.builder.definition
-        try:
-            source = inspect.getfile(definition), inspect.getsourcelines(definition)
-        except (OSError, TypeError):
-            return {"itir": (extension.st_size, extension.st_mtime_ns)}
-        return {"itir": (extension.st_size, extension.st_mtime_ns, source)}
+        """A cached module holds the work of one build of the extension, and source lines."""
+        extension = os.stat(_native.__file__)
+        return {"itir": (extension.st_size, extension.st_mtime_ns, texts(self.builder.definition))}

@@ -17,7 +17,7 @@ class Routine:
     name: str
     parameters: list[Declaration]
     temporaries: list[Declaration]
-    source: tuple[str, str, Place]
+    source: tuple[list[tuple[str, str]], Place]
     body: Node
     while_limit: int | None
 

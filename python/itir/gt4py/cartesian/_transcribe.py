@@ -1,6 +1,5 @@
 """Copies GT4Py's typed statement tree into the tuples that the extension builds a routine from."""
 
-import ast
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -29,12 +28,6 @@ BUILTINS = {
     "round_away_from_zero": "round_away",
 }
 CASTS = ("int32", "int64", "float32", "float64")
-SYNTAX: dict[type, tuple[type[ast.stmt], ...]] = {
-    gtir.ParAssignStmt: (ast.Assign, ast.AugAssign, ast.AnnAssign),
-    gtir.FieldIfStmt: (ast.If,),
-    gtir.ScalarIfStmt: (ast.If,),
-    gtir.While: (ast.While,),
-}
 
 
 def transcribe(
@@ -48,7 +41,7 @@ def transcribe(
         str(stencil.name),
         [declaration(parameter) for parameter in parameters],
         [declaration(temporary) for temporary in temporaries.values()],
-        (source.path, source.text, source.place),
+        (source.texts, source.place),
         tuple(interval(loop, source) for loop in stencil.vertical_loops),
         while_limit,
     )
@@ -67,7 +60,7 @@ def declaration(node: gtir.Decl) -> Declaration:
 
 
 def interval(loop: gtir.VerticalLoop, source: Source) -> Node:
-    place = source.find(loop, ast.With) or source.place
+    place = source.find(loop) or source.place
     bounds = [bound(loop.interval.start), bound(loop.interval.end)]
     return loop.loop_order.value, bounds, block(loop.body, source, place), place
 
@@ -80,8 +73,8 @@ def bound(node: Any) -> Any:
 
 
 def block(body: Iterable[gtir.Stmt], source: Source, outer: Place) -> list[Node]:
-    """Statements with their places. Those of an inlined function get that of the block."""
-    places = [(node, source.find(node, *SYNTAX.get(type(node), ())) or outer) for node in body]
+    """Statements with their places. One that cannot be told from another gets that of the block."""
+    places = [(node, source.find(node) or outer) for node in body]
     return [(statement(node, source, place), place) for node, place in places]
 
 

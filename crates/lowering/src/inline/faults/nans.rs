@@ -5,20 +5,22 @@
 //! value while it is not finite, which names the first operation or read that made it so. A read of
 //! a declared temporary leads to a probe of that temporary.
 
+use std::f64::consts::LN_2;
+
 use itir::limits::deep;
-use itir::{BinaryOp, Diagnostic, Dtype, Scalar, UnaryOp};
-use rustc_hash::FxHashMap;
+use itir::{BinaryOp, Diagnostic, DimensionKind, Dtype, Scalar, UnaryOp};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{ErrorValue, Tracked, Tracker};
 use crate::Inlined;
-use crate::graph::{ArrayOp, DimId, FieldId, Graph, Node, NodeId};
+use crate::graph::{ArrayOp, DimId, End, FieldId, Graph, Node, NodeId};
 use crate::program::{Axis, Fault, FaultSite, Home, Store};
 
 const CODE: &str = "E0413";
-/// The details of a probe's fault start with a decimal exponent and digits for each of two operands.
-/// The point follows.
-pub(super) const OPERAND_WORDS: usize = 4;
-const DIGITS: i32 = 8;
+/// The details of a probe's fault start with three words for each of two operands. The point follows.
+pub(super) const OPERAND_WORDS: usize = 6;
+/// What a word of an operand's significand counts up to.
+const RADIX: f64 = (1 << 28) as f64;
 
 /// An element of a field whose stores are traced.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,8 +49,8 @@ pub struct Clue {
     pub next: Option<Probe>,
 }
 
-/// Gives each store of floats to an argument a fault where they are not finite.
-pub(in crate::inline) fn watch(program: &mut Inlined) {
+/// Gives each store of floats to an argument a fault where they are not finite, outside a margin.
+pub(in crate::inline) fn watch(program: &mut Inlined, margin: u16) {
     let mut body = std::mem::take(&mut program.body);
     super::for_each_store(&mut body, &mut |store| {
         let field = program[store.field].clone();
@@ -64,8 +66,19 @@ pub(in crate::inline) fn watch(program: &mut Inlined) {
         let suspect = Some(Suspect::Stored(store.field, store.slot));
         program.faults.push(FaultSite { suspect, ..FaultSite::new(CODE, pieces, store.span) });
 
+        let is_trimmed =
+            |dim: &DimId| margin > 0 && program[*dim].kind == DimensionKind::Horizontal;
+        let trimmed = Vec::from_iter(dims.iter().copied().filter(is_trimmed));
         let graph = &mut program.graph;
-        let (zero, site) = (graph.constant(0), graph.constant(program.faults.len() as i32));
+        let (zero, mut site) = (graph.constant(0), graph.constant(program.faults.len() as i32));
+        for dim in trimmed {
+            let ends = [(End::Start, 1), (End::Stop, -1)].map(|(end, inwards)| {
+                let bound = graph.field_bound(store.field, dim, end);
+                graph.moved(bound, inwards * i64::from(margin))
+            });
+            let within = graph.within(dim, ends);
+            site = graph.select(within, site, zero);
+        }
         let site = test(graph, store, store.value, [zero, site], &mut FxHashMap::default());
         let own = Fault { site, details: dims.iter().map(|&dim| graph.position(dim)).collect() };
         store.fault = Some(store.fault.take().into_iter().fold(own, |own, other| {
@@ -99,11 +112,36 @@ fn test(
             graph.with_operands(value, &[condition, a, b])
         }
         _ => {
+            // Which branch a loop has taken cannot be seen from here. So what was not finite before
+            // is excused, and is found when it is next read.
+            let site = kept(graph, store, value).map_or(site, |old| {
+                let was_finite = graph.unary(UnaryOp::IsFinite, old);
+                graph.select(was_finite, site, zero)
+            });
             let is_finite = graph.unary(UnaryOp::IsFinite, value);
             graph.select(is_finite, zero, site)
         }
     };
     *known.entry(value).or_insert(tested)
+}
+
+/// The read of the stored element, if loops and branches may pass it on as `value`.
+fn kept(graph: &Graph, store: &Store, value: NodeId) -> Option<NodeId> {
+    let (mut pending, mut seen) = (vec![value], FxHashSet::default());
+    while let Some(node) = pending.pop() {
+        match graph[node] {
+            _ if !seen.insert(node) => {}
+            Node::Read(field, slot) if (field, slot) == (store.field, store.slot) => {
+                return Some(node);
+            }
+            Node::Select(_, a, b) | Node::Concat(_, a, b) => pending.extend([a, b]),
+            Node::Result(id, member) => {
+                pending.extend([&graph[id].init, &graph[id].next].map(|it| it[member as usize]));
+            }
+            _ => {}
+        }
+    }
+    None
 }
 
 impl Tracker<'_> {
@@ -152,7 +190,7 @@ impl Tracker<'_> {
         let mut details = Vec::new();
         for operand in operands {
             let (operand, _) = self.visit(operand);
-            details.extend(in_decimal(&mut self.program.graph, operand));
+            details.extend(in_words(&mut self.program.graph, operand));
         }
         details.resize(OPERAND_WORDS, self.zero);
         let dims = self.program.dims_of(node);
@@ -168,18 +206,26 @@ impl Tracker<'_> {
     }
 }
 
-/// A number's decimal exponent and its leading digits, since details are `int32`s.
-fn in_decimal(graph: &mut Graph, number: NodeId) -> [NodeId; 2] {
+/// A number exactly, as a binary exponent and two digits, since details are `int32`s.
+fn in_words(graph: &mut Graph, number: NodeId) -> [NodeId; 3] {
     let number = graph.cast(Dtype::Float64, number);
-    let [least, ten, scale] = [-307.0, 10.0, 10_f64.powi(DIGITS)].map(|it| graph.constant(it));
-    let exponent = [UnaryOp::Abs, UnaryOp::Log10, UnaryOp::Floor]
-        .into_iter()
-        .fold(number, |x, op| graph.unary(op, x));
-    let exponent = graph.binary(BinaryOp::Maximum, exponent, least);
-    let unit = graph.binary(BinaryOp::Power, ten, exponent);
-    let mantissa = graph.binary(BinaryOp::Divides, number, unit);
-    let digits = graph.binary(BinaryOp::Multiplies, mantissa, scale);
-    [exponent, graph.unary(UnaryOp::Round, digits)].map(|it| graph.cast(Dtype::Int32, it))
+    let [least, most, two, ln_2, radix] =
+        [-1022.0, 1022.0, 2.0, LN_2, RADIX].map(|it| graph.constant(it));
+    let size = graph.unary(UnaryOp::Abs, number);
+    let exponent =
+        [(BinaryOp::Divides, ln_2), (BinaryOp::Maximum, least), (BinaryOp::Minimum, most)]
+            .into_iter()
+            .fold(graph.unary(UnaryOp::Log, size), |x, (op, y)| graph.binary(op, x, y));
+    let exponent = graph.unary(UnaryOp::Floor, exponent);
+    let unit = graph.binary(BinaryOp::Power, two, exponent);
+    let mut rest = graph.binary(BinaryOp::Divides, number, unit);
+    let [high, low] = [(); 2].map(|()| {
+        let scaled = graph.binary(BinaryOp::Multiplies, rest, radix);
+        let digit = graph.unary(UnaryOp::Trunc, scaled);
+        rest = graph.binary(BinaryOp::Minus, scaled, digit);
+        digit
+    });
+    [exponent, high, low].map(|it| graph.cast(Dtype::Int32, it))
 }
 
 impl Inlined {
@@ -215,8 +261,12 @@ impl Inlined {
         let at =
             if indices.is_empty() { String::new() } else { format!(" at {}", indices.join(", ")) };
         let operand = |which: usize| {
-            let (exponent, digits) = (operands[2 * which], operands[2 * which + 1]);
-            format!("{:?}", format!("{digits}e{}", exponent - DIGITS).parse().unwrap_or(f64::NAN))
+            let [exponent, high, low] = [0, 1, 2].map(|word| f64::from(operands[3 * which + word]));
+            let number = (high + low / RADIX) / RADIX * exponent.exp2();
+            match self.graph.dtype(self.graph.operands(node)[which]) {
+                Dtype::Float32 => format!("{:?}", number as f32),
+                _ => format!("{number:?}"),
+            }
         };
         let (mut span, mut next) = (self.graph.origin(node).span, None);
         let message = match self.graph[node] {
