@@ -130,7 +130,7 @@ def cartesian_library(
     name: str,
     parameters: Sequence[tuple[str, str, str | None, Sequence[int]]],
     temporaries: Sequence[tuple[str, str, str | None, Sequence[int]]],
-    body: tuple[tuple[str, str, Any], Sequence[tuple[Any, ...]]],
+    body: tuple[tuple[list[tuple[str, str]], Any], Sequence[tuple[Any, ...]]],
     while_limit: int | None,
 ) -> Library: ...
 def finish_builds() -> None: ...

@@ -13,9 +13,12 @@ use crate::pool;
 /// A table shows at most this many characters of what a pass computes.
 const WIDEST: usize = 100;
 
+/// A program's name, tier and totals, and those of its passes.
+type Row<'a> = (&'a str, &'a str, Totals, Vec<(&'a str, Totals)>);
+
 impl Profile {
     /// The programs, the costliest first, each with its passes that have run.
-    fn rows(&self) -> Vec<(&str, &str, Totals, Vec<(&str, Totals)>)> {
+    fn rows(&self) -> Vec<Row<'_>> {
         let mut rows = Vec::from_iter(self.programs.iter().map(
             |((name, tier, summaries), Program { whole, passes })| {
                 let passes = summaries.iter().map(String::as_str).zip(passes.iter().copied());
