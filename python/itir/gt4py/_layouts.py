@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import gt4py.next as gtx
+from gt4py.next.embedded.nd_array_field import NdArrayField
 from gt4py.next.type_system import type_specifications as ts
 
 # An array's contiguous axis, and whether its elements have 64 bits, by its name in the signature.
@@ -21,7 +22,7 @@ def foresee(
             element = getattr(spec.dtype, "element_type", spec.dtype)
             layouts[name] = _allocated(allocator, tuple(spec.dims), str(element))
     for name, table in offset_provider.items():
-        layouts[name] = _layout(table.ndarray) if hasattr(table, "ndarray") else None
+        layouts[name] = _layout(table.ndarray) if isinstance(table, NdArrayField) else None
     return {name: layout for name, layout in layouts.items() if layout is not None}
 
 
