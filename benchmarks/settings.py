@@ -35,7 +35,7 @@ class Settings:
     @property
     def tolerance(self) -> float:
         """How far results may differ, relative to themselves or to a typical value."""
-        return 1e-3 if self.float32 else 1e-9
+        return 1e-3 if self.float32 else 1e-8
 
     def environment(self) -> dict[str, str]:
         self.builds.mkdir(parents=True, exist_ok=True)

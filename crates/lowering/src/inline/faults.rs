@@ -38,7 +38,9 @@ pub(super) fn track(
         Some(_) => vec![Exposure::Exposed; program.graph.size()],
         None => exposure(&program.graph, &partial, checked),
     };
-    if !exposure.contains(&Exposure::Exposed) {
+    if !exposure.contains(&Exposure::Exposed)
+        && !(checked && exposure.contains(&Exposure::Presence))
+    {
         return;
     }
     let rank = program.fields.iter().map(|field| field.axes.len()).max().unwrap_or(0);
@@ -90,7 +92,8 @@ type Tracked = (NodeId, ErrorValue);
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Exposure {
     Safe,
-    /// It asks whether neighbours exist, which is no error where they do not.
+    /// It asks whether neighbours exist, which is no error where they do not. To ask that of a row
+    /// outside its table is one, in checked mode.
     Presence,
     Exposed,
 }
@@ -136,6 +139,11 @@ fn exposure(graph: &Graph, partial: &PartialScans, checked: bool) -> Vec<Exposur
                 Exposure::Exposed
             }
             _ if checked && graph.is_missing(node) => Exposure::Exposed,
+            _ if checked
+                && graph.operands(node).into_iter().any(|a| of(a) == Exposure::Presence) =>
+            {
+                Exposure::Exposed
+            }
             _ => Exposure::Safe,
         };
         all.push(exposure);
@@ -152,6 +160,7 @@ impl Tracker<'_> {
     fn is_exposed(&self, node: NodeId) -> bool {
         let open = &self.program.graph.facts(node).open;
         self.exposure[node.index()] == Exposure::Exposed
+            || (self.checked && self.exposure[node.index()] == Exposure::Presence)
             || open.iter().any(|id| self.states.contains_key(id))
     }
 
@@ -172,6 +181,7 @@ impl Tracker<'_> {
                 self.results[&id][member as usize].clone()
             }
             Node::Read(field, _) if self.checked => (node, self.outside(field)),
+            Node::HasNeighbor(table, _) if self.checked => (node, self.outside_rows(table)),
             _ if self.is_probe && self.program.graph.is_leaf(node) => (node, None),
             Node::Select(_, site, _) if self.program.graph.is_missing(node) => {
                 match self.program.graph.as_const(site) {
@@ -214,9 +224,14 @@ impl Tracker<'_> {
             Node::At(of, path) => {
                 let path = with_distances(&path, &values[1..]);
                 let mut error = errors.fold(None, |all, distance| self.first_error(all, distance));
-                if self.checked && self.exposure[of.index()] != Exposure::Presence {
+                if self.checked {
                     for (index, &step) in path.iter().enumerate() {
-                        let gap = self.gap(step, of);
+                        let gap = match (step, self.exposure[of.index()]) {
+                            (Step::Neighbor { table, .. }, Exposure::Presence) => {
+                                self.outside_rows(table)
+                            }
+                            _ => self.gap(step, of),
+                        };
                         let gap = self.moved(gap, &path[..index]);
                         error = self.first_error(error, gap);
                     }

@@ -14,6 +14,8 @@ pub(super) enum Cause {
     Beyond(LoopId, DimId),
     /// A neighbour that is missing, and the field behind it unless that is computed.
     Missing(TableId, u32, Option<FieldId>),
+    /// A row that a table lacks.
+    Row(TableId),
     /// An `update` that is written here lies outside its array.
     BadStore(Option<Span>),
     BadElement,
@@ -65,18 +67,28 @@ impl Tracker<'_> {
         let graph = &mut self.program.graph;
         let source = graph[table].source;
         let row = graph.position(source);
-        let present = if graph[table].skip {
-            graph.has_neighbor(table, slot)
-        } else {
-            let rows = [End::Start, End::Stop].map(|end| graph.table_bound(table, end));
-            self.program.graph.within(source, rows)
-        };
+        let present =
+            if graph[table].skip { graph.has_neighbor(table, slot) } else { self.has_row(table) };
         let field = match self.program.graph[target] {
             Node::Read(field, _) => Some(field),
             _ => None,
         };
         let fault = self.raise(Cause::Missing(table, slot, field), vec![row]);
         self.choose(present, None, fault)
+    }
+
+    /// The error value of a question to a table, which reports a row outside it.
+    pub(super) fn outside_rows(&mut self, table: TableId) -> ErrorValue {
+        let (inside, source) = (self.has_row(table), self.program.graph[table].source);
+        let row = self.program.graph.position(source);
+        let fault = self.raise(Cause::Row(table), vec![row]);
+        self.choose(inside, None, fault)
+    }
+
+    fn has_row(&mut self, table: TableId) -> NodeId {
+        let graph = &mut self.program.graph;
+        let rows = [End::Start, End::Stop].map(|end| graph.table_bound(table, end));
+        graph.within(graph[table].source, rows)
     }
 
     /// An error value that holds this error at every point.
@@ -115,6 +127,12 @@ impl Tracker<'_> {
                 let before = format!("{what} is read at neighbour {slot} of {source} = ");
                 let after = format!(", which is missing from `{}`", table.name);
                 ("E0405", span_of(table.argument), vec![before, after])
+            }
+            Cause::Row(table) => {
+                let table = &program.graph[table];
+                let before =
+                    format!("`{}` is read at {} = ", table.name, program[table.source].name);
+                ("E0405", span_of(table.argument), vec![before, ", outside its rows".into()])
             }
             Cause::Outside(field) => {
                 let axes = self.axes(field).into_iter();
