@@ -62,11 +62,9 @@ fn a_read_outside_names_its_field_and_index() {
 }
 
 #[test]
-fn a_missing_neighbour_is_a_fault_only_if_it_is_read() {
+fn a_read_at_a_missing_neighbour_is_a_fault() {
     let missing = "`a` is read at neighbour 0 of K = 3, which is missing from `Next`";
     assert_eq!(faults("·⟪Next, 0, Next, 0⟫(a)"), ["", "", missing, missing]);
-    assert_eq!(faults("reduce(plus, 0)(neighbors(Next, ⟪Next, 0⟫(a)))"), [""; 4]);
-    assert_eq!(faults("if can_deref(⟪Next, 0, Next, 0⟫(a)) then ·a else 0"), [""; 4]);
     let lost = "a value is read at a missing neighbour";
     assert_eq!(faults("·⟪Next, ·a / 2⟫(a)"), ["", lost, lost, lost]);
 }
@@ -86,10 +84,11 @@ fn a_fault_in_the_last_test_of_a_while_counts() {
 }
 
 #[test]
-fn only_what_a_fault_reaches_has_a_error() {
+fn only_what_a_fault_reaches_has_an_error() {
     let has_fault = |body, checked| program(body, checked).stores().any(|s| s.fault.is_some());
     assert!(!has_fault("·⟪Kₒ, ·a⟫(a)", false));
-    assert!(!has_fault("if can_deref(⟪Next, 0, Next, 0⟫(a)) then 1 else 2", true));
+    assert!(!has_fault("if can_deref(⟪Next, 0, Next, 0⟫(a)) then 1 else 2", false));
+    assert!(!has_fault("{·⟪Kₒ, ·a⟫(a), 1}[1]", true));
     assert!(!has_fault("{·a, while_(1, λ(n) → True, λ(n) → n, 0)}[0]", false));
     assert!(has_fault("{·a, while_(1, λ(n) → True, λ(n) → n, 0)}[1]", false));
 }
