@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -74,8 +75,8 @@ pub(crate) struct Build {
     symbol: String,
     slot: Slot,
     is_reported: AtomicBool,
-    /// Whether this process has run the compiler, and not only waited for one that did.
-    is_ours: AtomicBool,
+    /// When and why any thread of this process started the compiler, if one did.
+    begun: OnceLock<(Instant, &'static str)>,
 }
 
 /// A library that is in the cache, or loaded, or both.
@@ -114,7 +115,7 @@ impl Build {
             symbol,
             slot,
             is_reported: false.into(),
-            is_ours: false.into(),
+            begun: OnceLock::new(),
         }
     }
 
@@ -153,17 +154,15 @@ impl Build {
         priority: Priority,
         reason: &'static str,
     ) -> Result<Built, Diagnostic> {
-        let start = Instant::now();
-        self.best_cached().map(Ok).unwrap_or_else(|| {
-            let build = |scratch: &Path| {
-                self.is_ours.store(true, Relaxed);
-                self.compiler.build(&self.job()?, scratch, priority)
-            };
-            let native =
-                self.slot.fetch(&self.compiler.environment, build, |path| self.load(path))?;
-            let took = self.is_ours.load(Relaxed).then(|| (start.elapsed(), reason));
-            Ok(Built { native, took })
-        })
+        let build = |scratch: &Path| {
+            self.begun.get_or_init(|| (Instant::now(), reason));
+            self.compiler.build(&self.job()?, scratch, priority)
+        };
+        let native = match self.best_cached() {
+            Some(cached) => cached.native,
+            None => self.slot.fetch(&self.compiler.environment, build, |path| self.load(path))?,
+        };
+        Ok(Built { native, took: self.begun.get().map(|&(start, why)| (start.elapsed(), why)) })
     }
 
     /// How many earlier processes have run the kernel without its library. This one now counts too.
