@@ -38,12 +38,12 @@ if __name__ == "__main__":
     a = gtx.ones({K: 4}, allocator=itir.gt4py.cpu)
 """
 
-# Notes its process and its niceness. While the file `hold` exists, it does not get on.
+# Notes its process, and at its end its niceness. While the file `hold` exists, it does not get on.
 COMPILER = """#!/bin/sh
-echo $$ $(nice) >> "$ROOT/noted" && cp "$ROOT/noted" "$ROOT/builds"
+echo $$ >> "$ROOT/noted" && cp "$ROOT/noted" "$ROOT/builds"
 while [ -e "$ROOT/hold" ]; do sleep 0.05; done
 [ -e "$ROOT/fail" ] && echo "no licence" >&2 && exit 1
-exec c++ "$@"
+c++ "$@" && nice >> "$ROOT/niceness"
 """
 
 
@@ -73,8 +73,7 @@ class Site:
         return [line.split()[1].rstrip(",") for line in lines if line.startswith(("advance", "__"))]
 
     def builds(self):
-        lines = [line for path in self.root.glob("noted") for line in path.read_text().splitlines()]
-        return [tuple(map(int, line.split())) for line in lines]
+        return [line for path in self.root.glob("noted") for line in path.read_text().splitlines()]
 
     def libraries(self):
         return list(self.root.glob("cache/*/*.so"))
@@ -84,7 +83,7 @@ class Site:
             status = pathlib.Path(f"/proc/{process}/stat")
             return status.exists() and " Z " not in status.read_text()
 
-        [(compiler, _)] = self.builds()
+        [compiler] = self.builds()
         return eventually(lambda: not is_running(compiler) and not list(self.root.glob("tmp/*")))
 
 
@@ -105,7 +104,7 @@ def test_a_short_call_starts_no_compiler(site):
 def test_a_hot_kernel_is_built_at_low_priority_and_swapped_in(site):
     script = "call_until('cache/*/*.so'); itir.finish_builds(); call()"
     assert site.tiers(script) == ["jit", "cpp"]
-    assert [nice for _, nice in site.builds()] == [min(os.nice(0) + 10, 19)]
+    assert int((site.root / "niceness").read_text()) == min(os.nice(0) + 10, 19)
     assert "cpp, from the cache" in site.run("call()")
 
 

@@ -38,9 +38,7 @@ pub(super) fn track(
         Some(_) => vec![Exposure::Exposed; program.graph.size()],
         None => exposure(&program.graph, &partial, checked),
     };
-    if !exposure.contains(&Exposure::Exposed)
-        && !(checked && exposure.contains(&Exposure::Presence))
-    {
+    if !exposure.iter().any(|it| it.can_fail(checked)) {
         return;
     }
     let rank = program.fields.iter().map(|field| field.axes.len()).max().unwrap_or(0);
@@ -96,6 +94,12 @@ enum Exposure {
     /// outside its table is one, in checked mode.
     Presence,
     Exposed,
+}
+
+impl Exposure {
+    fn can_fail(self, checked: bool) -> bool {
+        self == Exposure::Exposed || (checked && self == Exposure::Presence)
+    }
 }
 
 struct Tracker<'a> {
@@ -159,8 +163,7 @@ impl Tracker<'_> {
 
     fn is_exposed(&self, node: NodeId) -> bool {
         let open = &self.program.graph.facts(node).open;
-        self.exposure[node.index()] == Exposure::Exposed
-            || (self.checked && self.exposure[node.index()] == Exposure::Presence)
+        self.exposure[node.index()].can_fail(self.checked)
             || open.iter().any(|id| self.states.contains_key(id))
     }
 
