@@ -22,7 +22,11 @@ def foresee(
             element = getattr(spec.dtype, "element_type", spec.dtype)
             layouts[name] = _allocated(allocator, tuple(spec.dims), str(element))
     for name, table in offset_provider.items():
-        layouts[name] = _layout(table.ndarray) if isinstance(table, NdArrayField) else None
+        # GT4Py 1.2.6 hands over a copy, which has lost the table's layout.
+        if type(table).__name__ == "_CompileTimeConnectivity":
+            layouts[name] = _allocated(allocator, table.domain.dims, table.ndarray.dtype.name)
+        elif isinstance(table, NdArrayField):
+            layouts[name] = _layout(table.ndarray)
     return {name: layout for name, layout in layouts.items() if layout is not None}
 
 
