@@ -8,9 +8,10 @@ from gt4py.cartesian.gtscript import FORWARD, IJK, PARALLEL, Field, computation,
 import itir
 import itir.gt4py.cartesian
 
-pytestmark = pytest.mark.usefixtures("in_cpp")
-
-pytestmark = pytest.mark.filterwarnings("ignore:The layout of the field")
+pytestmark = [
+    pytest.mark.usefixtures("in_cpp"),
+    pytest.mark.filterwarnings("ignore:The layout of the field"),
+]
 Real, Integer, Triple = Field[np.float64], Field[np.int32], Field[IJK, (np.float64, (3,))]
 
 

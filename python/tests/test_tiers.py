@@ -167,13 +167,13 @@ def test_a_tier_can_be_forced(site):
     assert "`ITIR_TIER` is `fast`" in site.start("call()", ITIR_TIER="fast").communicate()[0]
 
 
-@pytest.mark.skipif(os.uname().machine != "x86_64", reason="only x86 has several levels")
 def test_of_ranks_that_start_cold_together_one_builds(site):
     ranks = [site.start("call()", ITIR_TIER="cpp") for _ in range(3)]
     logs = sorted(rank.communicate(timeout=120)[0].split(" in ")[0].strip() for rank in ranks)
     assert logs == ["advance: cpp, built", *["advance: cpp, from the cache"] * 2]
 
 
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="only x86 has several levels")
 def test_a_node_without_a_compiler_uses_what_an_older_one_has_built(site):
     assert site.tiers("call()", ITIR_TIER="cpp", ITIR_ARCH="x86-64", CXX="") == ["cpp"]
     assert site.run("call()", PATH="", CXX="").strip() == "advance: cpp, from the cache"

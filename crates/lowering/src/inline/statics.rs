@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use crate::Inlined;
 use crate::graph::{DimId, Node, NodeId};
-use crate::program::{Home, Range, Statement};
+use crate::program::{Home, Range};
 
 /// Those of the `known` arguments that are worth fixing in a program that still takes them.
 pub(super) fn worth_fixing(program: &Inlined, known: &[(usize, Scalar)]) -> Vec<(usize, Scalar)> {
@@ -21,16 +21,9 @@ pub(super) fn worth_fixing(program: &Inlined, known: &[(usize, Scalar)]) -> Vec<
             ranges.extend(own);
         }
     }
-    let (mut roots, mut pending) = (Vec::new(), Vec::from_iter(&program.body));
-    while let Some(statement) = pending.pop() {
-        match statement {
-            Statement::Assign(stores) => {
-                roots.extend(stores.iter().flat_map(|store| [store.value, store.condition]));
-                ranges.extend(stores.iter().flat_map(|store| &store.domain));
-            }
-            Statement::For { body, .. } | Statement::While { body, .. } => pending.extend(body),
-        }
-    }
+    ranges.extend(program.stores().flat_map(|store| &store.domain));
+    let mut roots =
+        Vec::from_iter(program.stores().flat_map(|store| [store.value, store.condition]));
     let ends = |range: &Range| [range.start, range.stop];
     roots.extend(ranges.iter().flat_map(ends));
     let mut bounds =
