@@ -4,9 +4,25 @@ use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::path::PathBuf;
 
+use itir::Diagnostic;
+
 /// A variable's value, unless it is unset or empty.
 pub(crate) fn variable(name: &str) -> Option<OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// What `parse` makes of a variable, if that is set. Any other value is refused as no `kind`.
+pub(crate) fn setting<T>(
+    name: &str,
+    kind: &str,
+    choices: &str,
+    parse: impl FnOnce(&str) -> Option<T>,
+) -> Result<Option<T>, Diagnostic> {
+    let Some(value) = variable(name) else { return Ok(None) };
+    value.to_str().and_then(parse).map(Some).ok_or_else(|| {
+        Diagnostic::new("E0507", format!("`{name}` is `{}`, which is no {kind}", value.display()))
+            .with_help(format!("set it to {choices}"))
+    })
 }
 
 /// Whether a variable such as `ITIR_LOG` is set to anything but a word for no.

@@ -3,7 +3,7 @@
 
 use itir::Diagnostic;
 
-use crate::environment::variable;
+use crate::environment::setting;
 
 /// An instruction set, by its place in [`LEVELS`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,13 +46,10 @@ impl Isa {
 
     /// The one in `ITIR_ARCH`, or else this processor's.
     pub(crate) fn from_environment() -> Result<Isa, Diagnostic> {
-        let Some(name) = variable("ITIR_ARCH") else { return Ok(Isa::here()) };
-        LEVELS.iter().position(|level| name == level.name).map(Isa).ok_or_else(|| {
-            let names = Vec::from_iter(LEVELS.iter().map(|level| level.name)).join("`, `");
-            let message =
-                format!("`ITIR_ARCH` is `{}`, which is no instruction set", name.display());
-            Diagnostic::new("E0507", message).with_help(format!("set it to one of `{names}`"))
-        })
+        let names = Vec::from_iter(LEVELS.iter().map(|level| level.name));
+        let choices = format!("one of `{}`", names.join("`, `"));
+        let parse = |name: &str| names.iter().position(|it| *it == name).map(Isa);
+        Ok(setting("ITIR_ARCH", "instruction set", &choices, parse)?.unwrap_or_else(Isa::here))
     }
 
     pub(crate) fn name(self) -> &'static str {

@@ -3,7 +3,7 @@
 use itir::{Diagnostic, Name, Scalar};
 use itir_lir::Machine;
 
-use crate::environment::{is_switched_on, variable};
+use crate::environment::{is_switched_on, setting};
 use crate::{Temporaries, Tier};
 
 /// What runs a program.
@@ -75,26 +75,18 @@ impl Options {
         self.checked |= is_switched_on("ITIR_CHECKED");
         self.strict_fp |= is_switched_on("ITIR_STRICT_FP");
         self.find_nans |= is_switched_on("ITIR_FIND_NANS");
-        if let Some(width) = variable("ITIR_NAN_MARGIN") {
-            self.nan_margin = width.to_str().and_then(|it| it.parse().ok()).ok_or_else(|| {
-                let message =
-                    format!("`ITIR_NAN_MARGIN` is `{}`, which is no width", width.display());
-                Diagnostic::new("E0507", message)
-                    .with_help("set it to a number of points, such as 3")
+        let margin = setting("ITIR_NAN_MARGIN", "width", "a number of points, such as 3", |it| {
+            it.parse().ok()
+        })?;
+        let policy =
+            setting("ITIR_TEMPORARIES", "policy", "`auto`, `none` or `all`", |it| match it {
+                "auto" => Some(Temporaries::Auto),
+                "none" => Some(Temporaries::None),
+                "all" => Some(Temporaries::All),
+                _ => None,
             })?;
-        }
-        self.temporaries = match variable("ITIR_TEMPORARIES") {
-            None => self.temporaries,
-            Some(policy) if policy == "auto" => Temporaries::Auto,
-            Some(policy) if policy == "none" => Temporaries::None,
-            Some(policy) if policy == "all" => Temporaries::All,
-            Some(policy) => {
-                let message =
-                    format!("`ITIR_TEMPORARIES` is `{}`, which is no policy", policy.display());
-                return Err(Diagnostic::new("E0507", message)
-                    .with_help("set it to `auto`, `none` or `all`"));
-            }
-        };
+        self.nan_margin = margin.unwrap_or(self.nan_margin);
+        self.temporaries = policy.unwrap_or(self.temporaries);
         Ok(self)
     }
 
@@ -124,15 +116,7 @@ impl Options {
 /// If that variable is no width.
 #[doc(hidden)]
 pub fn machine() -> Result<Machine, Diagnostic> {
-    let Some(bits) = variable("ITIR_VECTOR_BITS") else {
-        return Ok(Machine::default());
-    };
-    let vector_bits = bits.to_str().and_then(|bits| bits.parse().ok()).ok_or_else(|| {
-        Diagnostic::new(
-            "E0507",
-            format!("`ITIR_VECTOR_BITS` is `{}`, which is no width", bits.display()),
-        )
-        .with_help("set it to 128, 256 or 512, or to 0 for scalar code")
-    })?;
-    Ok(Machine { vector_bits, ..Machine::default() })
+    let (usual, choices) = (Machine::default(), "128, 256 or 512, or to 0 for scalar code");
+    let bits = setting("ITIR_VECTOR_BITS", "width", choices, |it| it.parse().ok())?;
+    Ok(Machine { vector_bits: bits.unwrap_or(usual.vector_bits), ..usual })
 }

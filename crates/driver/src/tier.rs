@@ -2,6 +2,8 @@
 
 use itir::Diagnostic;
 
+use crate::environment::setting;
+
 /// What makes the machine code of [`Backend::Cpu`](crate::Backend::Cpu). All give the same bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -28,13 +30,7 @@ impl Tier {
 
     /// The one in `ITIR_TIER`, or else [`Tier::Auto`].
     pub(crate) fn from_environment() -> Result<Tier, Diagnostic> {
-        let Some(name) = crate::environment::variable("ITIR_TIER") else { return Ok(Tier::Auto) };
-        Tier::ALL.into_iter().find(|tier| name == tier.name()).ok_or_else(|| {
-            Diagnostic::new(
-                "E0507",
-                format!("`ITIR_TIER` is `{}`, which is no tier", name.display()),
-            )
-            .with_help("set it to `auto`, `jit` or `cpp`")
-        })
+        let parse = |name: &str| Tier::ALL.into_iter().find(|tier| name == tier.name());
+        Ok(setting("ITIR_TIER", "tier", "`auto`, `jit` or `cpp`", parse)?.unwrap_or(Tier::Auto))
     }
 }
