@@ -7,14 +7,25 @@ use itir_lir::{BlockLengths, Cycles, Machine};
 pub fn random_machine(seed: u64) -> Machine {
     let random = &mut Rng::with_seed(seed);
     let number = |random: &mut Rng| [0, 1, 2, 8, 60, 1000][random.usize(..6)];
-    let [operation, load, division, gather, transcendental, traffic, stage] =
-        [(); 7].map(|()| number(random));
+    let [operation, load, division, gather, lane, misprediction, transcendental, traffic, stage] =
+        [(); 9].map(|()| number(random));
     let [columns, transposed, lanes, streamed_lanes, rows, plane_rows] =
         [(); 6].map(|()| 1 << random.u32(..7));
     Machine {
         vector_bits: [0, 128, 256, 512, 512][random.usize(..5)],
         search_bits: [128, 512][random.usize(..2)],
-        cycles: Cycles { operation, load, division, gather, transcendental, traffic, stage },
+        steers_cache: seed % 5 != 0,
+        cycles: Cycles {
+            operation,
+            load,
+            division,
+            gather,
+            lane,
+            misprediction,
+            transcendental,
+            traffic,
+            stage,
+        },
         worth_skipping: [0, 56, u32::MAX][random.usize(..3)],
         worth_predicting: [0, 8, u32::MAX][random.usize(..3)],
         widest_margin: number(random).into(),

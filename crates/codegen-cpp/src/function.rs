@@ -67,9 +67,10 @@ impl<'a> Printer<'a> {
             Stmt::Return => code.line("return;"),
             Stmt::Advance { index, stop, vectors, body } => {
                 let (index, stop) = (name(index), name(stop));
+                let lanes = if self.function.lane_bytes.is_some() { " * W" } else { "" };
                 self.braced(
                     code,
-                    format!("for (; {index} < {stop}; {index} += {vectors} * W)"),
+                    format!("for (; {index} < {stop}; {index} += {vectors}{lanes})"),
                     body,
                 );
                 if statements(body).any(|stmt| matches!(stmt, Stmt::Bail)) {

@@ -42,7 +42,7 @@ impl Recipe {
     /// The schedule for the JIT, or else that for a compiler.
     pub(crate) fn lower(&self, for_jit: bool) -> Result<Schedule, Diagnostic> {
         let machine = self.options.machine().clone();
-        let machine = if for_jit { itir_jit::scalar(machine) } else { machine };
+        let machine = if for_jit { itir_jit::narrowed(machine) } else { machine };
         lower(&self.program, &self.options.clone().with_machine(machine), &self.layout)
     }
 

@@ -42,9 +42,13 @@ impl Variants {
             Backend::Cuda => (Target::Cuda, None),
             _ => (Target::Cpu, Some(options.tier.map_or_else(Tier::from_environment, Ok)?)),
         };
+        let mut machine = options.machine.clone().map_or_else(crate::machine, Ok)?;
+        if !cfg!(target_arch = "x86_64") {
+            machine.vector_bits = machine.vector_bits.min(128);
+        }
         let options = itir_lowering::Options::default()
             .with_target(target)
-            .with_machine(options.machine.clone().map_or_else(crate::machine, Ok)?)
+            .with_machine(machine)
             .with_strict_fp(options.strict_fp)
             .with_temporaries(options.temporaries.clone());
         let (preferred, (foreseen, built, is_ordered)) =

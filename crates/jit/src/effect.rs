@@ -1,9 +1,9 @@
 //! Calls of the runtime, and of other functions. `linked.cpp` has the runtime's side.
 
-use cranelift_codegen::ir::{self, InstBuilder, Value, types};
+use cranelift_codegen::ir::{self, Block, InstBuilder, Value, types};
 use cranelift_module::FuncId;
-use itir::Dtype;
-use itir_lir::{Effect, Expr, Hop, Need};
+use itir::{BinaryOp, Dtype};
+use itir_lir::{Effect, Expr, Hint, Hop, Intrinsic, Need};
 use itir_runtime::linked::Service;
 
 use crate::function::{TRUSTED, Translator};
@@ -11,20 +11,11 @@ use crate::function::{TRUSTED, Translator};
 impl Translator<'_, '_> {
     pub(crate) fn effect(&mut self, effect: &Effect, operands: &[Expr]) {
         let (call, processor) = (self.parameters[0], self.parameters[1]);
+        if *effect == Effect::NoteFault {
+            return self.note_faults(operands);
+        }
         let values = self.flattened(operands);
         let (service, arguments) = match *effect {
-            Effect::NoteFault => {
-                let site = values[0];
-                self.only_if(site, site, |it| {
-                    it.builder.set_cold_block(it.builder.current_block().expect("it is in one"));
-                    let widen = |(&value, expr)| it.cast(value, it.dtype(expr), Dtype::Int64);
-                    let words = Vec::from_iter(values.iter().zip(operands).map(widen));
-                    let arguments = [call, it.stored(&words), it.word(words.len() as i64)];
-                    it.service(Service::NoteFault, &arguments, None);
-                    site
-                });
-                return;
-            }
             Effect::Require(ref needs, ref hops) => {
                 let (mut words, kept) = (values[..2].to_vec(), values[2..].chunks(2));
                 for &Need { array, axis, write } in needs {
@@ -69,11 +60,67 @@ impl Translator<'_, '_> {
             Effect::GiveUp(site) => {
                 (Service::GiveUp, vec![call, processor, self.word(site as i64)])
             }
-            Effect::Prefetch | Effect::CopyTile { .. } | Effect::CopyTransposed { .. } => {
-                unreachable!("only vector code has {effect:?}")
-            }
+            _ => unreachable!("code for the JIT has no {effect:?}"),
         };
         self.service(service, &arguments, None);
+    }
+
+    /// The runtime passes over a site of zero.
+    fn note_faults(&mut self, operands: &[Expr]) {
+        let is_vector = self.ty(&operands[0]).is_vector();
+        let (mask, words) = operands.split_at(is_vector.into());
+        let has_fault = words[0].clone().cast(self.ty(&words[0]).of(Dtype::Bool));
+        let test = match mask {
+            [mask] => Intrinsic::Any.of([mask.clone().binary(BinaryOp::And, has_fault)]),
+            _ => has_fault,
+        };
+        self.when(&test, Hint::Rare, |it| {
+            let [mask, values] = [mask, words].map(|exprs| it.flattened(exprs));
+            for lane in 0..if is_vector { it.width() } else { 1 } {
+                let word = |(&value, expr)| {
+                    let value = if is_vector { it.lane(value, lane) } else { value };
+                    it.cast(value, it.dtype(expr), Dtype::Int64)
+                };
+                let mut words = Vec::from_iter(values.iter().zip(words).map(word));
+                if let [mask] = mask[..] {
+                    let (is_active, zero) = (it.lane(mask, lane), it.word(0));
+                    words[0] = it.builder.ins().select(is_active, words[0], zero);
+                }
+                it.rarely(Service::NoteFault, &words);
+            }
+        });
+    }
+
+    /// Branches on [`Intrinsic::ShouldStop`].
+    pub(crate) fn poll(&mut self, steps: &Expr, [yes, no]: [Block; 2]) {
+        let (steps, due) = (self.value(steps), self.builder.create_block());
+        let next = self.builder.ins().iadd_imm_u(steps, 1);
+        let low = self.builder.ins().ireduce(types::I8, next);
+        self.builder.ins().brif(low, no, &[], due, &[]);
+        self.builder.set_cold_block(due);
+        self.enter(due);
+        let answer = self.rarely(Service::Poll, &[steps]);
+        let answer = self.builder.ins().load(types::I64, TRUSTED, answer, 0);
+        self.builder.ins().brif(answer, yes, &[], no, &[]);
+    }
+
+    /// Hands some words to a service, and returns their address. The call keeps all registers, so
+    /// the loop around it spills nothing for its sake.
+    fn rarely(&mut self, service: Service, words: &[Value]) -> Value {
+        let (code, count) = (service.address().expose_provenance() as i64, words.len() as i64);
+        let arguments = [self.word(code), self.parameters[0], self.stored(words), self.word(count)];
+        let relay = self.linker.relay();
+        let relay = self.linker.import(relay, self.builder.func);
+        self.builder.ins().call(relay, &arguments);
+        arguments[2]
+    }
+
+    /// The body of [`Linker::relay`](crate::linker::Linker::relay).
+    pub(crate) fn relay(&mut self) {
+        let signature =
+            self.builder.import_signature(self.linker.signature(&[types::I64; 3], None));
+        self.builder.ins().call_indirect(signature, self.parameters[0], &self.parameters[1..]);
+        self.builder.ins().return_(&[]);
     }
 
     /// The address of some words on the stack, which stay there until this is next used.
@@ -93,8 +140,7 @@ impl Translator<'_, '_> {
         arguments: &[Value],
         result: Option<ir::Type>,
     ) -> &[Value] {
-        let types =
-            Vec::from_iter(arguments.iter().map(|&it| self.builder.func.dfg.value_type(it)));
+        let types = Vec::from_iter(arguments.iter().map(|&it| self.type_of(it)));
         let signature = self.builder.import_signature(self.linker.signature(&types, result));
         let address = self.word(service.address().expose_provenance() as i64);
         let call = self.builder.ins().call_indirect(signature, address, arguments);

@@ -1,16 +1,30 @@
 //! LIR's expressions as Cranelift's values.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, Value, types};
+use cranelift_codegen::ir::{InstBuilder, Value, types};
 use itir::{BinaryOp, Dtype, Scalar};
-use itir_lir::{Access, Expr, Intrinsic, Type};
+use itir_lir::{Expr, Intrinsic, Type};
 use itir_runtime::linked::Service;
 
 use crate::function::{Place, TRUSTED, Translator, clif_type, dtype_of};
+use crate::lanes::register_of;
 
 impl Translator<'_, '_> {
+    pub(crate) fn ty(&self, expr: &Expr) -> Type {
+        expr.ty(&self.function.variables)
+    }
+
     pub(crate) fn dtype(&self, expr: &Expr) -> Dtype {
-        dtype_of(expr.ty(&self.function.variables))
+        dtype_of(self.ty(expr))
+    }
+
+    /// Whether a mask is known to be true in all lanes.
+    pub(crate) fn has_all_lanes(&self, mask: &Expr) -> bool {
+        match mask {
+            Expr::Var(id) => matches!(self.places[id.index()], Place::AllLanes),
+            Expr::Call(Intrinsic::Splat, value) => value[0] == Expr::Const(true.into()),
+            _ => false,
+        }
     }
 
     /// An expression that is no range.
@@ -21,31 +35,53 @@ impl Translator<'_, '_> {
             Expr::Var(id) => match self.places[id.index()] {
                 Place::Value(value) => value,
                 Place::Variable(variable) => self.builder.use_var(variable),
+                Place::AllLanes => self.splat_constant(true.into()),
                 _ => unreachable!("it is defined, and holds one value"),
             },
             Expr::Element(id, index) => {
-                let (index, ty) = (self.value(index), clif_type(self.dtype(expr)));
+                let (index, ty) = (self.value(index), self.held_as(self.ty(expr)));
                 let address = self.element(*id, index);
                 self.builder.ins().load(ty, TRUSTED, address, 0)
             }
-            Expr::Scalar(id, dtype) => {
-                self.of_call(clif_type(*dtype), self.linker.layout.scalar(*id))
-            }
-            Expr::Unary(op, a) => {
-                let value = self.value(a);
-                self.unary(*op, value, self.dtype(a))
+            Expr::Scalar(id, dtype) => self.of_call(*dtype, self.linker.layout.scalar(*id)),
+            Expr::Unary(op, a) => match (self.value(a), self.ty(a)) {
+                (a, Type::Vector(dtype)) => self.unary_lanes(*op, a, dtype),
+                (a, ty) => self.unary(*op, a, dtype_of(ty)),
+            },
+            Expr::Binary(BinaryOp::And, both) if self.has_all_lanes(&both[0]) => {
+                self.value(&both[1])
             }
             Expr::Binary(op, both) => {
                 let [a, b] = both.each_ref().map(|side| (self.value(side), self.dtype(side)));
-                self.binary(*op, a, b)
+                match self.type_of(a.0).is_vector() {
+                    true => self.binary_lanes(*op, a, b),
+                    false => self.binary(*op, a, b),
+                }
             }
-            Expr::Cast(to, a) => {
-                let value = self.value(a);
-                self.cast(value, self.dtype(a), dtype_of(*to))
+            Expr::Cast(to, a) => match (self.value(a), self.ty(a)) {
+                (a, Type::Vector(from)) => self.cast_lanes(a, from, dtype_of(*to)),
+                (a, from) => self.cast(a, dtype_of(from), dtype_of(*to)),
+            },
+            Expr::Select(all) if self.has_all_lanes(&all[0]) => self.value(&all[1]),
+            // It skips the bounds checks of a mask.
+            Expr::Select(all)
+                if [self.ty(&all[0]), self.ty(&all[1])] == [Type::BOOL, Type::MASK] =>
+            {
+                let usual = self.value(&all[1]);
+                self.only_if(&!all[0].clone(), usual, |it| it.value(&all[2]))
             }
             Expr::Select(all) => {
                 let [condition, a, b] = all.each_ref().map(|part| self.value(part));
                 self.select(condition, a, b)
+            }
+            Expr::Call(Intrinsic::Splat, all) if let Expr::Const(value) = all[0] => {
+                self.splat_constant(value)
+            }
+            Expr::Call(shift @ (Intrinsic::ShiftLeft | Intrinsic::ShiftRight), all) => {
+                match &all[1] {
+                    Expr::Call(Intrinsic::Splat, bits) => self.shift(*shift, &all[0], &bits[0]),
+                    bits => self.shift(*shift, &all[0], bits),
+                }
             }
             Expr::Call(intrinsic, operands) => self.intrinsic(*intrinsic, operands),
             Expr::Load(access) => self.load(access),
@@ -56,6 +92,9 @@ impl Translator<'_, '_> {
     pub(crate) fn range(&mut self, expr: &Expr) -> [Value; 2] {
         let (intrinsic, operands) = match expr {
             Expr::Var(id) if let Place::Range(ends) = self.places[id.index()] => return ends,
+            Expr::Var(id) if let Place::Ends(ends) = self.places[id.index()] => {
+                return ends.map(|end| self.builder.use_var(end));
+            }
             Expr::Call(intrinsic, operands) => (*intrinsic, &operands[..]),
             _ => unreachable!("only a GPU's code selects among ranges"),
         };
@@ -76,7 +115,12 @@ impl Translator<'_, '_> {
             }
             (Intrinsic::Extent(array, axis), []) => {
                 let [start, stop, _] = self.linker.layout.axis(array, axis);
-                [start, stop].map(|end| self.of_call(types::I64, end))
+                [start, stop].map(|end| self.of_call(Dtype::Int64, end))
+            }
+            (Intrinsic::VectorStarts, [range]) => {
+                let ([start, stop], others) = (self.range(range), self.width() as i64 - 1);
+                let stop = self.builder.ins().iadd_imm_s(stop, -others);
+                [start, self.builder.ins().smax(start, stop)]
             }
             (Intrinsic::Block(axis), []) => [0, 8].map(|end| {
                 self.builder.ins().load(
@@ -97,7 +141,7 @@ impl Translator<'_, '_> {
                 );
                 [0, 8].map(|end| self.builder.ins().load(types::I64, TRUSTED, words, end))
             }
-            _ => unreachable!("scalar code for a CPU has no {intrinsic:?}"),
+            _ => unreachable!("code for the JIT has no {intrinsic:?}"),
         }
     }
 
@@ -117,25 +161,53 @@ impl Translator<'_, '_> {
                 rest.iter().fold(*first, |all, &next| self.builder.ins().band(all, next))
             }
             (Intrinsic::Maths(maths), _) => {
-                let function = self.linker.own(maths, self.dtype(&operands[0]), all.len());
+                let function =
+                    self.linker.own(maths, self.ty(&operands[0]), self.type_of(all[0]), all.len());
                 self.call(function, &all)
             }
             (Intrinsic::MultiplyAdd, &[a, b, c]) => self.builder.ins().fma(a, b, c),
             (Intrinsic::Reinterpret, &[value]) => self.reinterpret(value),
-            (Intrinsic::ShiftLeft, &[value, bits]) => self.builder.ins().ishl(value, bits),
-            (Intrinsic::ShiftRight, &[value, bits]) => self.builder.ins().ushr(value, bits),
             (Intrinsic::LookUp(table, dtype), &[row]) => {
                 let entries = self.linker.table(table, dtype);
                 let (first, last) = (entries.as_ptr().expose_provenance(), entries.len() - 1);
-                let row = self.cast(row, self.dtype(&operands[0]), Dtype::UInt64);
-                let row = self.builder.ins().band_imm_u(row, last as i64);
-                let (first, offset) = (self.word(first as i64), self.scaled(row, 8));
-                let address = self.builder.ins().iadd(first, offset);
-                self.builder.ins().load(clif_type(dtype), TRUSTED, address, 0)
+                let (first, kind) = (self.word(first as i64), self.dtype(&operands[0]));
+                let entry = |it: &mut Self, row| {
+                    let row = it.cast(row, kind, Dtype::UInt64);
+                    let row = it.builder.ins().band_imm_u(row, last as i64);
+                    let offset = it.scaled(row, 8);
+                    let address = it.builder.ins().iadd(first, offset);
+                    it.builder.ins().load(clif_type(dtype), TRUSTED, address, 0)
+                };
+                if !self.type_of(row).is_vector() {
+                    return entry(self, row);
+                }
+                self.each(|it, lane| {
+                    let row = it.lane(row, lane);
+                    entry(it, row)
+                })
             }
-            (Intrinsic::Origin(array), []) => self.of_call(types::I64, layout.origin(array)),
+            (Intrinsic::Width, []) => self.word(self.width() as i64),
+            (Intrinsic::Splat, &[value]) => self.splat(value, self.dtype(&operands[0])),
+            (Intrinsic::Iota, &[first]) => self.iota(first),
+            (Intrinsic::Any, &[mask]) => self.builder.ins().vany_true(mask),
+            (Intrinsic::IsZero, &[vector]) => {
+                let mask = self.cast_lanes(vector, self.dtype(&operands[0]), Dtype::Bool);
+                let any = self.builder.ins().vany_true(mask);
+                self.builder.ins().bxor_imm_u(any, 1)
+            }
+            (Intrinsic::Within, &[start, stop, first]) => {
+                let indices = self.iota(first);
+                self.inside([start, stop], indices)
+            }
+            (Intrinsic::Inside, &[start, stop, indices]) => self.inside([start, stop], indices),
+            // Each lane's offset is computed in 64 bits.
+            (Intrinsic::HasShortOffsets(..), []) => self.constant(true.into()),
+            (Intrinsic::Stride(array, axis), []) => {
+                self.of_call(Dtype::Int64, layout.axis(array, axis)[2])
+            }
+            (Intrinsic::Origin(array), []) => self.of_call(Dtype::Int64, layout.origin(array)),
             (Intrinsic::Offset(array, axis), &[index]) => {
-                let stride = self.of_call(types::I64, layout.axis(array, axis)[2]);
+                let stride = self.of_call(Dtype::Int64, layout.axis(array, axis)[2]);
                 self.builder.ins().imul(index, stride)
             }
             (Intrinsic::Argument(index, dtype), []) => {
@@ -148,17 +220,24 @@ impl Translator<'_, '_> {
                 self.ask(Service::HasTrue, &[self.parameters[0], self.parameters[1], flags])
             }
             (Intrinsic::HasFailed, []) => self.ask(Service::HasFailed, &[self.parameters[1]]),
-            (Intrinsic::ShouldStop, &[steps]) => {
-                let low = self.builder.ins().band_imm_u(steps, 255);
-                let is_due = self.builder.ins().icmp_imm_u(IntCC::Equal, low, 255);
-                let no = self.constant(false.into());
-                self.only_if(is_due, no, |it| {
-                    it.builder.set_cold_block(it.builder.current_block().expect("it is in one"));
-                    it.ask(Service::Poll, &[it.parameters[0]])
-                })
-            }
-            _ => unreachable!("scalar code for a CPU has no {intrinsic:?}"),
+            _ => unreachable!("code for the JIT has no {intrinsic:?}"),
         }
+    }
+
+    /// A vector's instruction takes one distance for all lanes.
+    fn shift(&mut self, how: Intrinsic, value: &Expr, bits: &Expr) -> Value {
+        let shift = |it: &mut Self, value, bits| match how {
+            Intrinsic::ShiftLeft => it.builder.ins().ishl(value, bits),
+            _ => it.builder.ins().ushr(value, bits),
+        };
+        let (value, bits) = (self.value(value), self.value(bits));
+        if !self.type_of(bits).is_vector() {
+            return shift(self, value, bits);
+        }
+        self.each(|it, lane| {
+            let [value, bits] = [value, bits].map(|vector| it.lane(vector, lane));
+            shift(it, value, bits)
+        })
     }
 
     /// The values of some expressions, with two for each range.
@@ -173,58 +252,6 @@ impl Translator<'_, '_> {
         values
     }
 
-    fn load(&mut self, access: &Access) -> Value {
-        let load = |it: &mut Self| {
-            let (base, offset) = it.address(&access.base);
-            it.builder.ins().load(clif_type(access.element), TRUSTED, base, offset)
-        };
-        let Some(mask) = &access.mask else { return load(self) };
-        let (mask, zero) = (self.value(mask), self.constant(Scalar::zero(access.element)));
-        self.only_if(mask, zero, load)
-    }
-
-    /// An address as a value and a constant, in the shape that an instruction can take as its operand.
-    pub(crate) fn address(&mut self, expr: &Expr) -> (Value, i32) {
-        let (base, offset) = self.affine(expr);
-        let base = base.unwrap_or_else(|| self.word(0));
-        match i32::try_from(offset) {
-            Ok(offset) => (base, offset),
-            Err(_) => (self.builder.ins().iadd_imm_s(base, offset), 0),
-        }
-    }
-
-    fn affine(&mut self, expr: &Expr) -> (Option<Value>, i64) {
-        match expr {
-            Expr::Index(constant) => (None, *constant),
-            Expr::Binary(BinaryOp::Plus, both) => {
-                let [(a, first), (b, second)] = both.each_ref().map(|side| self.affine(side));
-                let sum = a.into_iter().chain(b).reduce(|a, b| self.builder.ins().iadd(a, b));
-                (sum, first.wrapping_add(second))
-            }
-            Expr::Binary(BinaryOp::Multiplies, both)
-                if let [Expr::Index(factor), rest] = &**both =>
-            {
-                let (value, constant) = self.affine(rest);
-                (value.map(|value| self.scaled(value, *factor)), constant.wrapping_mul(*factor))
-            }
-            _ => (Some(self.value(expr)), 0),
-        }
-    }
-
-    pub(crate) fn scaled(&mut self, index: Value, factor: i64) -> Value {
-        match factor.cast_unsigned() {
-            1 => index,
-            it if it.is_power_of_two() => {
-                self.builder.ins().ishl_imm_u(index, i64::from(it.ilog2()))
-            }
-            _ => self.builder.ins().imul_imm_s(index, factor),
-        }
-    }
-
-    fn of_call(&mut self, ty: ir::Type, offset: usize) -> Value {
-        self.builder.ins().load(ty, TRUSTED, self.parameters[0], offset as i32)
-    }
-
     pub(crate) fn word(&mut self, value: i64) -> Value {
         self.builder.ins().iconst(types::I64, value)
     }
@@ -235,27 +262,27 @@ impl Translator<'_, '_> {
             return self.builder.ins().iconst(ty, (bits & (u64::MAX >> (64 - ty.bits()))) as i64);
         }
         // Cranelift loads a vector from beside the code, but builds a float in an integer register.
-        let bytes = u128::from(bits).to_le_bytes();
-        let constant = self.builder.func.dfg.constants.insert(bytes[..].into());
-        let vector = ty.by(16 / ty.bytes()).expect("floats fill a vector");
-        let vector = self.builder.ins().vconst(vector, constant);
+        let vector = self.splat_constant(value);
         self.builder.ins().extractlane(vector, 0)
     }
 
-    /// The bits of a float, or the float of some bits.
-    pub(crate) fn reinterpret(&mut self, value: Value) -> Value {
-        let to = match self.builder.func.dfg.value_type(value) {
+    /// The bits of floats, or the floats of some bits.
+    fn reinterpret(&mut self, value: Value) -> Value {
+        let ty = self.type_of(value);
+        let lane = match ty.lane_type() {
             types::I32 => types::F32,
             types::I64 => types::F64,
             float => float.as_int(),
         };
-        self.builder.ins().bitcast(to, MemFlagsData::new(), value)
+        self.bits_as(if ty.is_vector() { register_of(lane) } else { lane }, value)
     }
 
     /// On x86, Cranelift selects among floats by a branch, which limiters and upwind schemes would
     /// mispredict. So floats are selected as integers.
     fn select(&mut self, condition: Value, a: Value, b: Value) -> Value {
-        if self.builder.func.dfg.value_type(a).is_int() || !cfg!(target_arch = "x86_64") {
+        if self.type_of(condition).is_vector() {
+            return self.select_lanes(condition, a, b);
+        } else if !self.type_of(a).is_float() || !cfg!(target_arch = "x86_64") {
             return self.builder.ins().select(condition, a, b);
         }
         let [a, b] = [a, b].map(|float| self.reinterpret(float));

@@ -7,10 +7,12 @@ use cranelift_codegen::ir::{
 use cranelift_frontend::{FunctionBuilder, Variable};
 use cranelift_module::FuncId;
 use itir::limits::deep;
-use itir::{Dtype, UnaryOp};
-use itir_lir::{Definition, Expr, For, Function, Hint, Kind, Stmt, Type, VarId};
+use itir::{BinaryOp, Dtype, UnaryOp};
+use itir_lir::{Definition, Expr, For, Function, Hint, Intrinsic, Kind, Stmt, Type, VarId};
 
+use crate::lanes::{REGISTER, integer_of};
 use crate::linker::Linker;
+use crate::memory::ZERO;
 
 /// No access traps, since LIR's verifier holds each to its proof.
 pub(crate) const TRUSTED: MemFlagsData = MemFlagsData::trusted();
@@ -25,8 +27,14 @@ pub(crate) struct Translator<'a, 'p> {
     pub(crate) places: Vec<Place>,
     /// Where lists of operands are handed to the runtime.
     pub(crate) words: StackSlot,
-    /// What follows each enclosing loop.
+    /// Two words for the accesses of lanes that are masked out.
+    pub(crate) spare: StackSlot,
+    /// As [`Function::lane_bytes`]. Scalar code has one lane, of a whole register.
+    pub(crate) lane_bytes: usize,
+    /// What follows each enclosing `For` and `Loop`.
     exits: Vec<Block>,
+    /// What follows the enclosing `Advance`.
+    bail: Option<Block>,
 }
 
 /// Where a variable of LIR is.
@@ -35,7 +43,11 @@ pub(crate) enum Place {
     Undefined,
     Value(Value),
     Range([Value; 2]),
+    /// A mask that is true everywhere.
+    AllLanes,
     Variable(Variable),
+    /// A range that may change.
+    Ends([Variable; 2]),
     Array(StackSlot),
 }
 
@@ -44,7 +56,7 @@ pub(crate) fn clif_type(dtype: Dtype) -> ir::Type {
     match dtype {
         Dtype::Float32 => types::F32,
         Dtype::Float64 => types::F64,
-        _ => ir::Type::int_with_byte_size(dtype.bytes() as u16).expect("it has 1 to 8 bytes"),
+        _ => integer_of(dtype.bytes()),
     }
 }
 
@@ -64,13 +76,41 @@ impl<'a, 'p> Translator<'a, 'p> {
         builder.switch_to_block(entry);
         builder.seal_block(entry);
         let parameters = builder.block_params(entry).into();
-        let words = builder.create_sized_stack_slot(stack_slot(0));
+        let [words, spare] =
+            [0, 16].map(|bytes| builder.create_sized_stack_slot(stack_slot(bytes)));
         let places = vec![Place::Undefined; function.variables.len()];
-        Translator { builder, linker, function, parameters, places, words, exits: Vec::new() }
+        let (lane_bytes, exits) = (function.lane_bytes.unwrap_or(REGISTER), Vec::new());
+        Translator {
+            builder,
+            linker,
+            function,
+            parameters,
+            places,
+            words,
+            spare,
+            lane_bytes,
+            exits,
+            bail: None,
+        }
+    }
+
+    pub(crate) fn type_of(&self, value: Value) -> ir::Type {
+        self.builder.func.dfg.value_type(value)
+    }
+
+    /// What holds a value that is no range.
+    pub(crate) fn held_as(&self, ty: Type) -> ir::Type {
+        match ty {
+            Type::Vector(dtype) => self.vector_type(dtype),
+            _ => clif_type(dtype_of(ty)),
+        }
     }
 
     /// A whole function without a result.
     pub(crate) fn body(&mut self, body: &[Stmt]) {
+        let (zero, word) =
+            (self.word(0), self.builder.ins().stack_addr(types::I64, self.spare, ZERO));
+        self.builder.ins().store(TRUSTED, zero, word, 0);
         self.block(body);
         self.builder.ins().return_(&[]);
     }
@@ -103,65 +143,87 @@ impl<'a, 'p> Translator<'a, 'p> {
             Stmt::Let(variable, value) => {
                 self.places[variable.index()] = match self.function[*variable].ty {
                     Type::Range => Place::Range(self.range(value)),
+                    _ if self.has_all_lanes(value) => Place::AllLanes,
                     _ => Place::Value(self.value(value)),
                 };
             }
             Stmt::Declare(variable, value) => self.declare(*variable, value.as_ref()),
             Stmt::Assign(target, value) | Stmt::Overwrite(target, value) => {
-                let value = self.value(value);
-                self.assign(target, value);
+                self.assign(target, value)
             }
-            Stmt::Store(access, values) => {
-                let store = |it: &mut Self| {
-                    let (value, (base, offset)) = (it.value(&values[0]), it.address(&access.base));
-                    it.builder.ins().store(TRUSTED, value, base, offset);
-                };
-                match &access.mask {
-                    Some(mask) => self.when(mask, Hint::Likely, store),
-                    None => store(self),
-                }
-            }
+            Stmt::Store(access, values) => self.store(access, &values[0]),
             Stmt::If(condition, hint, body) => self.when(condition, *hint, |it| it.block(body)),
             Stmt::For(repeat) => self.count(repeat),
             Stmt::Loop(body) => self.repeat(|it| it.block(body)),
-            Stmt::Break | Stmt::Return => {
-                match (stmt, self.exits.last()) {
-                    (Stmt::Break, Some(&exit)) => self.builder.ins().jump(exit, &[]),
-                    _ => self.builder.ins().return_(&[]),
+            Stmt::Break => self.leave(self.exits.last().copied()),
+            Stmt::Bail => self.leave(self.bail),
+            Stmt::Return => self.leave(None),
+            Stmt::Advance { index, stop, vectors, body } => {
+                let Place::Variable(index) = self.places[index.index()] else {
+                    unreachable!("it is a loop's")
                 };
-                let unreachable = self.builder.create_block();
-                self.enter(unreachable);
+                let (step, stop) =
+                    (self.word(vectors * self.width() as i64), self.value(&(*stop).into()));
+                self.step(index, step, (IntCC::SignedLessThan, stop), |it, exit| {
+                    it.bail = Some(exit);
+                    it.block(body);
+                });
             }
+            Stmt::ByWidth([_, narrow]) => self.block(narrow),
             Stmt::Do(effect, operands) => self.effect(effect, operands),
-            Stmt::Advance { .. } | Stmt::Bail | Stmt::ByWidth(_) => {
-                unreachable!("only vectors have versions")
-            }
         }
     }
 
-    fn declare(&mut self, id: VarId, value: Option<&Expr>) {
-        let dtype = dtype_of(self.function[id].ty);
-        let value = value.map(|value| self.value(value));
-        let Kind::Array(length) = self.function[id].kind else {
-            let variable = self.builder.declare_var(clif_type(dtype));
-            value.into_iter().for_each(|value| self.builder.def_var(variable, value));
-            return self.places[id.index()] = Place::Variable(variable);
+    /// Jumps to a block, or else returns.
+    fn leave(&mut self, to: Option<Block>) {
+        match to {
+            Some(to) => self.builder.ins().jump(to, &[]),
+            None => self.builder.ins().return_(&[]),
         };
-        let slot =
-            self.builder.create_sized_stack_slot(stack_slot(length as usize * dtype.bytes()));
-        self.places[id.index()] = Place::Array(slot);
-        let Some(value) = value else { return };
-        let [start, stop, step] = [0, length, 1].map(|it| self.word(it));
-        self.step(start, step, (IntCC::SignedLessThan, stop), |it, index| {
-            let address = it.element(id, index);
-            it.builder.ins().store(TRUSTED, value, address, 0);
+        let unreachable = self.builder.create_block();
+        self.enter(unreachable);
+    }
+
+    fn declare(&mut self, id: VarId, value: Option<&Expr>) {
+        let ty = self.function[id].ty;
+        self.places[id.index()] = match self.function[id].kind {
+            Kind::Array(length) => {
+                let bytes = (length as usize * self.element_bytes(id)).next_multiple_of(8);
+                let slot = self.builder.create_sized_stack_slot(stack_slot(bytes));
+                value.inspect(|_| self.clear(slot, bytes as i64));
+                return self.places[id.index()] = Place::Array(slot);
+            }
+            _ if ty == Type::Range => {
+                Place::Ends([(); 2].map(|()| self.builder.declare_var(types::I64)))
+            }
+            _ => Place::Variable(self.builder.declare_var(self.held_as(ty))),
+        };
+        value.inspect(|value| self.assign(&id.into(), value));
+    }
+
+    fn clear(&mut self, slot: StackSlot, bytes: i64) {
+        let ([zero, step, stop], offset) =
+            ([0, 8, bytes].map(|it| self.word(it)), self.builder.declare_var(types::I64));
+        self.builder.def_var(offset, zero);
+        self.step(offset, step, (IntCC::SignedLessThan, stop), |it, _| {
+            let (first, offset) =
+                (it.builder.ins().stack_addr(types::I64, slot, 0), it.builder.use_var(offset));
+            let address = it.builder.ins().iadd(first, offset);
+            it.builder.ins().store(TRUSTED, zero, address, 0);
         });
     }
 
-    fn assign(&mut self, target: &Expr, value: Value) {
+    fn assign(&mut self, target: &Expr, value: &Expr) {
+        let values = self.flattened(std::slice::from_ref(value));
         let (base, offset) = match *target {
             Expr::Var(id) if let Place::Variable(variable) = self.places[id.index()] => {
-                return self.builder.def_var(variable, value);
+                return self.builder.def_var(variable, values[0]);
+            }
+            Expr::Var(id) if let Place::Ends(ends) = self.places[id.index()] => {
+                return ends
+                    .into_iter()
+                    .zip(values)
+                    .for_each(|(end, value)| self.builder.def_var(end, value));
             }
             Expr::Element(id, ref index) => {
                 let index = self.value(index);
@@ -170,15 +232,23 @@ impl<'a, 'p> Translator<'a, 'p> {
             Expr::Scalar(id, _) => (self.parameters[0], self.linker.layout.scalar(id) as i32),
             _ => unreachable!("nothing else is assigned"),
         };
-        self.builder.ins().store(TRUSTED, value, base, offset);
+        self.builder.ins().store(TRUSTED, values[0], base, offset);
     }
 
     /// The address of an element of a variable that is an array.
     pub(crate) fn element(&mut self, id: VarId, index: Value) -> Value {
         let Place::Array(slot) = self.places[id.index()] else { unreachable!("it is declared") };
         let first = self.builder.ins().stack_addr(types::I64, slot, 0);
-        let offset = self.scaled(index, dtype_of(self.function[id].ty).bytes() as i64);
+        let offset = self.scaled(index, self.element_bytes(id) as i64);
         self.builder.ins().iadd(first, offset)
+    }
+
+    /// The index of an array of vectors counts lanes.
+    fn element_bytes(&self, id: VarId) -> usize {
+        match self.function[id].ty {
+            Type::Vector(_) => self.lane_bytes,
+            ty => dtype_of(ty).bytes(),
+        }
     }
 
     /// Goes on in a block whose predecessors are all known.
@@ -187,16 +257,37 @@ impl<'a, 'p> Translator<'a, 'p> {
         self.builder.seal_block(block);
     }
 
-    fn when(&mut self, condition: &Expr, hint: Hint, body: impl FnOnce(&mut Self)) {
-        let [inside, after] = [(); 2].map(|()| self.builder.create_block());
-        let (condition, [yes, no]) = match condition {
-            Expr::Unary(UnaryOp::Not, opposite) => (self.value(opposite), [after, inside]),
-            _ => (self.value(condition), [inside, after]),
+    /// Ends the block with a jump to one of two others. Each comparison gets a branch of its own,
+    /// which takes fewer instructions than its value would.
+    fn branch(&mut self, condition: &Expr, [yes, no]: [Block; 2]) {
+        let (parts, is_conjunction) = match condition {
+            Expr::Unary(UnaryOp::Not, opposite) => return self.branch(opposite, [no, yes]),
+            Expr::Call(Intrinsic::ShouldStop, steps) => return self.poll(&steps[0], [yes, no]),
+            Expr::Call(Intrinsic::All, all) if !all.is_empty() => (&all[..], true),
+            Expr::Binary(op @ (BinaryOp::And | BinaryOp::Or), both) => {
+                (&both[..], *op == BinaryOp::And)
+            }
+            _ => {
+                let condition = self.value(condition);
+                self.builder.ins().brif(condition, yes, &[], no, &[]);
+                return;
+            }
         };
+        let (last, others) = parts.split_last().expect("it has parts");
+        for part in others {
+            let next = self.builder.create_block();
+            self.branch(part, if is_conjunction { [next, no] } else { [yes, next] });
+            self.enter(next);
+        }
+        self.branch(last, [yes, no]);
+    }
+
+    pub(crate) fn when(&mut self, condition: &Expr, hint: Hint, body: impl FnOnce(&mut Self)) {
+        let [inside, after] = [(); 2].map(|()| self.builder.create_block());
         if hint == Hint::Rare {
             self.builder.set_cold_block(inside);
         }
-        self.builder.ins().brif(condition, yes, &[], no, &[]);
+        self.branch(condition, [inside, after]);
         self.enter(inside);
         body(self);
         self.builder.ins().jump(after, &[]);
@@ -206,19 +297,17 @@ impl<'a, 'p> Translator<'a, 'p> {
     /// `compute` where a condition holds, without running it elsewhere.
     pub(crate) fn only_if(
         &mut self,
-        condition: Value,
+        condition: &Expr,
         otherwise: Value,
         compute: impl FnOnce(&mut Self) -> Value,
     ) -> Value {
-        let [inside, after] = [(); 2].map(|()| self.builder.create_block());
-        let ty = self.builder.func.dfg.value_type(otherwise);
-        let result = self.builder.append_block_param(after, ty);
-        self.builder.ins().brif(condition, inside, &[], after, &[otherwise.into()]);
-        self.enter(inside);
-        let computed = compute(self);
-        self.builder.ins().jump(after, &[computed.into()]);
-        self.enter(after);
-        result
+        let result = self.builder.declare_var(self.type_of(otherwise));
+        self.builder.def_var(result, otherwise);
+        self.when(condition, Hint::None, |it| {
+            let computed = compute(it);
+            it.builder.def_var(result, computed);
+        });
+        self.builder.use_var(result)
     }
 
     fn repeat(&mut self, body: impl FnOnce(&mut Self)) {
@@ -251,38 +340,42 @@ impl<'a, 'p> Translator<'a, 'p> {
                 (self.builder.ins().ineg(step), (IntCC::SignedGreaterThan, before))
             }
         };
-        self.step(first, step, test, |it, value| {
-            it.places[index.index()] = Place::Value(value);
+        let variable = self.builder.declare_var(types::I64);
+        self.builder.def_var(variable, first);
+        self.places[index.index()] = Place::Variable(variable);
+        self.step(variable, step, test, |it, exit| {
+            it.exits.push(exit);
             it.block(body);
+            it.exits.pop();
         });
     }
 
-    /// Counts from `first` while the index compares with a bound in this way.
+    /// Counts while the index compares with a bound in this way. The body gets the block that follows.
     fn step(
         &mut self,
-        first: Value,
+        index: Variable,
         step: Value,
         (how, bound): (IntCC, Value),
-        body: impl FnOnce(&mut Self, Value),
+        body: impl FnOnce(&mut Self, Block),
     ) {
         let [head, exit] = [(); 2].map(|()| self.builder.create_block());
-        let index = self.builder.append_block_param(head, types::I64);
-        let branch = |it: &mut Self, next: Value| {
-            let goes_on = it.builder.ins().icmp(how, next, bound);
-            it.builder.ins().brif(goes_on, head, &[next.into()], exit, &[]);
+        let branch = |it: &mut Self| {
+            let index = it.builder.use_var(index);
+            let goes_on = it.builder.ins().icmp(how, index, bound);
+            it.builder.ins().brif(goes_on, head, &[], exit, &[]);
         };
-        branch(self, first);
+        branch(self);
         self.builder.switch_to_block(head);
-        self.exits.push(exit);
-        body(self, index);
-        self.exits.pop();
-        let next = self.builder.ins().iadd(index, step);
-        branch(self, next);
+        body(self, exit);
+        let current = self.builder.use_var(index);
+        let next = self.builder.ins().iadd(current, step);
+        self.builder.def_var(index, next);
+        branch(self);
         self.builder.seal_block(head);
         self.enter(exit);
     }
 }
 
 fn stack_slot(bytes: usize) -> StackSlotData {
-    StackSlotData::new(StackSlotKind::ExplicitSlot, bytes as u32, 3)
+    StackSlotData::new(StackSlotKind::ExplicitSlot, bytes as u32, REGISTER.ilog2() as u8)
 }

@@ -1,7 +1,7 @@
-//! Turns scalar LIR into machine code in this process, with Cranelift.
+//! Turns LIR into machine code in this process, with Cranelift.
 //!
 //! The code runs on the same runtime as emitted C++, and gives the same bits. It is ready in
-//! milliseconds, and a few times slower, since it has no vectors.
+//! milliseconds, and a few times slower, since its vectors have only 128 bits.
 //!
 //! This crate is how our other crates talk to each other. It is no part of the released interface.
 
@@ -10,7 +10,9 @@ mod debugger;
 mod effect;
 mod expression;
 mod function;
+mod lanes;
 mod linker;
+mod memory;
 
 use std::fmt;
 
@@ -22,12 +24,13 @@ use itir_runtime::linked::Tables;
 use crate::debugger::Registration;
 use crate::linker::{Linker, Memory};
 
-/// The machine to lower for: one without vectors, on which a transposed copy would gain nothing.
-pub fn scalar(machine: Machine) -> Machine {
-    Machine { vector_bits: 0, gathers_to_transpose: 1 << 24, ..machine }
+/// The machine to lower for. Its vectors are too narrow for a transposed copy to gain anything.
+pub fn narrowed(machine: Machine) -> Machine {
+    let vector_bits = machine.vector_bits.min(128);
+    Machine { vector_bits, steers_cache: false, gathers_to_transpose: 1 << 24, ..machine }
 }
 
-/// Compiles a program that has been lowered for a [`scalar`] machine.
+/// Compiles a program that has been lowered for a [`narrowed`] machine.
 ///
 /// # Errors
 ///

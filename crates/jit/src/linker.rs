@@ -4,17 +4,18 @@ use std::error::Error;
 use std::mem::ManuallyDrop;
 
 use cranelift_codegen::ir::{self, AbiParam, Signature, types};
+use cranelift_codegen::isa::CallConv;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, Linkage, Module};
 use indexmap::IndexMap;
 use itir::Dtype;
-use itir_lir::{Function, Maths, Program, Table, Type};
+use itir_lir::{Function, Maths, Program, Stmt, Table, Type, statements};
 use itir_runtime::linked::CallLayout;
 
 use crate::debugger::Registration;
-use crate::function::{Translator, clif_type};
+use crate::function::{Translator, clif_type, dtype_of};
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
@@ -23,7 +24,8 @@ pub(crate) struct Linker<'a> {
     pub(crate) layout: CallLayout,
     pub(crate) kernels: Vec<FuncId>,
     /// The maths functions that code has called so far.
-    maths: IndexMap<(Maths, Dtype), FuncId>,
+    maths: IndexMap<(Maths, Type), FuncId>,
+    relay: Option<FuncId>,
     /// The bytes of each function so far.
     sizes: Vec<(FuncId, u32)>,
     memory: Memory,
@@ -49,7 +51,10 @@ impl<'a> Linker<'a> {
     pub(crate) fn new(program: &'a Program) -> Outcome<Self> {
         let mut flags = settings::builder();
         // LIR has already shared and hoisted its values, in an order that keeps few of them live.
-        flags.set("opt_level", "none")?;
+        // Cranelift's optimiser would lose that order, and gains only in the short steps of a `while`.
+        let mut statements = program.nests().flat_map(|nest| statements(&nest.function.body));
+        let has_while = statements.any(|stmt| matches!(stmt, Stmt::Loop(_)));
+        flags.set("opt_level", if has_while { "speed" } else { "none" })?;
         flags.set("enable_verifier", "false")?;
         flags.set("unwind_info", "false")?;
         flags.set("enable_probestack", "true")?;
@@ -59,7 +64,7 @@ impl<'a> Linker<'a> {
         let module = ManuallyDrop::new(JITModule::new(builder));
         let (kernels, maths, sizes, tables) = Default::default();
         let (layout, memory) = (CallLayout::of(program), Memory { module, tables });
-        Ok(Linker { program, layout, kernels, maths, sizes, memory })
+        Ok(Linker { program, layout, kernels, maths, relay: None, sizes, memory })
     }
 
     /// Compiles everything, and returns the addresses of `check` and `run` too.
@@ -80,8 +85,12 @@ impl<'a> Linker<'a> {
         for (id, function) in walks.into_iter().zip([&program.check, &program.run]) {
             self.define(id, function, |it| it.body(&function.body))?;
         }
-        for ((maths, dtype), id) in std::mem::take(&mut self.maths) {
-            let definition = maths.definition(Type::Scalar(dtype));
+        if let Some(id) = self.relay {
+            self.define(id, &Function::default(), |it| it.relay())?;
+        }
+        for ((maths, ty), id) in std::mem::take(&mut self.maths) {
+            let mut definition = maths.definition(ty);
+            definition.function.lane_bytes = ty.is_vector().then(|| dtype_of(ty).bytes());
             self.define(id, &definition.function, |it| it.maths(&definition))?;
         }
         self.memory.module.finalize_definitions()?;
@@ -127,15 +136,22 @@ impl<'a> Linker<'a> {
         self.memory.module.declare_function(&name, Linkage::Local, &signature).expect("it is new")
     }
 
-    /// One of our own functions of this many floats.
-    pub(crate) fn own(&mut self, maths: Maths, dtype: Dtype, arity: usize) -> FuncId {
-        if let Some(&id) = self.maths.get(&(maths, dtype)) {
+    /// One of our own functions of this many floats, which are held as `held`.
+    pub(crate) fn own(&mut self, maths: Maths, ty: Type, held: ir::Type, arity: usize) -> FuncId {
+        if let Some(&id) = self.maths.get(&(maths, ty)) {
             return id;
         }
-        let ty = clif_type(dtype);
-        let id = self.declare(&format!("{}_{dtype}", maths.name()), &vec![ty; arity], Some(ty));
-        self.maths.insert((maths, dtype), id);
+        let id = self.declare(&format!("{}_{held}", maths.name()), &vec![held; arity], Some(held));
+        self.maths.insert((maths, ty), id);
         id
+    }
+
+    /// A function that calls its first argument on three others, and changes no register.
+    pub(crate) fn relay(&mut self) -> FuncId {
+        let call_conv = CallConv::PreserveAll;
+        let signature = Signature { call_conv, ..self.signature(&[types::I64; 4], None) };
+        let id = self.memory.module.declare_function("itir_relay", Linkage::Local, &signature);
+        *self.relay.insert(id.expect("a name always has one signature"))
     }
 
     /// The C library's function of this many floats, by the name of its `double` version.

@@ -22,6 +22,8 @@ pub struct Machine {
     /// The same for a program that gathers in a `while`. Each step waits for its gather, and the
     /// longest search holds up all lanes, so fewer lanes are faster.
     pub search_bits: u32,
+    /// Whether its code can prefetch, store past the cache and transpose tiles. The JIT's cannot.
+    pub steers_cache: bool,
     /// What operations cost.
     pub cycles: Cycles,
     /// A per-point branch that costs fewer cycles is not worth a test that may be mispredicted.
@@ -79,6 +81,10 @@ pub struct Cycles {
     pub division: u32,
     /// What a load costs more if its lanes go to different rows.
     pub gather: u32,
+    /// Loading or storing one lane of a vector by itself.
+    pub lane: u32,
+    /// A branch that goes the other way than the processor has guessed.
+    pub misprediction: u32,
     /// A function such as `exp`.
     pub transcendental: u32,
     /// Moving a vector to or from memory.
@@ -117,11 +123,14 @@ impl Default for Machine {
         Machine {
             vector_bits: 512,
             search_bits: 256,
+            steers_cache: true,
             cycles: Cycles {
                 operation: 1,
                 load: 2,
                 division: 8,
                 gather: 22,
+                lane: 6,
+                misprediction: 15,
                 transcendental: 60,
                 traffic: 24,
                 stage: 10,

@@ -2,6 +2,7 @@
 
 mod address;
 mod alike;
+mod choose;
 mod guard;
 mod hoist;
 mod interchange;
@@ -37,23 +38,26 @@ enum Scope {
     All,
     /// A CPU's loops, unless they are very short.
     Loops,
-    /// The same, if the machine has vectors.
+    /// Those of them that get vectors.
     Vectors,
+    /// The same, if the machine [steers the cache](Machine::steers_cache).
+    Cache,
 }
 
 /// All passes, in their order.
-pub const PASSES: [Pass; 11] = [
+pub const PASSES: [Pass; 12] = [
+    Pass { name: "choose", scope: Scope::Loops, change: choose::choose },
     Pass { name: "interchange", scope: Scope::Loops, change: interchange::interchange },
-    Pass { name: "transpose", scope: Scope::Vectors, change: transpose::transpose },
+    Pass { name: "transpose", scope: Scope::Cache, change: transpose::transpose },
     Pass { name: "vectorise", scope: Scope::Vectors, change: vectorise::vectorise },
-    Pass { name: "stream", scope: Scope::Vectors, change: stream::stream },
+    Pass { name: "stream", scope: Scope::Cache, change: stream::stream },
     Pass { name: "version", scope: Scope::Vectors, change: version::version },
     Pass { name: "interior", scope: Scope::Loops, change: interior::interior },
-    Pass { name: "prefetch", scope: Scope::Vectors, change: prefetch::prefetch },
+    Pass { name: "prefetch", scope: Scope::Cache, change: prefetch::prefetch },
     Pass { name: "guard", scope: Scope::All, change: guard::guard },
     Pass { name: "address", scope: Scope::All, change: address::address },
     Pass { name: "hoist", scope: Scope::Loops, change: hoist::hoist },
-    Pass { name: "look_ahead", scope: Scope::Vectors, change: look_ahead::look_ahead },
+    Pass { name: "look_ahead", scope: Scope::Cache, change: look_ahead::look_ahead },
 ];
 
 /// Chooses the maths functions, runs the [`PASSES`], and then chooses the vector width. A build with debug assertions verifies
@@ -91,7 +95,8 @@ impl Pass {
             match self.scope {
                 Scope::All => true,
                 Scope::Loops => *target == Target::Cpu && !is_short,
-                Scope::Vectors => *target == Target::Cpu && !is_short && machine.has_vectors(),
+                Scope::Vectors => nest.has_vectors,
+                Scope::Cache => nest.has_vectors && machine.steers_cache,
             }
         };
         for kernel in kernels {

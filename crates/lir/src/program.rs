@@ -118,6 +118,8 @@ pub struct Nest {
     pub lanes: Option<Expr>,
     /// The most steps that this loop can take, if its bounds show that.
     pub most_lanes: Option<i64>,
+    /// Whether the pass `choose` has found that vectors pay for that loop.
+    pub has_vectors: bool,
     /// Whether that loop runs along a column, and so takes few steps.
     pub has_short_rows: bool,
     /// The range of the loop over rows in all blocks together.

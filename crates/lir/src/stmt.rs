@@ -38,7 +38,7 @@ pub enum Stmt {
         index: VarId,
         /// It runs while the index is less than this.
         stop: VarId,
-        /// How many vectors one step covers.
+        /// How many vectors one step covers, or in scalar code how many points.
         vectors: i64,
         /// One step.
         body: Block,

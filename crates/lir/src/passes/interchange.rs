@@ -25,8 +25,8 @@ pub(super) fn interchange(nest: &mut Nest, context: &Context<'_>) {
         return;
     };
     let (length, alignment) = match transpose::wants_tiles(function, context) {
-        // Without vectors there are no tiles, and a column is best read in its own order.
-        true if !context.machine.has_vectors() => return,
+        // Scalar code has no tiles, and reads a column best in its own order.
+        true if !nest.has_vectors => return,
         true => (transpose::TILE, Intrinsic::Width.of([])),
         false => ((context.machine.scan_columns / LINE).max(1) * LINE, Expr::Index(LINE)),
     };

@@ -1,16 +1,20 @@
 //! Gives a scalar loop a second body without bounds checks, for the points where all of them hold.
 //!
 //! ```text
-//! for k { if fits & window holds k { a[i, k - 1] … } else { the same, with a check at each load } }
+//! for k {
+//!     if fits & window holds k { advance k to the window's end { a[i, k - 1] … } }
+//!     if k is in range { the same, with a check at each load }
+//! }
 //! ```
 //!
-//! `window` is computed once a nest and `fits` once a row, so a point makes one test in all.
+//! `window` is computed once a nest and `fits` once a row. A loop that counts down tests them at each point.
 
 use indexmap::IndexSet;
+use itir::BinaryOp;
 
 use super::Context;
 use super::loops::{Depths, chain, for_each_usual, insert, loop_at};
-use crate::{Expr, Hint, Intrinsic, Nest, Proof, Stmt, Type};
+use crate::{Expr, For, Hint, Intrinsic, Nest, Proof, Stmt, Type};
 
 pub(super) fn interior(nest: &mut Nest, context: &Context<'_>) {
     let function = &mut nest.function;
@@ -64,10 +68,19 @@ pub(super) fn interior(nest: &mut Nest, context: &Context<'_>) {
     tests.extend(window.map(|window| Intrinsic::Holds.of([window.into(), index.into()])));
     insert(&mut function.body, 0, definitions);
     insert(&mut function.body, depth, [Stmt::Let(fits, Intrinsic::All.of(rows))]);
-    let body = &mut loop_at(&mut function.body, depth).body;
+    let stop = function.variable("stop", Type::Index);
+    let For { body, range, forward, .. } = loop_at(&mut function.body, depth);
+    let mut remains = !Expr::from(is_inside);
+    if *forward {
+        let ends = window.map(|window| Expr::from(window).stop()).into_iter();
+        let end = ends.fold(range.stop(), |a, b| a.binary(BinaryOp::Minimum, b));
+        unchecked =
+            vec![Stmt::Let(stop, end), Stmt::Advance { index, stop, vectors: 1, body: unchecked }];
+        remains = Expr::from(index).binary(BinaryOp::Less, range.stop());
+    }
     *body = vec![
         Stmt::Let(is_inside, Intrinsic::All.of(tests)),
         Stmt::If(is_inside.into(), Hint::Likely, unchecked),
-        Stmt::when(!Expr::from(is_inside), std::mem::take(body)),
+        Stmt::when(remains, std::mem::take(body)),
     ];
 }

@@ -42,7 +42,7 @@ pub(super) fn vectorise(nest: &mut Nest, context: &Context<'_>) {
 /// The variables that may differ from lane to lane: these arrays, what a loop's body computes from
 /// them or from the loop's index, and the results of a `Loop` that lanes leave at different steps. The
 /// counter of a `while` that starts at zero is not among them, so a load that it indexes stays contiguous.
-fn varying(body: &[Stmt], mut pending: Vec<VarId>, index: VarId) -> FxHashSet<VarId> {
+pub(super) fn varying(body: &[Stmt], mut pending: Vec<VarId>, index: VarId) -> FxHashSet<VarId> {
     let mut users = FxHashMap::<VarId, Vec<VarId>>::default();
     let mut depend = |target: VarId, value: &Expr| {
         value.variables().for_each(|it| users.entry(it).or_default().push(target));

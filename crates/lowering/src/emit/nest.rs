@@ -7,7 +7,7 @@ use itir_lir::{
     self as lir, Access, Block, Effect, Expr, For, Function, Hint, Intrinsic, Proof, Role, Stmt,
     Type, VarId,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Emitter, id, place};
 use crate::Target;
@@ -20,8 +20,10 @@ use crate::program::Range;
 impl Emitter<'_> {
     pub(super) fn nest(&mut self, kernel: &Kernel, nest: &Nest) -> lir::Nest {
         let (function, loops, values, carries, whiles, head) = Default::default();
+        let used = nest.computed().map(|value| &nest[value].op);
+        let members = used.filter(|op| matches!(op, Op::State(..) | Op::Final(..))).collect();
         let mut writer =
-            Writer { emitter: self, nest, function, loops, values, carries, whiles, head };
+            Writer { emitter: self, nest, function, loops, values, carries, whiles, members, head };
         writer.enter(kernel);
         let body = writer.loops();
         let Writer { mut function, loops, head, .. } = writer;
@@ -35,6 +37,7 @@ impl Emitter<'_> {
             operations: nest.values.len(),
             lanes: lanes.and_then(|range| loops[&range.dim].1).map(Expr::from),
             most_lanes: lanes.and(nest.most_lanes),
+            has_vectors: false,
             has_short_rows: lanes.is_some_and(|range| self.loops.columns.contains(range.dim)),
             all_rows: lanes.and(nest.outer.last()).map(|&range| self.scalars.range(range)),
             updates_in_place: nest.updates().next().is_some(),
@@ -67,6 +70,8 @@ struct Writer<'a, 'e> {
     carries: FxHashMap<usize, VarId>,
     /// For each member of each `while`: its state, and its result.
     whiles: FxHashMap<(usize, usize), [VarId; 2]>,
+    /// The states and results among those that anything reads.
+    members: FxHashSet<&'a Op>,
     /// What comes before all else.
     head: Block,
 }
@@ -287,10 +292,13 @@ impl Writer<'_, '_> {
         body.push(Stmt::when(!self.operand(repeat.condition), [Stmt::Break]));
         body.extend(self.instructions(step));
         for (member, &next) in repeat.next.iter().enumerate() {
-            let ([state, result], next) = (self.whiles[&(instance, member)], self.operand(next));
-            body.push(Stmt::Overwrite(state.into(), next.clone()));
-            if repeat.limit.is_none_or(|(_, count)| member != count) {
-                body.push(Stmt::Assign(result.into(), next));
+            let [state, result] = self.whiles[&(instance, member)];
+            if self.members.contains(&Op::State(instance, member)) {
+                body.push(Stmt::Overwrite(state.into(), self.operand(next)));
+            }
+            let is_count = repeat.limit.is_some_and(|(_, count)| member == count);
+            if !is_count && self.members.contains(&Op::Final(instance, member)) {
+                body.push(Stmt::Assign(result.into(), self.operand(next)));
             }
         }
         block.push(Stmt::Loop(body));

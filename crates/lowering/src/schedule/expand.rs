@@ -236,6 +236,9 @@ impl Expander<'_> {
             Node::Result(id, member) if Some(id) == self.stage.scan => {
                 self.nest.carries[member as usize]
             }
+            Node::Result(id, member) if self.stays_constant(id, member as usize) => {
+                self.scalar(self.graph()[id].init[member as usize])
+            }
             Node::Result(id, member) => {
                 let instance = self.repeat(id, node, position);
                 self.result(instance, member as usize, dtype)

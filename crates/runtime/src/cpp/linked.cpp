@@ -111,7 +111,7 @@ void itir_linked_note_fault(Address call, const Index* words, Index count) {
     note_fault(at<Call>(call).fault, fault);
 }
 
-Index itir_linked_poll(Address call) { return at<Call>(call).interrupt->poll(); }
+void itir_linked_poll(Address call, Index* answer, Index) { *answer = at<Call>(call).interrupt->poll(); }
 
 // The flags say which of the operands are signed.
 uint64_t itir_linked_integer_power(uint64_t base, uint64_t exponent, Index has_signed_base, Index has_signed_exponent) {

@@ -10,12 +10,8 @@ use crate::program::Range;
 
 impl Expander<'_> {
     /// An integer as an `int32`, cut to `±limit`.
-    pub(super) fn narrow(&mut self, mut value: ValueId, limit: i64) -> ValueId {
-        if let Op::Cast(narrow) = self.nest[value].op
-            && self.nest[narrow].dtype == Dtype::Int32
-        {
-            value = narrow;
-        }
+    pub(super) fn narrow(&mut self, value: ValueId, limit: i64) -> ValueId {
+        let mut value = self.unwidened(value);
         let dtype = self.nest[value].dtype;
         if dtype == Dtype::Int64 || limit < i32::MAX.into() {
             for (op, bound) in [(BinaryOp::Maximum, -limit), (BinaryOp::Minimum, limit)] {
@@ -26,9 +22,23 @@ impl Expander<'_> {
         if dtype == Dtype::Int32 { value } else { self.add(Op::Cast(value), Dtype::Int32) }
     }
 
+    /// An integer, or the `int32` that it has been widened from.
+    fn unwidened(&self, value: ValueId) -> ValueId {
+        match self.nest[value].op {
+            Op::Cast(narrow)
+                if [value, narrow].map(|it| self.nest[it].dtype)
+                    == [Dtype::Int64, Dtype::Int32] =>
+            {
+                narrow
+            }
+            _ => value,
+        }
+    }
+
     /// An integer as an index. If it has been clamped to a range, it is narrowed first, so that the
     /// reads of several fields at one level share that work.
     pub(super) fn absolute(&mut self, value: ValueId) -> ValueId {
+        let value = self.unwidened(value);
         let cut = |value: ValueId, how| match self.nest[value].op {
             Op::Binary(op, rest, end) if op == how => Some((rest, self.known_scalar(end)?)),
             _ => None,

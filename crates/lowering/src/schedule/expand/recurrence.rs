@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::{Expander, Position};
 use crate::Target;
 use crate::extents::Region;
-use crate::graph::{DimSet, LoopId, LoopKind, NodeId};
+use crate::graph::{DimSet, LoopId, LoopKind, Node, NodeId};
 use crate::loops::{Base, Coordinate, Guard, Op, Value, ValueId, While};
 use crate::program::Range;
 
@@ -15,6 +15,9 @@ impl Expander<'_> {
         let init = self.graph()[id].init[member];
         let dtype = self.graph().dtype(init);
         let LoopKind::Scan { axis, forward, .. } = self.graph()[id].kind else {
+            if self.stays_constant(id, member) {
+                return self.scalar(init);
+            }
             let (_, instance) = self
                 .open
                 .iter()
@@ -34,6 +37,22 @@ impl Expander<'_> {
         let starts = self.binary(BinaryOp::Eq, index, first);
         let (init, carry) = (self.value(init, position), self.add(Op::Carry(member), dtype));
         self.add(Op::Select(Guard::Region(DimSet::of(axis)), starts, init, carry), dtype)
+    }
+
+    /// Whether a member of a `while_` starts as a scalar and keeps it, as the error value of a member
+    /// that cannot fail does.
+    pub(super) fn stays_constant(&self, id: LoopId, member: usize) -> bool {
+        let (graph, body) = (self.graph(), &self.graph()[id]);
+        let init = body.init[member];
+        let source = |&member: &usize| match graph[body.next[member]] {
+            Node::State(own, other) if own == id && body.init[other as usize] == init => {
+                Some(other as usize)
+            }
+            _ => None,
+        };
+        let mut sources = std::iter::successors(Some(member), source).take(body.init.len());
+        graph.facts(init).scalar
+            && sources.any(|it| source(&it) == Some(it) || body.next[it] == init)
     }
 
     /// Whether the stage's scan is at a level of a region.
