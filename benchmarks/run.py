@@ -1,7 +1,7 @@
 """Measures our backends beside GT4Py's, and prints the tables of docs/performance.md.
 
     pip install . -r conformance/requirements.txt
-    python benchmarks/run.py [icon] [gtscript] [overheads] [threads] [--publish]
+    python benchmarks/run.py [icon] [gtscript] [deferred] [overheads] [threads] [--publish]
 
 The peers need most of an hour to compile ICON4Py's programs. Their builds stay in the cache folder,
 with the times that they took. Ours are always cold.
@@ -18,7 +18,7 @@ import machine
 import report
 from settings import ROOT, Settings
 
-SUITES = ("icon", "gtscript", "overheads", "threads")
+SUITES = ("icon", "gtscript", "deferred", "overheads", "threads")
 
 
 def main() -> int:

@@ -8,6 +8,7 @@ from itir import ir, types
 from itir._analysis import Analysis, analyse, infer
 from itir._builds import finish_builds
 from itir._code import Code, code
+from itir._deferred import deferred, flush
 from itir._diagnostic import Diagnostic, Label, Span
 from itir._error import Error
 from itir._halo import Halo
@@ -27,7 +28,9 @@ __all__ = [
     "Span",
     "analyse",
     "code",
+    "deferred",
     "finish_builds",
+    "flush",
     "infer",
     "ir",
     "load",

@@ -24,6 +24,17 @@ class Row:
     loops: tuple["Row", ...] = ()
 
 
+@dataclasses.dataclass(frozen=True)
+class Group:
+    """Deferred calls that ran together. `tiles` is ``"levels"``, ``"rows"`` or `None`."""
+
+    calls: list[str]
+    tiles: str | None
+    ending: str
+    runs: int
+    seconds: float
+
+
 class Profile:
     """What :func:`profile` records. It prints as a table."""
 
@@ -51,6 +62,11 @@ class Profile:
             Row(**row | {"loops": tuple(Row(tier=row["tier"], **loop) for loop in row["loops"])})
             for row in json.loads(self._profiler.json())
         ]
+
+    @property
+    def groups(self) -> list[Group]:
+        """The groups of deferred calls, in the order in which they first ran."""
+        return [Group(**group) for group in json.loads(self._profiler.groups())]
 
     def write_trace(self, path: str | os.PathLike[str]) -> None:
         """Writes each call and each loop as a trace that Perfetto opens."""

@@ -75,6 +75,8 @@ class Stencil:
                 value = _native.Field(value, [-i for i in place]) if place else value[()]
             arguments.append(value)
         kernel.call((*arguments, *sizes), {})
+        if outputs:
+            _native.flush(f"`{self._name}` returns arrays")
         results = tuple(grouped(outputs).values())
         return results if len(results) > 1 else next(iter(results), None)
 

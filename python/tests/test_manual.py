@@ -8,7 +8,9 @@ import pytest
 ROOT = pathlib.Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("page", ["python.md", "gt4py.md", "cartesian.md", "frontends.md"])
+@pytest.mark.parametrize(
+    "page", ["python.md", "gt4py.md", "cartesian.md", "frontends.md", "deferred.md"]
+)
 def test_examples(page, tmp_path, monkeypatch, start_python):
     text = (ROOT / "docs" / page).read_text(encoding="utf-8")
     examples = re.findall(r"```python\n(.*?)```", text, re.DOTALL)

@@ -38,6 +38,7 @@ pub fn random_machine(seed: u64) -> Machine {
         largest_loop: number(random) as usize,
         largest_versioned: [0, 700, 700][random.usize(..3)],
         fusion_distance: number(random) as usize,
+        most_thin_passes: number(random) as usize,
         gathers_to_transpose: number(random) as usize,
         blocks: BlockLengths { columns, transposed, lanes, streamed_lanes, rows, plane_rows },
         scan_columns: number(random).into(),

@@ -9,6 +9,7 @@ use itir_runtime::abi::Report;
 
 use crate::cuda::Stream;
 use crate::kernel::Origin;
+use crate::native::Watcher;
 use crate::variant::Variant;
 
 /// The errors that a kernel can return, each as its number.
@@ -92,7 +93,7 @@ impl Failure {
             };
             snapshot.restore();
             // SAFETY: a probe has the signature, the layout and the outputs of its program.
-            let failure = unsafe { code.call(arguments, Stream::DEFAULT, None) }.err();
+            let failure = unsafe { code.call(arguments, Stream::DEFAULT, Watcher::None) }.err();
             if let Some(clue) = failure.and_then(|failure| clue(&recipe.program, &failure.report)) {
                 (found, next) = (Some(clue.diagnostic), clue.next);
             }

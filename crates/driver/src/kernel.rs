@@ -10,9 +10,10 @@ use itir_lowering::routine::{self, Library, Pure, Specialisation, Type};
 use itir_lowering::{Inlined, Layout, Probe, Request, inline_for};
 
 use crate::aliased::Aliased;
+use crate::deferred::{self, Owner};
 use crate::failure::Snapshot;
 use crate::maths::interpreter_options;
-use crate::native::Native;
+use crate::native::{Native, Watcher};
 use crate::variants::Variants;
 use crate::{Backend, Listing, Options, Stream, Tier, cuda};
 
@@ -200,7 +201,7 @@ impl Kernel {
     /// An error that only running can find says that outputs may be partly written.
     pub fn call(&self, arguments: &[Argument<'_>]) -> Result<(), Diagnostic> {
         // SAFETY: without a stream no array may be on a GPU.
-        unsafe { self.timed(arguments, None) }.map(drop)
+        unsafe { self.timed(arguments, None, None) }.map(drop)
     }
 
     /// As [`Kernel::call`], but with [`Backend::Cuda`] arrays may be [on the GPU](View::on_device),
@@ -219,53 +220,61 @@ impl Kernel {
         stream: Stream,
     ) -> Result<(), Diagnostic> {
         // SAFETY: the caller vouches for the stream and the arrays.
-        unsafe { self.timed(arguments, Some(stream)) }.map(drop)
+        unsafe { self.timed(arguments, Some(stream), None) }.map(drop)
     }
 
     /// A launch, or a call if there is no stream. Returns its time without that of any build.
+    /// With an `owner` it may be [`deferred`].
     ///
     /// # Safety
     ///
-    /// As [`Kernel::launch`].
+    /// As [`Kernel::launch`]. An owner keeps the arrays alive.
     #[doc(hidden)]
     pub unsafe fn timed(
         &self,
         arguments: &[Argument<'_>],
         stream: Option<Stream>,
+        owner: Option<Owner>,
     ) -> Result<Duration, Diagnostic> {
         let is_for_gpu = self.variants.as_ref().is_some_and(|variants| variants.tier.is_none());
         self.check(arguments, is_for_gpu && stream.is_some())?;
         // SAFETY: the caller vouches for its stream, and the default one always exists.
-        unsafe { self.run(arguments, stream.unwrap_or(Stream::DEFAULT)) }
+        unsafe { self.run(arguments, stream.unwrap_or(Stream::DEFAULT), owner) }
     }
 
     /// # Safety
     ///
-    /// As [`Kernel::launch`], and the arguments have passed [`Kernel::check`].
+    /// As [`Kernel::timed`], and the arguments have passed [`Kernel::check`].
     unsafe fn run(
         &self,
         arguments: &[Argument<'_>],
         stream: Stream,
+        mut owner: Option<Owner>,
     ) -> Result<Duration, Diagnostic> {
         let aliases = self.signature.aliases(arguments, &self.written);
         if let Some(aliased) = self.aliased.as_ref().filter(|_| !aliases.is_empty()) {
             // SAFETY: it has this signature, and writes only memory that this kernel may write.
-            return unsafe { aliased.kernel(aliases)?.run(arguments, stream) };
+            return unsafe { aliased.kernel(aliases)?.run(arguments, stream, owner) };
         }
         let Origin { typed, program, request } = &*self.origin;
+        let is_on_cpu = self.variants.as_ref().is_some_and(|variants| variants.tier.is_some());
+        let traces_nans = request.nan_margin.is_some() && is_on_cpu;
+        if owner.take_if(|_| !is_on_cpu || traces_nans).is_some() {
+            let obstacle = if is_on_cpu { "looks for NaNs" } else { "has another backend" };
+            deferred::flush(|| format!("`{}` {obstacle}", self.signature.name))?;
+        }
         let Some(variants) = &self.variants else {
             let (options, start) =
                 (interpreter_options().with_checked(request.checked), Instant::now());
             return itir_eval::run(typed, program, arguments, &options).map(|()| start.elapsed());
         };
-        let traces_nans = request.nan_margin.is_some() && variants.tier.is_some();
         // SAFETY: a CPU's outputs lie on the host, and have been checked.
         let snapshot = traces_nans.then(|| unsafe { self.snapshot(arguments, &aliases) });
         let variant = variants.fitting(arguments, aliases)?;
-        variant.run(|native, observer| {
+        let enter = |native: &Native, watcher: Watcher<'_, '_>| {
             let call = |arguments: &[Argument<'_>]| {
                 // SAFETY: the arguments are checked, and copies keep their layout and overlaps.
-                let Err(failure) = (unsafe { native.call(arguments, stream, observer) }) else {
+                let Err(failure) = (unsafe { native.call(arguments, stream, watcher) }) else {
                     return Ok(());
                 };
                 let error = failure.diagnostic(&variants.inlined, &self.origin);
@@ -284,7 +293,14 @@ impl Kernel {
                 },
                 _ => call(arguments),
             }
-        })
+        };
+        let Some(owner) = owner else { return variant.run(enter) };
+        let (signature, written, is_checked) =
+            (&self.signature, &self.written[..], request.checked);
+        let call =
+            deferred::Call { variant: &variant, signature, arguments, written, is_checked, owner };
+        // SAFETY: the arguments have been checked, and the owner keeps them alive.
+        unsafe { deferred::submit(call, enter) }
     }
 
     /// # Safety

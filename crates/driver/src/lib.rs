@@ -25,6 +25,8 @@ mod build;
 mod cache;
 mod compiler;
 mod cuda;
+#[doc(hidden)]
+pub mod deferred;
 mod environment;
 mod failure;
 mod fork;

@@ -9,6 +9,7 @@ use itir_runtime::abi::{self, Host, Report};
 use smallvec::SmallVec;
 
 use crate::cuda::Stream;
+use crate::deferred::Recorder;
 use crate::failure::Failure;
 use crate::interrupt::is_interrupted;
 use crate::pool;
@@ -22,6 +23,14 @@ pub(crate) enum Native {
     Cpu(Entry),
     /// Its last argument is a stream.
     Cuda(Entry),
+}
+
+/// Who is told of each launch of a call on a CPU.
+pub(crate) enum Watcher<'a, 'p> {
+    None,
+    Profile(&'a mut Observer<'p>),
+    /// It takes the launches, and none of them runs.
+    Queue(&'a mut Recorder<'p>),
 }
 
 pub(crate) type Entry = unsafe extern "C" fn(*const abi::Argument, *mut Report, *const c_void);
@@ -46,7 +55,7 @@ impl Native {
         &self,
         arguments: &[Argument<'_>],
         stream: Stream,
-        observer: Option<&mut Observer<'_>>,
+        watcher: Watcher<'_, '_>,
     ) -> Result<(), Box<Failure>> {
         let mut scalars: SmallVec<[u64; 64]> = SmallVec::new();
         let mut axes: SmallVec<[abi::Axis; 128]> = SmallVec::new();
@@ -86,8 +95,17 @@ impl Native {
         };
         static SPARE_SCRATCH: AtomicPtr<usize> = AtomicPtr::new(std::ptr::null_mut());
         let (threads, share_out) = (pool::threads(), pool::share_out);
-        let notify = observer.is_some().then_some(Observer::notify as _);
-        let observer = observer.map_or(std::ptr::null_mut(), |it| std::ptr::from_mut(it).cast());
+        let (notify, reserve, observer) = match watcher {
+            Watcher::None => (None, None, std::ptr::null_mut()),
+            Watcher::Profile(it) => {
+                (Some(Observer::notify as _), None, std::ptr::from_mut(it).cast())
+            }
+            Watcher::Queue(it) => (
+                Some(Recorder::notify as _),
+                Some(Recorder::reserve as _),
+                std::ptr::from_mut(it).cast(),
+            ),
+        };
         let host = Host {
             threads,
             share_out,
@@ -95,6 +113,7 @@ impl Native {
             spare_scratch: &SPARE_SCRATCH,
             notify,
             observer,
+            reserve,
         };
         // SAFETY: every element of a view lies inside its memory, and the caller vouches for the rest.
         unsafe {

@@ -28,6 +28,7 @@ pub struct Profile {
     start: Instant,
     /// By name, tier and the descriptions of the passes.
     programs: IndexMap<(String, &'static str, Arc<[String]>), Program>,
+    groups: IndexMap<Group, Totals>,
     events: Vec<Event>,
 }
 
@@ -54,17 +55,28 @@ struct Event {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Span {
-    start: Instant,
-    time: Duration,
-    bytes: u64,
+pub(crate) struct Span {
+    pub(crate) start: Instant,
+    pub(crate) time: Duration,
+    pub(crate) bytes: u64,
+}
+
+/// Deferred calls that have run together, or one by one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Group {
+    pub(crate) calls: Vec<String>,
+    /// What they were cut into, if anything.
+    pub(crate) tiles: Option<&'static str>,
+    /// Why no more calls have joined them.
+    pub(crate) ending: String,
 }
 
 impl Profiler {
     /// Starts to record.
     pub fn start() -> Self {
-        let (programs, events) = Default::default();
-        let profile = Arc::new(Mutex::new(Profile { start: Instant::now(), programs, events }));
+        let (programs, groups, events) = Default::default();
+        let profile =
+            Arc::new(Mutex::new(Profile { start: Instant::now(), programs, groups, events }));
         RECORDING.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::downgrade(&profile));
         RECORDERS.fetch_add(1, Relaxed);
         Profiler(profile)
@@ -88,35 +100,46 @@ pub(crate) fn is_on() -> bool {
     RECORDERS.load(Relaxed) > 0
 }
 
-/// Adds a call that has ended to all profiles.
-pub(crate) fn record(name: &str, tier: &'static str, observer: &Observer<'_>) {
+/// Adds a call that has ended to all profiles, with the number and the span of each launch.
+pub(crate) fn record(
+    name: &str,
+    tier: &'static str,
+    passes: &Passes,
+    (start, time): (Instant, Duration),
+    launches: &[(usize, Span)],
+) {
     static THREADS: AtomicUsize = AtomicUsize::new(0);
     thread_local! {
         static THREAD: u32 = THREADS.fetch_add(1, Relaxed) as u32;
     }
-    let (thread, whole) = (THREAD.with(|&it| it), observer.whole());
-    let spans = observer.launches.iter().map(|&(pass, span)| (Some(pass), span));
-    for profile in
-        RECORDING.lock().unwrap_or_else(PoisonError::into_inner).iter().filter_map(Weak::upgrade)
-    {
-        let Profile { programs, events, .. } =
-            &mut *profile.lock().unwrap_or_else(PoisonError::into_inner);
-        let entry = programs.entry((name.into(), tier, observer.passes.summaries.clone()));
+    let bytes = launches.iter().map(|(_, span)| span.bytes).sum();
+    let (thread, whole) = (THREAD.with(|&it| it), Span { start, time, bytes });
+    let spans = launches.iter().map(|&(pass, span)| (Some(pass), span));
+    in_each_profile(|Profile { programs, events, .. }| {
+        let entry = programs.entry((name.into(), tier, passes.summaries.clone()));
         let (index, program) = (entry.index(), entry.or_default());
-        program.passes.resize(observer.passes.summaries.len(), Totals::default());
+        program.passes.resize(passes.summaries.len(), Totals::default());
         for (pass, span) in [(None, whole)].into_iter().chain(spans.clone()) {
-            let totals = pass.map_or(&mut program.whole, |pass| &mut program.passes[pass]);
-            *totals = Totals {
-                calls: totals.calls + 1,
-                time: totals.time + span.time,
-                bytes: totals.bytes + span.bytes,
-            };
-            events.extend((events.len() < MOST_EVENTS).then_some(Event {
-                program: index,
-                pass,
-                thread,
-                span,
-            }));
+            pass.map_or(&mut program.whole, |pass| &mut program.passes[pass]).add(span);
+            let event = Event { program: index, pass, thread, span };
+            events.extend((events.len() < MOST_EVENTS).then_some(event));
         }
+    });
+}
+
+pub(crate) fn record_group(group: &Group, span: Span) {
+    in_each_profile(|profile| profile.groups.entry(group.clone()).or_default().add(span));
+}
+
+fn in_each_profile(change: impl Fn(&mut Profile)) {
+    let recording = RECORDING.lock().unwrap_or_else(PoisonError::into_inner);
+    for profile in recording.iter().filter_map(Weak::upgrade) {
+        change(&mut profile.lock().unwrap_or_else(PoisonError::into_inner));
+    }
+}
+
+impl Totals {
+    fn add(&mut self, Span { time, bytes, .. }: Span) {
+        *self = Totals { calls: self.calls + 1, time: self.time + time, bytes: self.bytes + bytes };
     }
 }

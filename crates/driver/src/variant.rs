@@ -9,7 +9,7 @@ use itir::Diagnostic;
 
 use crate::background::{Order, report_failure};
 use crate::build::{Build, Built, Recipe, warn_once};
-use crate::native::Native;
+use crate::native::{Native, Watcher};
 use crate::process::Priority;
 use crate::profile::{self, Observer, Passes};
 use crate::{Listing, Tier};
@@ -37,8 +37,8 @@ pub(crate) struct Variant {
     /// The build that would bring the fast code.
     order: Option<Arc<Order>>,
     has_run: AtomicBool,
-    /// What a profile needs to know of the fast code and of the JIT's.
-    passes: [OnceLock<Passes>; 2],
+    /// What a profile and a queue need to know of the fast code and of the JIT's.
+    passes: [OnceLock<Arc<Passes>>; 2],
 }
 
 impl Variant {
@@ -111,22 +111,28 @@ impl Variant {
         self.pending().inspect(|order| order.withdraw());
     }
 
-    /// Makes a call with the best code, and orders better code once the calls are worth it. Returns
-    /// the time of the call alone.
+    /// Makes a call, and returns its time without that of any build.
     pub(crate) fn run(
         &self,
-        call: impl FnOnce(&Native, Option<&mut Observer<'_>>) -> Result<(), Diagnostic>,
+        call: impl FnOnce(&Native, Watcher<'_, '_>) -> Result<(), Diagnostic>,
     ) -> Result<Duration, Diagnostic> {
-        let call = |code: &Native| {
+        self.with_best_code(|code| {
             let is_observed = profile::is_on() && !matches!(code, Native::Cuda(_));
-            let mut observer =
-                is_observed.then(|| self.passes(code)).transpose()?.map(Observer::new);
+            let passes = is_observed.then(|| self.passes(code)).transpose()?;
+            let mut observer = passes.map(|passes| Observer::new(passes));
             let start = Instant::now();
-            call(code, observer.as_mut())?;
+            call(code, observer.as_mut().map_or(Watcher::None, Watcher::Profile))?;
             let time = start.elapsed();
-            observer.inspect(|it| profile::record(self.recipe.name(), code.tier(), it));
+            observer.inspect(|it| it.record(self.recipe.name(), code.tier()));
             Ok(time)
-        };
+        })
+    }
+
+    /// Gives `call` the best code, and counts the time that it returns.
+    pub(crate) fn with_best_code(
+        &self,
+        call: impl FnOnce(&Native) -> Result<Duration, Diagnostic>,
+    ) -> Result<Duration, Diagnostic> {
         if let Some(fast) = self.fast.get() {
             return call(fast);
         }
@@ -140,23 +146,27 @@ impl Variant {
         is_first.then(|| order.want(HOT, IS_HOT));
         let time = call(&code);
         is_first.then(|| order.withdraw());
-        let time = time?;
+        time.inspect(|&time| self.charge(time))
+    }
+
+    /// Counts the time of a call, and orders better code once the calls are worth it.
+    pub(crate) fn charge(&self, time: Duration) {
+        let Some(order) = self.order.as_ref().filter(|_| self.fast.get().is_none()) else { return };
         let (took, hot) = (time.as_nanos() as u64, HOT.as_nanos() as u64);
         let before = order.spent.fetch_add(took, Relaxed);
         // The wish is renewed now and then, for the sake of a forked child.
-        if before / hot != (before + took) / hot {
+        if before / hot != (before + took) / hot && order.outcome().is_none() {
             order.want(Duration::ZERO, IS_HOT);
         }
         report_failure();
-        Ok(time)
     }
 
-    fn passes(&self, code: &Native) -> Result<&Passes, Diagnostic> {
+    pub(crate) fn passes(&self, code: &Native) -> Result<&Arc<Passes>, Diagnostic> {
         let is_jit = matches!(code, Native::Jit(_));
         let passes = &self.passes[usize::from(is_jit)];
         passes.get().map(Ok).unwrap_or_else(|| {
             let schedule = self.recipe.lower(is_jit)?;
-            Ok(passes.get_or_init(|| Passes::of(&schedule)))
+            Ok(passes.get_or_init(|| Passes::of(&schedule).into()))
         })
     }
 

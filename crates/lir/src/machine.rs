@@ -50,6 +50,8 @@ pub struct Machine {
     pub largest_versioned: usize,
     /// How many passes back a statement looks for one to join.
     pub fusion_distance: usize,
+    /// How many passes over corners and edges may become one.
+    pub most_thin_passes: usize,
     /// Column-major fields are transposed if a program has more gathers than this for every
     /// hundred of them.
     pub gathers_to_transpose: usize,
@@ -105,7 +107,7 @@ pub struct BlockLengths {
     pub lanes: i64,
     /// The same, in a pass that keeps nothing in cache.
     pub streamed_lanes: i64,
-    /// Rows of whole columns, where a pass reads neighbouring ones.
+    /// Rows of whole columns, where a pass reads neighbouring ones; or levels of corners and edges.
     pub rows: i64,
     /// Rows of one level, in a pass with one buffer. More buffers take fewer, down to `rows`.
     pub plane_rows: i64,
@@ -147,6 +149,7 @@ impl Default for Machine {
             largest_loop: 3000,
             largest_versioned: 700,
             fusion_distance: 8,
+            most_thin_passes: 128,
             gathers_to_transpose: 125,
             blocks: BlockLengths {
                 columns: 32,

@@ -4,6 +4,7 @@ use std::ops::Index;
 
 use itir::arguments::Signature;
 use itir::{BinaryOp, Dtype, Name, Source, UnaryOp, index_type};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 pub use crate::extents::{Access, Extent, Hop, Region, Route};
@@ -245,6 +246,14 @@ impl Loops {
             ArrayId::Table(table) => table.index(),
             ArrayId::Field(field) => self.graph.tables().count() + field.index(),
         }
+    }
+
+    /// The most indices along a dimension that the loops of a kernel cover, if their bounds show that.
+    pub fn most_indices(&self, kernel: &Kernel, dim: DimId) -> Option<i64> {
+        let ranges = kernel.nests.iter().flat_map(|nest| nest.outer.iter().chain(&nest.lanes));
+        let ranges: FxHashSet<Range> = ranges.copied().filter(|range| range.dim == dim).collect();
+        let widths = ranges.iter().map(|&range| self.graph.width(range));
+        widths.reduce(|a, b| Some(a?.saturating_add(b?)))?
     }
 
     /// Every task, those in loops included, in the order of the text.

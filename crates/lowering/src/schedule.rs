@@ -9,6 +9,7 @@ mod guards;
 mod nest;
 mod requirements;
 mod storage;
+mod thin;
 
 use itir::Diagnostic;
 use itir::limits::deep;
@@ -112,13 +113,14 @@ fn tasks(
             let body = deep(|| self::tasks(plan, body, options, layout))?;
             tasks.push(Task::While { test: *test, body });
         } else {
+            let mut kernels = Vec::new();
             for group in fuse::groups(&plan.program, run, layout, &options.machine) {
-                let kernels = match options.target {
+                kernels.extend(match options.target {
                     Target::Cuda => gpu::kernels(plan, &group, options, layout)?,
                     _ => vec![nest::kernel(plan, group.dims, &group.stages, options, layout)?],
-                };
-                tasks.extend(kernels.into_iter().map(Task::Run));
+                });
             }
+            tasks.extend(thin::joined(plan, kernels, options, layout).into_iter().map(Task::Run));
         }
     }
     Ok(tasks)

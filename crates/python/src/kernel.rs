@@ -6,7 +6,7 @@ use std::sync::Arc;
 use itir::arguments::{Parameter, ParameterKind};
 use itir::limits::deep;
 use itir::{Diagnostic, Name, Program, Scalar, Source, Symbol, SymbolId};
-use itir_driver::{Backend, Listing, Preparation, Temporaries};
+use itir_driver::{Backend, Listing, Preparation, Temporaries, deferred};
 use itir_infer::{Nesting, Typed};
 use itir_lowering::routine::{Library, Pure, Type};
 use pyo3::exceptions::{PyKeyError, PyValueError};
@@ -87,17 +87,18 @@ impl Kernel {
         Ok(held)
     }
 
-    fn run(&self, py: Python<'_>, held: &[Held]) -> Outcome<f64> {
-        let parameters = &self.kernel.signature().parameters;
-        let stream = self.on_gpu.then(|| cuda::stream(parameters, held)).transpose()?;
+    fn run(&self, py: Python<'_>, held: Vec<Held>) -> Outcome<f64> {
+        let (parameters, held) = (&self.kernel.signature().parameters, Arc::new(held));
+        let stream = self.on_gpu.then(|| cuda::stream(parameters, &held)).transpose()?;
         detached(py, || {
             let mut arguments = Vec::with_capacity(held.len());
-            for held in held {
+            for held in held.iter() {
                 arguments.push(held.argument()?);
             }
+            let owner = deferred::is_on().then(|| held.clone() as _);
             // SAFETY: by `__cuda_array_interface__`, the stream exists, and an array's owner frees it
             // in the stream's order.
-            Ok(unsafe { self.kernel.timed(&arguments, stream) }?.as_secs_f64())
+            Ok(unsafe { self.kernel.timed(&arguments, stream, owner) }?.as_secs_f64())
         })
     }
 
@@ -168,7 +169,7 @@ impl Kernel {
 
     /// Runs the program, and returns the seconds that it took.
     fn call(&self, values: &Bound<'_, PyTuple>, tables: &Object<'_>) -> PyResult<f64> {
-        boundary(&self.sources, || self.run(values.py(), &self.hold(values, tables)?))
+        boundary(&self.sources, || self.run(values.py(), self.hold(values, tables)?))
     }
 
     /// As `call`, for a routine. Index zero of each array is at its entry in `origins`, under its
@@ -194,7 +195,7 @@ impl Kernel {
                     }
                 });
             }
-            self.run(values.py(), &held)
+            self.run(values.py(), held)
         })
     }
 }

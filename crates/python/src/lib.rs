@@ -11,6 +11,7 @@ mod arguments;
 mod cartesian;
 mod check;
 mod cuda;
+mod deferred;
 mod error;
 mod halos;
 mod kernel;
@@ -33,6 +34,7 @@ mod _native {
         arguments::{Field, refuse_masks},
         cartesian::cartesian_library,
         check::{check, render},
+        deferred::{begin_deferring, end_deferring, flush},
         halos::halos,
         kernel::{Kernel, Options, finish_builds, set_threads},
         library::{Library, Specialised},

@@ -42,6 +42,10 @@ impl Profiler {
         self.profile().to_json()
     }
 
+    fn groups(&self) -> String {
+        self.profile().groups_to_json()
+    }
+
     fn trace(&self) -> String {
         self.profile().to_trace()
     }

@@ -45,6 +45,11 @@ pub struct Report {
 pub struct List<T>(*const T, *const T);
 
 impl<T> List<T> {
+    /// The values of a slice.
+    pub fn of(values: &[T]) -> Self {
+        List(values.as_ptr_range().start, values.as_ptr_range().end)
+    }
+
     /// # Safety
     ///
     /// The values are alive.
@@ -68,6 +73,28 @@ pub struct Pass {
     pub levels: List<[i64; 2]>,
     /// The arrays of the call.
     pub arrays: *const u8,
+    /// How many bytes of the call come before those.
+    pub first_array: usize,
+    /// The memory that a share needs for its buffers.
+    pub buffer_bytes: usize,
+    /// How many threads it is worth, which is zero if it has no point.
+    pub shares: i32,
+    /// Its code for one block.
+    pub kernel: *const c_void,
+    /// Runs a part of it, if it has been queued.
+    pub resume: unsafe extern "C" fn(&Part),
+}
+
+/// Some points of a launch that has been queued. `launch.hpp` describes each member.
+#[repr(C)]
+#[allow(missing_docs)]
+pub struct Part {
+    pub call: *mut u8,
+    pub kernel: *const c_void,
+    pub grid: List<[i64; 3]>,
+    pub share: i32,
+    pub shares: i32,
+    pub buffers: *mut u8,
 }
 
 /// A function of a job and a share's number.
@@ -83,4 +110,5 @@ pub struct Host {
     pub spare_scratch: &'static AtomicPtr<usize>,
     pub notify: Option<unsafe extern "C" fn(*mut c_void, Option<&Pass>)>,
     pub observer: *mut c_void,
+    pub reserve: Option<unsafe extern "C" fn(*mut c_void, usize) -> *mut u8>,
 }

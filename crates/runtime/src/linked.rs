@@ -1,6 +1,6 @@
 //! The runtime that is compiled into this library, from `linked.cpp`, and the tables that drive it.
 
-use std::ffi::{CString, c_char};
+use std::ffi::{CString, c_char, c_void};
 
 use itir_lir::{ArrayId, Program, ScalarId};
 
@@ -38,14 +38,30 @@ impl CallLayout {
         [0, 8, 16].map(|member| self.origin(array) + 16 + 24 * axis + member)
     }
 
-    /// Reads the start and the stop of an axis. The arrays of an emitted file lie in the same way.
+    /// Reads an array's origin, and the start, the stop and the stride of its first axes. The arrays
+    /// of an emitted file lie in the same way.
     ///
     /// # Safety
     ///
-    /// `arrays` are those of a live call of this program.
-    pub unsafe fn extent(self, arrays: *const u8, array: ArrayId, axis: usize) -> [i64; 2] {
+    /// `arrays` are those of a call of this program that outlives the result, and the array has that
+    /// many axes.
+    pub unsafe fn array<'a>(
+        self,
+        arrays: *const u8,
+        array: ArrayId,
+        rank: usize,
+    ) -> (i64, &'a [[i64; 3]]) {
         // SAFETY: the caller vouches for the call.
-        unsafe { arrays.add(self.axis(array, axis)[0] - Self::HEAD).cast::<[i64; 2]>().read() }
+        unsafe {
+            let [origin, axes] =
+                [self.origin(array), self.axis(array, 0)[0]].map(|it| arrays.add(it - Self::HEAD));
+            (origin.cast::<i64>().read(), std::slice::from_raw_parts(axes.cast(), rank))
+        }
+    }
+
+    /// Whether an array is written past the cache, as a byte, from the start of the first array.
+    pub fn streams(self, array: ArrayId) -> usize {
+        self.origin(array) + 8 - Self::HEAD
     }
 
     /// One of the program's scalars.
@@ -152,6 +168,20 @@ impl Tables {
 
 unsafe extern "C" {
     fn itir_linked_enter(it: &Linked, arguments: *const Argument, report: &mut Report, host: &Host);
+    fn itir_linked_with_default_floats(
+        work: unsafe extern "C" fn(*const c_void),
+        job: *const c_void,
+    );
+}
+
+/// Calls `work` with the floating-point settings that kernels need, and then restores the host's.
+pub fn with_floats_for_kernels(work: &dyn Fn()) {
+    unsafe extern "C" fn call(work: *const c_void) {
+        // SAFETY: it is the reference below.
+        unsafe { (*work.cast::<&dyn Fn()>())() }
+    }
+    // SAFETY: the runtime only hands the reference on.
+    unsafe { itir_linked_with_default_floats(call, (&raw const work).cast()) }
 }
 
 macro_rules! services {

@@ -10,13 +10,15 @@ use itir_runtime::abi::Pass;
 use itir_runtime::linked::CallLayout;
 
 use super::Span;
+use crate::deferred::Footprints;
 
 /// The passes of one variant on one tier.
 #[derive(Debug)]
 pub(crate) struct Passes {
     pub(super) summaries: Arc<[String]>,
     touched: Vec<Vec<Touched>>,
-    layout: CallLayout,
+    pub(crate) layout: CallLayout,
+    pub(crate) footprints: Footprints,
 }
 
 /// An argument or a whole-field temporary that a pass reads or writes.
@@ -33,7 +35,7 @@ struct Touched {
 enum Along {
     Grid(usize),
     Levels,
-    Nothing,
+    Most(i64),
 }
 
 impl Passes {
@@ -57,7 +59,9 @@ impl Passes {
                 {
                     Along::Levels
                 }
-                None => Along::Nothing,
+                None => Along::Most(
+                    dim.and_then(|dim| loops.most_indices(own, dim)).unwrap_or(i64::MAX),
+                ),
             };
             let arrays = kernel
                 .read
@@ -75,7 +79,12 @@ impl Passes {
             }))
         });
         let summaries = program.kernels.iter().map(summary).collect();
-        Passes { summaries, touched: touched.collect(), layout: CallLayout::of(program) }
+        Passes {
+            summaries,
+            touched: touched.collect(),
+            layout: CallLayout::of(program),
+            footprints: Footprints::of(schedule),
+        }
     }
 
     /// The bytes that a launch must move at least, if it keeps all that it uses again in cache.
@@ -83,20 +92,20 @@ impl Passes {
     /// # Safety
     ///
     /// The runtime has made `pass` for a kernel of these passes.
-    unsafe fn bytes(&self, pass: &Pass) -> u64 {
+    pub(crate) unsafe fn bytes(&self, pass: &Pass) -> u64 {
         // SAFETY: both lists are as long as the runtime says.
         let (grid, levels) = unsafe { (pass.grid.as_slice(), pass.levels.as_slice()) };
         let levels = levels.iter().filter(|[start, stop]| start < stop);
         let hull =
             levels.copied().reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or_default();
         let bytes = |Touched { array, bytes, axes }: &Touched| {
-            axes.iter().enumerate().fold(*bytes, |bytes, (axis, along)| {
-                // SAFETY: the arrays of a call lie alike on both tiers.
-                let [start, stop] = unsafe { self.layout.extent(pass.arrays, *array, axis) };
+            // SAFETY: the arrays of a call lie alike on both tiers.
+            let (_, extents) = unsafe { self.layout.array(pass.arrays, *array, axes.len()) };
+            axes.iter().zip(extents).fold(*bytes, |bytes, (along, [start, stop, _])| {
                 let most = match *along {
                     Along::Grid(axis) => grid[axis][1] - grid[axis][0],
                     Along::Levels => hull[1] - hull[0],
-                    Along::Nothing => i64::MAX,
+                    Along::Most(count) => count,
                 };
                 bytes.saturating_mul(most.min(stop - start).max(0) as u64)
             })
@@ -107,10 +116,10 @@ impl Passes {
 
 /// Times the launches of one call.
 pub(crate) struct Observer<'a> {
-    pub(super) passes: &'a Passes,
+    passes: &'a Passes,
     start: Instant,
     latest: Instant,
-    pub(super) launches: Vec<(usize, Span)>,
+    launches: Vec<(usize, Span)>,
 }
 
 impl<'a> Observer<'a> {
@@ -139,9 +148,8 @@ impl<'a> Observer<'a> {
         }
     }
 
-    /// The call so far.
-    pub(super) fn whole(&self) -> Span {
-        let bytes = self.launches.iter().map(|(_, span)| span.bytes).sum();
-        Span { start: self.start, time: self.start.elapsed(), bytes }
+    /// Adds the call, which has ended, to all profiles.
+    pub(crate) fn record(&self, name: &str, tier: &'static str) {
+        super::record(name, tier, self.passes, (self.start, self.start.elapsed()), &self.launches);
     }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::{Profile, Program, Totals};
+use super::{Group, Profile, Program, Totals};
 use crate::pool;
 
 /// A table shows at most this many characters of what a pass computes.
@@ -44,6 +44,13 @@ impl Profile {
             program
         });
         Value::from_iter(programs).to_string()
+    }
+
+    /// The groups of deferred calls as a JSON list, in the order in which they first ran.
+    #[doc(hidden)]
+    pub fn groups_to_json(&self) -> String {
+        let row = |(Group { calls, tiles, ending }, totals): (&Group, &Totals)| json!({"calls": calls, "tiles": tiles, "ending": ending, "runs": totals.calls, "seconds": totals.time.as_secs_f64()});
+        Value::from_iter(self.groups.iter().map(row)).to_string()
     }
 
     /// Each call and each pass in Chrome's trace format, which Perfetto opens.
@@ -88,6 +95,21 @@ impl fmt::Display for Profile {
             passes
                 .into_iter()
                 .try_for_each(|(name, totals)| line(f, totals, "", &format!("  {name}")))?;
+        }
+        if !self.groups.is_empty() {
+            writeln!(
+                f,
+                "    runs          ms  tiles   deferred calls, and what ended their group"
+            )?;
+        }
+        for (Group { calls, tiles, ending }, Totals { calls: runs, time, .. }) in &self.groups {
+            let names = match &calls[..] {
+                [first, _, _, .., last] => format!("{first}, {} others, {last}", calls.len() - 2),
+                _ => calls.join(", "),
+            };
+            let text = format!("{names}; {ending}").replace(char::is_control, " ");
+            let (millis, tiles) = (1e3 * time.as_secs_f64(), tiles.unwrap_or("none"));
+            writeln!(f, "{runs:>8} {millis:>11.3}  {tiles:<6}  {text}")?;
         }
         write!(
             f,

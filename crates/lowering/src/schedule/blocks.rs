@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::fuse::Stages;
 use crate::extents::{Region, hull};
 use crate::graph::{DimId, DimSet, FieldId, NodeId};
-use crate::layout::Layout;
+use crate::layout::{Layout, Overlap};
 use crate::loops::{ArrayId, Base, Coordinate, Element, Nest};
 use crate::program::{Axis, Range};
 use crate::temporaries::{Plan, Reach, Write};
@@ -93,19 +93,33 @@ pub(super) fn of(
 impl Pass<'_> {
     /// Whether it is a pass over planes, none of which reads what another writes.
     fn splits(&self, levels: DimId, plan: &Plan, layout: &Layout) -> bool {
-        let writes = self.stages.iter().flat_map(|(_, stage)| &stage.writes);
-        let changed: FxHashSet<FieldId> = writes
-            .flat_map(|write| layout.aliases(&plan.program, write.field))
-            .map(|(field, _)| field)
-            .collect();
-        let level = (&Axis::Dim(levels), &Coordinate::at(Base::Loop(levels)));
-        let stays = |element: &Element| match element.array {
-            ArrayId::Field(field) if changed.contains(&field) => {
-                plan.program[field].axes.iter().zip(&element.index).any(|axis| axis == level)
-            }
-            _ => true,
-        };
-        let is_planar = |nest: &Nest| nest.scan.is_none() && nest.elements().all(stays);
-        self.horizontal.iter().count() > 1 && self.nests.iter().all(is_planar)
+        self.horizontal.iter().count() > 1
+            && self.nests.iter().all(|nest| nest.scan.is_none())
+            && keep_to_their_level(self.nests.iter(), levels, plan, layout)
     }
+}
+
+/// Whether some nests touch all that any of them writes only at the level where they are.
+pub(super) fn keep_to_their_level<'n>(
+    mut nests: impl Iterator<Item = &'n Nest> + Clone,
+    levels: DimId,
+    plan: &Plan,
+    layout: &Layout,
+) -> bool {
+    let field = |element: &Element| match element.array {
+        ArrayId::Field(field) => Some(field),
+        ArrayId::Table(_) => None,
+    };
+    let written = nests.clone().flat_map(Nest::writes).filter_map(field);
+    let changed: FxHashSet<(FieldId, Overlap)> =
+        written.flat_map(|it| layout.aliases(&plan.program, it)).collect();
+    let level = (&Axis::Dim(levels), &Coordinate::at(Base::Loop(levels)));
+    let stays = |element: &Element| match field(element) {
+        Some(field) if changed.contains(&(field, Overlap::Partial)) => false,
+        Some(field) if changed.contains(&(field, Overlap::Identical)) => {
+            plan.program[field].axes.iter().zip(&element.index).any(|axis| axis == level)
+        }
+        _ => true,
+    };
+    nests.all(|nest| nest.elements().all(stays))
 }

@@ -1,11 +1,28 @@
 // How a CPU runs kernels.
 
-// One launch, as a profile sees it.
+using Kernel = void (*)(Call&, const Range*);
+
+// Some points of a launch that the host has queued.
+struct Part {
+    Call* call;
+    Kernel kernel;
+    List<Tiling> grid;
+    int32_t share, shares;
+    // This share's memory for buffers, or zero if the launch has none.
+    Address buffers;
+};
+
+// One launch, as a profile or a queue sees it.
 struct Pass {
     Index number;
     List<Tiling> grid;
     List<Range> levels;
     const Array* arrays;
+    Address first_array;
+    Address buffer_bytes;
+    int32_t shares;
+    Kernel kernel;
+    void (*resume)(const Part&);
 };
 
 // What the process around a call provides.
@@ -21,6 +38,9 @@ struct Host {
     // Unless it is null, it is called before each launch without a pass, and after it with one.
     void (*notify)(void* observer, const Pass*) = nullptr;
     void* observer = nullptr;
+    // Unless it is null, the host queues each pass that `notify` shows it, and no kernel runs. It gives
+    // memory that outlives the call, or else zero. The `Call` is left there, before its temporaries.
+    Address (*reserve)(void* observer, Address bytes) = nullptr;
 };
 
 #ifndef ITIR_HOSTED
@@ -49,31 +69,39 @@ struct DefaultFloats {
     ~DefaultFloats() { fesetenv(&saved); }
 };
 
-// One run of a kernel. Blocks start at multiples of their length, whatever the number of threads.
+// One run of a kernel. Blocks are cut at multiples of their length, whatever the number of threads.
 struct Launch {
     Call& call;
-    void (*kernel)(Call&, const Range*);
+    Kernel kernel;
     List<Tiling> grid;
     // The bytes between the buffers of two shares, or zero if it has no buffers.
-    Address buffer_bytes;
-    Index blocks[max_grid_rank], count;
-    int32_t shares;
+    Address buffer_bytes = 0;
+    int32_t shares = 1;
+    Index blocks[max_grid_rank], count = 1;
+
+    Launch(Call& call, Kernel kernel, List<Tiling> grid) : call(call), kernel(kernel), grid(grid) {
+        Index* along = blocks;
+        for (const Tiling& axis : grid) {
+            count *= *along++ = is_empty(axis.range) ? 0 : axis.blocks_from(round_down_to(axis.range.start, axis.length));
+        }
+    }
 
     ITIR_NEST void run(Call& own, int32_t share) {
         const int rank = int(grid.size());
         const Tiling* const axes = grid.begin();
         const Index start = count / shares * share + least(share, count % shares), length = count / shares + (share < count % shares);
         Range block[max_grid_rank];
-        for (Index axis = rank - 1, rest = start; axis >= 0; rest /= blocks[axis--]) {
-            block[axis].start = round_down_to(axes[axis].range.start, axes[axis].length) + rest % blocks[axis] * axes[axis].length;
-            block[axis].stop = block[axis].start + axes[axis].length;
+        const auto move_to = [&](int axis, Index first) {
+            block[axis] = meet(axes[axis].range, {first, round_down_to(first, axes[axis].length) + axes[axis].length});
+        };
+        for (Index axis = rank - 1, rest = start; axis >= 0 && length > 0; rest /= blocks[axis--]) {
+            move_to(int(axis), round_down_to(axes[axis].range.start, axes[axis].length) + rest % blocks[axis] * axes[axis].length);
         }
         for (Index n = 0; n < length && !(n % 4 == 0 ? own.interrupt->poll() : own.interrupt->was_seen()); ++n) {
             kernel(own, block);
             for (int axis = rank - 1; axis >= 0; --axis) {
                 const bool wraps = block[axis].stop >= axes[axis].range.stop;
-                block[axis].start = wraps ? round_down_to(axes[axis].range.start, axes[axis].length) : block[axis].stop;
-                block[axis].stop = block[axis].start + axes[axis].length;
+                move_to(axis, wraps ? axes[axis].range.start : block[axis].stop);
                 if (!wraps) break;
             }
         }
@@ -81,19 +109,26 @@ struct Launch {
     }
 
     // Each share lays out its own buffers, so it needs its own copy of the call.
-    ITIR_NEST void run_on_copy(int32_t share) {
+    ITIR_NEST void run_on_copy(int32_t share, Address distance) {
         const size_t bytes = parts_of(call).call_bytes;
         Call& own = *static_cast<Call*>(__builtin_memcpy(__builtin_alloca(bytes), &call, bytes));
         const Slots buffers = parts_of(own).buffers;
-        for (int n = 0; n < buffers.count; ++n) buffers.slot[n].address += share * buffer_bytes;
+        for (int n = 0; n < buffers.count; ++n) buffers.slot[n].address += distance;
         run(own, share);
+    }
+
+    static void resume(const Part& part) {
+        Launch launch(*part.call, part.kernel, part.grid);
+        launch.shares = part.shares;
+        if (part.buffers != 0) launch.run_on_copy(part.share, part.buffers);
+        else launch.run(*part.call, part.share);
     }
 
     static void work(void* job, int32_t share) {
         Launch& launch = *static_cast<Launch*>(job);
         if (share < 0) return void(launch.call.interrupt->poll());
         const DefaultFloats floats;
-        if (launch.buffer_bytes != 0) launch.run_on_copy(share);
+        if (launch.buffer_bytes != 0) launch.run_on_copy(share, share * launch.buffer_bytes);
         else launch.run(launch.call, share);
     }
 };
@@ -111,18 +146,16 @@ struct Processor {
         return report->status != 0;
     }
 
-    ITIR_NEST void launch(Call& call, void (*kernel)(Call&, const Range*), Index number, bool has_buffers, List<Tiling> grid, List<Range> levels) {
+    ITIR_NEST void launch(Call& call, Kernel kernel, Index number, bool has_buffers, List<Tiling> grid, List<Range> levels) {
         if (host.notify) host.notify(host.observer, nullptr);
-        Launch launch{call, kernel, grid, has_buffers ? buffer_bytes : 0, {}, report->status == 0, 1};
-        Index* blocks = launch.blocks;
-        for (const Tiling& axis : grid) {
-            launch.count *= *blocks++ = is_empty(axis.range) ? 0 : axis.blocks_from(round_down_to(axis.range.start, axis.length));
-        }
-        launch.shares = int32_t(least(host.threads, launch.count));
-        if (launch.shares > 1) host.share_out(Launch::work, &launch, launch.shares);
-        else if (launch.shares == 1) launch.run(call, 0);
+        Launch launch(call, kernel, grid);
+        launch.buffer_bytes = has_buffers ? buffer_bytes : 0;
+        launch.shares = report->status == 0 ? int32_t(least(host.threads, launch.count)) : 0;
+        if (launch.shares > 1 && !host.reserve) host.share_out(Launch::work, &launch, launch.shares);
+        else if (launch.shares == 1 && !host.reserve) launch.run(call, 0);
         if (call.interrupt->was_seen()) interrupt();
-        const Pass pass{number, grid, levels, arrays_of(call).array};
+        const Array* const arrays = arrays_of(call).array;
+        const Pass pass{number, grid, levels, arrays, Address(arrays) - Address(&call), launch.buffer_bytes, launch.shares, kernel, Launch::resume};
         if (host.notify) host.notify(host.observer, &pass);
     }
 
@@ -150,16 +183,26 @@ template <class Walk> int32_t perform(Call& call, Walk walk, const itir_argument
     if (report.status == 0) walk.check(call, arguments);
     if (report.status != 0) return report.status;
 
-    const Address shared = arrange(parts.fields, 0);
+    const bool is_queued = walk.host.reserve;
+    const Address head = is_queued ? round_down_to(parts.call_bytes + 63, 64) : 0;
     walk.buffer_bytes = arrange(parts.buffers, 0);
-    const Address bytes = shared + walk.host.threads * walk.buffer_bytes;
-    const Scratch scratch(bytes, walk.host.spare_scratch);
-    if (bytes != 0 && scratch.address() == 0) {
+    const Address bytes = arrange(parts.fields, head) + (is_queued ? 0 : walk.host.threads * walk.buffer_bytes);
+    const Scratch scratch(is_queued ? 0 : bytes, walk.host.spare_scratch);
+    const Address memory = is_queued ? walk.host.reserve(walk.host.observer, bytes) : scratch.address();
+    if (bytes != 0 && memory == 0) {
         report.fail(408, "there is no memory for %llu bytes of temporaries", (unsigned long long)bytes);
         return report.status;
     }
-    arrange(parts.buffers, arrange(parts.fields, scratch.address()));
+    const Address end = arrange(parts.fields, memory + head);
+    // A queue gives each share its buffers later, so their addresses count from zero.
+    if (!is_queued) arrange(parts.buffers, end);
     walk.run(call);
+    if (is_queued) {
+        // A queue asks the host for itself, between its parts.
+        static Interrupt never{[] { return false; }, false};
+        call.interrupt = &never;
+        __builtin_memcpy(&at<char>(memory), &call, parts.call_bytes);
+    }
     report_fault(call, report, fault);
     return report.status;
 }

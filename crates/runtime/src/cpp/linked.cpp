@@ -72,10 +72,15 @@ void itir_linked_enter(Address program, const itir_argument* arguments, Address 
     perform(call, Walk{{at<Host>(host), &at<Report>(report), 0, 0}}, arguments, linked.parallel_elements);
 }
 
+void itir_linked_with_default_floats(void (*work)(const void*), const void* job) {
+    const DefaultFloats floats;
+    work(job);
+}
+
 // `words` holds the grid and the levels.
 void itir_linked_launch(Address call, Address processor, Address kernel, Index number, Index has_buffers, Address words, Index rank, Index levels) {
     const auto grid = List<Tiling>::at(words, rank);
-    at<Processor>(processor).launch(at<Call>(call), reinterpret_cast<void (*)(Call&, const Range*)>(kernel), number, has_buffers, grid, List<Range>::at(Address(grid.end()), levels));
+    at<Processor>(processor).launch(at<Call>(call), reinterpret_cast<Kernel>(kernel), number, has_buffers, grid, List<Range>::at(Address(grid.end()), levels));
 }
 
 Index itir_linked_has_failed(Address processor) { return at<Processor>(processor).has_failed(); }
