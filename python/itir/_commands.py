@@ -3,10 +3,11 @@
 import signal
 import sys
 
-from itir import _native
+from itir import _cuda, _native
 
 
 def itir() -> int:
+    _cuda.offer_nvrtc()
     return _run("itir")
 
 

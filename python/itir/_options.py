@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Literal
 
-from itir import _native
+from itir import _cuda, _native
 
 BackendName = Literal["cpu", "cuda", "interpreter"]
 Temporaries = Literal["auto", "none", "all"] | Sequence[str]
@@ -26,6 +26,8 @@ class Options:
             object.__setattr__(self, "temporaries", tuple(self.temporaries))
 
     def native(self) -> _native.Options:
+        if self.backend == "cuda":
+            _cuda.offer_nvrtc()
         return _native.Options(
             self.backend, self.checked, self.strict_fp, self.temporaries, self.find_nans
         )

@@ -1,4 +1,4 @@
-"""The routines of a file in the stencil language as functions on NumPy arrays."""
+"""The routines of a file in the stencil language as functions on arrays."""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from itir import _native
+from itir import _cuda, _native
 from itir._error import Error
 from itir._options import Options
 
@@ -58,7 +58,7 @@ class Stencil:
 
         origins = self._origins(values, origin)
         arrays = [v.array if isinstance(v, _native.Field) else v for v in values.values()]
-        shapes = [array.shape if isinstance(array, np.ndarray) else None for array in arrays]
+        shapes = [interface["shape"] if (interface := array_interface(a)) else None for a in arrays]
         try:
             sizes, places, lengths = pure.place(shapes, origins, domain)
         except (TypeError, OverflowError) as error:
@@ -68,17 +68,24 @@ class Stencil:
             pure.arguments(), arrays, places, lengths, strict=True
         ):
             if value is None:
-                value = np.zeros(shape, dtype)
+                value = self._zeros(shape, dtype)
             if is_output:
                 outputs[name] = value
-            if isinstance(value, np.ndarray):
-                value = _native.Field(value, [-i for i in place]) if place else value[()]
+            if place and array_interface(value):
+                value = _native.Field(value, [-i for i in place])
+            elif array_interface(value):
+                value = value[()] if isinstance(value, np.ndarray) else value.item()
             arguments.append(value)
         kernel.call((*arguments, *sizes), {})
         if outputs:
             _native.flush(f"`{self._name}` returns arrays")
         results = tuple(grouped(outputs).values())
         return results if len(results) > 1 else next(iter(results), None)
+
+    def _zeros(self, shape: Any, dtype: str) -> Any:
+        if self._options.backend == "cuda":
+            return _cuda.cupy().zeros(shape, dtype, order="F")
+        return np.zeros(shape, dtype)
 
     def _for(self, given: Mapping[str, Any]) -> tuple[_native.Specialised, _native.Kernel]:
         return self._specialised(*(describe(given.get(name)) for name in self._parameters))
@@ -139,12 +146,21 @@ class Stencil:
         return Error(f"error[E0401]: `{self._name}` {fact}", "E0401")
 
 
+def array_interface(value: Any) -> Any:
+    """The description of an array on the host or on a GPU, or else `None`."""
+    if isinstance(value, np.ndarray):
+        return {"shape": value.shape, "typestr": value.dtype}
+    return getattr(value, "__cuda_array_interface__", None)
+
+
 def describe(value: Any) -> tuple[str, int, tuple[str, ...]] | None:
     """An argument's dtype, its rank, and its components if it is a vector."""
     if isinstance(value, _native.Field):
         return describe(value.array)
     if isinstance(value, np.ndarray | np.generic):
         return value.dtype.name, value.ndim, ()
+    if interface := array_interface(value):
+        return np.dtype(interface["typestr"]).name, len(interface["shape"]), ()
     if isinstance(value, bool | int | float):
         return next(t.__name__ for t in (bool, int, float) if isinstance(value, t)), 0, ()
     if isinstance(value, Mapping) and (first := describe(next(iter(value.values()), None))):

@@ -1,4 +1,4 @@
-"""The cuda backend without a GPU: on the emulator, with nvcc alone, and with neither."""
+"""The cuda backend without a GPU: on the emulator, with NVRTC alone, and with neither."""
 
 import importlib.util
 import os
@@ -8,10 +8,12 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 EMULATOR = ROOT / "tests" / "cuda"
-PREPARE = f"""
-import itir
-programs = itir.load({str(ROOT / "examples" / "diffusion.itir")!r}, backend="cuda")
-programs.diffusion._kernel.prepare("code")
+EXAMPLE = ROOT / "examples" / "diffusion.itir"
+PREPARE = """
+import sys, itir
+for path in sys.argv[1:]:
+    for program in vars(itir.load(path, backend="cuda")).values():
+        program._kernel.prepare("code")
 """
 
 
@@ -23,7 +25,8 @@ def emulate(start_python):
             for name in ("PATH", "PYTHONPATH")
         }
         # Some plugins would ask the stand-in for CuPy more than it knows.
-        process = start_python(*arguments, NVCC="", PYTEST_DISABLE_PLUGIN_AUTOLOAD=1, **paths)
+        paths["GT4PY_BUILD_JOBS"] = 1
+        process = start_python(*arguments, NVCC="nvcc", PYTEST_DISABLE_PLUGIN_AUTOLOAD=1, **paths)
         output = process.communicate()[0]
         assert process.returncode == 0, output
         return output
@@ -32,9 +35,8 @@ def emulate(start_python):
 
 
 def test_cupy_arrays(emulate):
-    assert "9 passed" in emulate(
-        "-m", "pytest", "--noconftest", Path(__file__).with_name("on_gpu.py")
-    )
+    output = emulate("-m", "pytest", "--noconftest", Path(__file__).with_name("on_gpu.py"))
+    assert "17 passed" in output
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("icon4py"), reason="needs ICON4Py")
@@ -44,11 +46,24 @@ def test_the_command_for_a_gpu(emulate):
     assert f"| `{name}` | agree |" in output
 
 
-def test_without_nvcc(start_python):
-    output = start_python("-c", PREPARE, NVCC="", PATH="").communicate()[0]
-    assert "error[E0505]: the cuda backend needs nvcc" in output
+@pytest.mark.skipif(not importlib.util.find_spec("nvidia"), reason="needs NVRTC")
+@pytest.mark.parametrize("checked", [0, 1])
+def test_nvrtc_needs_no_other_compiler_and_no_gpu(start_python, tmp_path, checked):
+    files = ["arrays", "casts", "floats", "scans", "while", "lists"][checked::2]
+    paths = [ROOT / "tests" / "files" / f"{name}.itir" for name in files]
+    settings = {"NVCC": "", "PATH": "", "CUDAARCHS": "90;80", "ITIR_CHECKED": checked}
+    process = start_python("-c", PREPARE, *paths, ITIR_CACHE_DIR=tmp_path, **settings)
+    assert process.communicate()[0] == ""
+    # 190 is the number of CUDA's machine in ELF.
+    assert {path.read_bytes()[18] for path in tmp_path.rglob("*.so")} == {190}
+
+
+def test_without_a_compiler(start_python):
+    hidden = "import sys; sys.modules['nvidia'] = None"
+    process = start_python("-c", hidden + PREPARE, EXAMPLE, NVCC="", PATH="", CUDAARCHS=90)
+    assert "error[E0505]: the cuda backend needs NVRTC or nvcc" in process.communicate()[0]
 
 
 def test_without_a_gpu(start_python):
-    process = start_python("-c", PREPARE, NVCC=EMULATOR / "nvcc", CUDA_VISIBLE_DEVICES="")
+    process = start_python("-c", PREPARE, EXAMPLE, CUDAARCHS="", CUDA_VISIBLE_DEVICES="")
     assert "error[E0506]: the cuda backend finds no GPU" in process.communicate()[0]

@@ -12,9 +12,8 @@
 #define __launch_bounds__(threads)
 #define __builtin_assume(fact) (void)(fact)
 
-enum cudaError_t { cudaSuccess = 0, cudaErrorMemoryAllocation = 2, cudaErrorInvalidConfiguration = 9, cudaErrorNoDevice = 100 };
-enum cudaDeviceAttr { cudaDevAttrComputeCapabilityMajor, cudaDevAttrComputeCapabilityMinor };
-enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDefault };
+enum cudaError_t { cudaSuccess = 0, cudaErrorMemoryAllocation = 2, cudaErrorInvalidConfiguration = 9, cudaErrorNoDevice = 100, cudaErrorInvalidContext = 201, cudaErrorNotFound = 500 };
+enum cudaMemcpyKind { cudaMemcpyDefault = 4 };
 enum cudaMemoryType { cudaMemoryTypeUnregistered, cudaMemoryTypeDevice, cudaMemoryTypeManaged };
 enum { cudaMemAllocationTypePinned = 1, cudaMemLocationTypeDevice = 1, cudaMemPoolAttrReleaseThreshold = 4 };
 
@@ -41,18 +40,11 @@ struct dim3 {
 
 extern dim3 gridDim, blockIdx, threadIdx;
 
-// A kernel with copies of its parameters.
-struct Launch {
-    virtual ~Launch() = default;
-    virtual void run_thread() const = 0;
-};
-
 extern "C" {
 
 const char* cudaGetErrorString(cudaError_t error);
 cudaError_t cudaGetLastError();
 cudaError_t cudaGetDevice(int* device);
-cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device);
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer);
 cudaError_t cudaMalloc(void** memory, size_t bytes);
 cudaError_t cudaMallocManaged(void** memory, size_t bytes);
@@ -64,8 +56,8 @@ cudaError_t cudaMallocFromPoolAsync(void** memory, size_t bytes, cudaMemPool_t p
 cudaError_t cudaFreeAsync(void* memory, cudaStream_t stream);
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
+cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** parameters, size_t, cudaStream_t stream);
 
-cudaError_t emulator_launch(Launch* launch, dim3 grid, dim3 block, cudaStream_t stream);
 // Stops the process unless these bytes are aligned and on the device. Returns them as they were
 // when the kernel started.
 const void* emulator_access(const void* pointer, size_t bytes);
@@ -87,18 +79,3 @@ template <class T> T __ldg(const T* pointer) { return *static_cast<const T*>(emu
 inline int atomicCAS(int* word, int expected, int value) { return __isGlobal(word) ? __sync_val_compare_and_swap(word, expected, value) : 0; }
 inline void atomicMin(int* word, int value) { atomicCAS(word, *word, value < *word ? value : *word); }
 inline void atomicMax(int* word, int value) { atomicCAS(word, *word, value > *word ? value : *word); }
-
-template <class Body> struct LaunchOf : Launch {
-    Body body;
-    explicit LaunchOf(Body body) : body(body) {}
-    void run_thread() const override { body(); }
-};
-
-template <class A> cudaError_t cudaLaunchKernel(void (*kernel)(A), dim3 grid, dim3 block, void** parameters, size_t, cudaStream_t stream) {
-    return emulator_launch(new LaunchOf([kernel, a = *static_cast<A*>(parameters[0])] { kernel(a); }), grid, block, stream);
-}
-
-template <class A, class B> cudaError_t cudaLaunchKernel(void (*kernel)(A, B), dim3 grid, dim3 block, void** parameters, size_t, cudaStream_t stream) {
-    const auto body = [kernel, a = *static_cast<A*>(parameters[0]), b = *static_cast<B*>(parameters[1])] { kernel(a, b); };
-    return emulator_launch(new LaunchOf(body), grid, block, stream);
-}

@@ -4,6 +4,9 @@
 // - A stream does nothing until someone waits for that very stream.
 // - The host cannot touch device memory, and a thread nothing else. New memory holds NaNs.
 // - A load through the read-only cache misses the kernel's own stores.
+// - A kernel gets 4,096 bytes of parameters.
+//
+// This file is CUDA's runtime, and driver.cpp its driver.
 
 #include "cuda_runtime.h"
 
@@ -23,6 +26,12 @@
 #include <vector>
 
 dim3 gridDim, blockIdx, threadIdx;
+
+// For tests: the launches, the waits for a stream, the bytes that threads have loaded or stored, and
+// the bytes copied between host and device.
+struct Counts {
+    uint64_t launches, waits, accessed, copied;
+} emulator_counts;
 
 namespace {
 
@@ -91,7 +100,7 @@ dim3 position(size_t& number, dim3 size) {
 }  // namespace
 
 const char* cudaGetErrorString(cudaError_t error) {
-    return error == cudaErrorNoDevice ? "no device" : error == cudaErrorMemoryAllocation ? "out of memory" : "invalid configuration";
+    return error == cudaErrorNoDevice ? "no device" : error == cudaErrorMemoryAllocation ? "out of memory" : "invalid use";
 }
 
 cudaError_t cudaGetLastError() { return cudaSuccess; }
@@ -100,11 +109,6 @@ cudaError_t cudaGetDevice(int* ordinal) {
     const char* const visible = std::getenv("CUDA_VISIBLE_DEVICES");
     *ordinal = 0;
     return visible && !*visible ? cudaErrorNoDevice : cudaSuccess;
-}
-
-cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int) {
-    *value = attribute == cudaDevAttrComputeCapabilityMajor ? 9 : 0;
-    return cudaSuccess;
 }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
@@ -134,9 +138,10 @@ cudaError_t cudaMemPoolDestroy(cudaMemPool_t) { return cudaSuccess; }
 cudaError_t cudaMallocFromPoolAsync(void** memory, size_t bytes, cudaMemPool_t, cudaStream_t) { return cudaMalloc(memory, bytes); }
 cudaError_t cudaFreeAsync(void* memory, cudaStream_t stream) { return enqueue(stream, [=] { release(memory); }); }
 
-cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind, cudaStream_t stream) {
     const Lock lock(device);
-    const bool up = kind == cudaMemcpyDefault ? holder(to, 1) != nullptr : kind == cudaMemcpyHostToDevice;
+    const bool up = holder(to, 1);
+    emulator_counts.copied += bytes;
     if (!holder(up ? to : from, bytes)) stop("a copy outside device memory", up ? to : from);
     if (!up) return enqueue(stream, [=] { std::memcpy(to, from, bytes); });
     // CUDA takes its copy of pageable memory before it returns.
@@ -146,6 +151,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     const Lock lock(device);
+    ++emulator_counts.waits;
     const auto queue = streams.extract(stream ? stream : cudaStream_t(1));
     if (queue.empty()) return cudaSuccess;
     expose(PROT_READ | PROT_WRITE);
@@ -154,8 +160,13 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     return cudaSuccess;
 }
 
-cudaError_t emulator_launch(Launch* launch, dim3 grid, dim3 block, cudaStream_t stream) {
-    const std::shared_ptr<Launch> kernel(launch);
+cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** parameters, size_t, cudaStream_t stream) {
+    // Each kernel takes one struct, which is passed in memory and may be shorter than this.
+    struct Parameters {
+        uint64_t words[4096 / 8];
+    };
+    const auto given = std::make_shared<Parameters>(*static_cast<Parameters*>(parameters[0]));
+    ++emulator_counts.launches;
     const size_t threads = size_t(block.x) * block.y * block.z, count = threads * grid.x * grid.y * grid.z;
     if (count == 0 || threads > 1024 || grid.x > INT32_MAX || grid.y > 65535 || grid.z > 65535) return cudaErrorInvalidConfiguration;
     return enqueue(stream, [=] {
@@ -166,7 +177,7 @@ cudaError_t emulator_launch(Launch* launch, dim3 grid, dim3 block, cudaStream_t 
         for (size_t number : numbers) {
             threadIdx = position(number, block);
             blockIdx = position(number, grid);
-            kernel->run_thread();
+            reinterpret_cast<void (*)(Parameters)>(kernel)(*given);
         }
         for (auto& [first, allocation] : allocations) allocation.before = {};
     });
@@ -175,6 +186,7 @@ cudaError_t emulator_launch(Launch* launch, dim3 grid, dim3 block, cudaStream_t 
 const void* emulator_access(const void* pointer, size_t bytes) {
     const auto found = holder(pointer, bytes);
     if (!found || uintptr_t(pointer) % bytes != 0) stop("an access that is misaligned or outside device memory", pointer);
+    emulator_counts.accessed += bytes;
     auto& [first, allocation] = *found;
     if (allocation.before.empty()) allocation.before.assign(first, first + allocation.bytes);
     return &allocation.before[static_cast<const char*>(pointer) - first];

@@ -1,5 +1,7 @@
 // Counts the basic blocks that run under `-fsanitize-coverage=trace-pc`, and ends the output with
-// their number. It follows `standalone.cpp`.
+// their number. It precedes `standalone.cpp`.
+
+#include <cstdio>
 
 static unsigned long long executed_blocks;
 

@@ -19,7 +19,7 @@ impl Guarded {
     /// They start at the first guard, or else end as near to the second as their alignment allows.
     pub(crate) fn new(length: usize, alignment: usize, is_at_end: bool) -> Guarded {
         let page = rustix::param::page_size();
-        let inner = length.next_multiple_of(page);
+        let inner = length.max(1).next_multiple_of(page);
         let (mapped, access) = (inner + 2 * page, MprotectFlags::READ | MprotectFlags::WRITE);
         // SAFETY: the mapping is new, and the protected range lies in it.
         let mapping = unsafe {

@@ -33,6 +33,7 @@ pub use generated::{check_generated, run_generated};
 pub use machines::random_machine;
 pub use mutants::{check_mutants, mutant};
 pub use stages::Variant;
+pub use standalone::{Build, build_standalone};
 
 /// A check's result. The error starts with the stage that failed, and a colon.
 pub type Checked<T = ()> = Result<T, String>;

@@ -165,27 +165,40 @@ impl Case {
     /// Compiles and calls the program. In the default mode it must also give the bits of the JIT's
     /// code for the default machine, under other policies for temporaries too.
     pub fn check_compiled(&self, variant: &Variant) -> Checked {
-        let call = |options: &Options| self.call(&self.typed, &self.program, options, true);
         let outcome = match variant.sanitized {
             true => self.sanitized(variant).map_err(|error| error.to_string()),
-            false => call(&variant.options()),
+            false => self.call(&self.typed, &self.program, &variant.options(), true),
         };
-        let compared = outcome.and_then(|outcome| {
-            let policies = match variant.engine() {
-                _ if variant.strict => &[][..],
-                "JIT" => &[Temporaries::None, Temporaries::All],
-                "C++" => &[Temporaries::Auto],
-                _ => &[],
-            };
-            for policy in policies {
-                let options = Options::default().with_tier(Tier::Jit);
-                let other = call(&options.with_temporaries(policy.clone()))?;
-                let agreement = outcome.agrees(&other, Tolerance::None);
-                agreement.map_err(|fault| format!("beside the JIT under {policy:?}, {fault}"))?;
-            }
-            Ok(outcome)
-        });
-        self.judge(variant, compared)
+        self.judge(variant, outcome.and_then(|it| self.with_the_jits_bits(variant, it)))
+    }
+
+    pub(crate) fn with_the_jits_bits(
+        &self,
+        variant: &Variant,
+        outcome: Outcome,
+    ) -> Checked<Outcome> {
+        let policies = match variant.engine() {
+            _ if variant.strict => &[][..],
+            "JIT" => &[Temporaries::None, Temporaries::All],
+            "C++" => &[Temporaries::Auto],
+            _ => &[],
+        };
+        for policy in policies {
+            let options = Options::default().with_tier(Tier::Jit).with_temporaries(policy.clone());
+            let other = self.call(&self.typed, &self.program, &options, true)?;
+            let agreement = outcome.agrees(&other, Tolerance::None);
+            agreement.map_err(|fault| format!("beside the JIT under {policy:?}, {fault}"))?;
+        }
+        Ok(outcome)
+    }
+
+    /// What compiled code leaves in its arrays, or else its error, as a line. It has every bit but
+    /// those of a NaN, so it must be the same on all processors.
+    pub fn bits(&self, variant: &Variant) -> Checked<String> {
+        let outcome = self.call(&self.typed, &self.program, &variant.options(), false)?;
+        let values =
+            outcome.arrays.iter().flat_map(|(_, values)| values).map(|it| format!("{it} "));
+        Ok(outcome.code().map_or_else(|| values.collect(), String::from) + "\n")
     }
 
     /// Compares what compiled code did with what the interpreter does.

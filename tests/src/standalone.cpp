@@ -25,7 +25,7 @@ static char* allocate_block(int64_t bytes, [[maybe_unused]] bool guard_is_after)
 #ifdef __SANITIZE_ADDRESS__
   return allocate<char>(bytes);
 #else
-  const int64_t page = sysconf(_SC_PAGESIZE), inner = (bytes + page - 1) / page * page;
+  const int64_t page = sysconf(_SC_PAGESIZE), inner = (bytes + !bytes + page - 1) / page * page;
   void* const all = mmap(nullptr, inner + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   char* const start = static_cast<char*>(all) + page;
   if (all == MAP_FAILED || mprotect(start, inner, PROT_READ | PROT_WRITE) != 0) std::abort();

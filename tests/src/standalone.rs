@@ -1,9 +1,10 @@
-//! A kernel as an executable of its own: under sanitizers, or from another compiler and with its
-//! arrays between guard pages.
+//! A kernel as an executable of its own: under sanitizers, or from another compiler or for another
+//! machine, with its arrays between guard pages.
 
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{Error, Result};
+use std::path::Path;
 use std::process::Command;
 
 use itir_lowering::{Layout, Options, Schedule};
@@ -20,16 +21,21 @@ const SANITIZERS: [&str; 3] =
 const COUNTING: [&str; 4] =
     ["-O0", "-fsanitize-coverage=trace-pc", "-fno-openmp", "-Wno-unknown-pragmas"];
 
+/// Makes the executable `main` from a schedule, in a folder.
+pub type Build<'a> = &'a dyn Fn(&Schedule, &Path) -> Result<()>;
+
 impl crate::File {
     /// For each call, the number of basic blocks that its kernel executes, unoptimised. All calls
     /// use the kernel of the first, so they must have its program and its layout.
     pub fn executed_blocks(&self, variant: &Variant) -> Checked<Vec<u64>> {
         let (first, counter) = (&self.cases[0], include_str!("count_blocks.cpp"));
-        let folder = first.build(variant, &first.memory()?, "g++", &COUNTING, counter);
+        let folder = first.build(variant, &first.memory()?, &|schedule, folder| {
+            build_cpp(schedule, folder, "g++", &COUNTING, counter)
+        });
         let folder = folder.map_err(|error| format!("build: {error}"))?;
         let count = |case: &Case| {
             let memory = case.memory()?;
-            let bytes = case.run_built(&folder, &memory, "after");
+            let bytes = case.run_built(&folder, &[], &memory, "after");
             let bytes = bytes.map_err(|error| format!("run: {error}"))?;
             let rest = String::from_utf8_lossy(
                 &bytes[memory.blocks().map(<[_]>::len).sum::<usize>() + scalar_bytes(&memory)..],
@@ -53,9 +59,26 @@ impl Case {
     }
 
     fn standalone(&self, variant: &Variant, compiler: &str, flags: &[&str]) -> Result<Outcome> {
+        self.outcome(variant, &[], &|schedule, folder| {
+            build_cpp(schedule, folder, compiler, flags, "")
+        })
+    }
+
+    /// As [`Case::check_compiled`], but in an executable for another machine, which `emulator` runs.
+    /// `build` makes it from a schedule, as `main` in the given folder.
+    pub fn check_emulated(&self, variant: &Variant, emulator: &str, build: Build<'_>) -> Checked {
+        let outcome = self.outcome(variant, &[emulator], build).map_err(|error| error.to_string());
+        self.judge(variant, outcome.and_then(|it| self.with_the_jits_bits(variant, it)))
+    }
+
+    fn outcome(&self, variant: &Variant, runner: &[&str], build: Build<'_>) -> Result<Outcome> {
         let memory = self.memory().map_err(Error::other)?;
-        let folder = self.build(variant, &memory, compiler, flags, "")?;
-        let run = |side| self.run_built(&folder, &memory, side);
+        if let Err(refusal) = self.schedule(variant, &memory) {
+            let error = Some((refusal.code.into(), refusal.to_string()));
+            return Ok(Outcome { error, arrays: memory.into_arrays().map_err(Error::other)? });
+        }
+        let folder = self.build(variant, &memory, build)?;
+        let run = |side| self.run_built(&folder, runner, &memory, side);
         let (bytes, again) = (run("after")?, run("before")?);
         if bytes != again {
             return Err(Error::other("the result depends on where the arrays lie"));
@@ -70,38 +93,25 @@ impl Case {
         Ok(Outcome { error, arrays: memory.into_arrays().map_err(Error::other)? })
     }
 
-    /// Builds the executable `main` in a new folder. `more` is appended to its source.
-    fn build(
-        &self,
-        variant: &Variant,
-        memory: &Memory,
-        compiler: &str,
-        flags: &[&str],
-        more: &str,
-    ) -> Result<TempDir> {
+    fn build(&self, variant: &Variant, memory: &Memory, build: Build<'_>) -> Result<TempDir> {
         let schedule = self.schedule(variant, memory).map_err(Error::other)?;
         itir_lir::verify(schedule.lir()).map_err(Error::other)?;
         let folder = tempfile::tempdir()?;
-        let [source, executable] = ["main.cpp", "main"].map(|name| folder.path().join(name));
-        std::fs::write(
-            &source,
-            itir_codegen_cpp::source(&schedule) + include_str!("standalone.cpp") + more,
-        )?;
-        output(
-            Command::new(compiler)
-                .arg(format!("-DENTRY={}", itir_codegen_cpp::entry_name(&schedule)))
-                .args([&source, &"-o".into(), &executable])
-                .args(itir_codegen_cpp::flags(&schedule))
-                .args(flags),
-        )?;
+        build(&schedule, folder.path())?;
         Ok(folder)
     }
 
     /// Runs what [`Case::build`] made, with the guard pages on this side of the arrays.
-    fn run_built(&self, folder: &TempDir, memory: &Memory, side: &str) -> Result<Vec<u8>> {
+    fn run_built(
+        &self,
+        folder: &TempDir,
+        runner: &[&str],
+        memory: &Memory,
+        side: &str,
+    ) -> Result<Vec<u8>> {
         let [executable, input] = ["main", "input"].map(|name| folder.path().join(name));
         std::fs::write(&input, self.encoded(memory))?;
-        output(Command::new(executable).arg(side).stdin(File::open(input)?))
+        output(Command::new("env").args(runner).arg(executable).arg(side).stdin(File::open(input)?))
     }
 
     fn schedule(
@@ -157,6 +167,39 @@ impl Case {
         bytes.extend(arguments.into_iter().flat_map(i64::to_le_bytes));
         bytes
     }
+}
+
+/// Builds a schedule's C++, followed by `more`, as `main` in a folder.
+fn build_cpp(
+    schedule: &Schedule,
+    folder: &Path,
+    compiler: &str,
+    flags: &[&str],
+    more: &str,
+) -> Result<()> {
+    let flags = [&itir_codegen_cpp::flags(schedule)[..], flags].concat();
+    let (source, entry) =
+        (itir_codegen_cpp::source(schedule), itir_codegen_cpp::entry_name(schedule));
+    build_standalone(&(source + more), &entry, folder, compiler, &flags)
+}
+
+/// Builds `main` in a folder, from C++ that defines this entry point.
+pub fn build_standalone(
+    source: &str,
+    entry: &str,
+    folder: &Path,
+    compiler: &str,
+    flags: &[&str],
+) -> Result<()> {
+    std::fs::write(folder.join("main.cpp"), [source, include_str!("standalone.cpp")].concat())?;
+    let entry = format!("-DENTRY={entry}");
+    output(
+        Command::new(compiler)
+            .current_dir(folder)
+            .args([&entry, "main.cpp", "-o", "main"])
+            .args(flags),
+    )
+    .map(drop)
 }
 
 fn scalar_bytes(memory: &Memory) -> usize {

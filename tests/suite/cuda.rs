@@ -17,10 +17,13 @@ fn main() -> std::io::Result<std::process::ExitCode> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let cache = tempfile::tempdir()?;
     if std::env::var_os("NVCC").is_none() {
-        // SAFETY: there is no other thread yet.
+        // SAFETY: there is no other thread yet, and the library is the emulator.
         unsafe {
             std::env::set_var("NVCC", root.join("cuda/nvcc"));
             std::env::set_var("ITIR_CACHE_DIR", cache.path());
+            let driver = std::process::Command::new(root.join("cuda/nvcc")).output()?.stdout;
+            let driver = libloading::Library::new(String::from_utf8_lossy(&driver).trim());
+            std::mem::forget(driver.map_err(std::io::Error::other)?);
         }
     }
     let test = |name: &str, test: fn()| {

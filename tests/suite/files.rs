@@ -1,5 +1,8 @@
 //! Each file in `files/` is a test of the interpreter, of the passes and of each variant of both tiers.
+//!
+//! If `ITIR_BITS` names a folder, each test of the default mode leaves its results there.
 
+use std::io::Write;
 use std::path::Path;
 
 use itir_tests::{Case, Checked, File, Variant};
@@ -24,7 +27,12 @@ fn main() -> std::io::Result<()> {
             let cpp = ("cpp", variant.clone().in_cpp(), !variant.is_wanted_by(&text));
             for (tier, variant, ignored) in [("jit", variant, false), cpp] {
                 let stage = format!("{tier}::{}", variant.name.replace(", ", "_"));
-                let check = move |case: &Case| case.check_compiled(&variant);
+                let record = std::env::var_os("ITIR_BITS").filter(|_| variant.name == "default");
+                let record = record.map(|folder| Path::new(&folder).join(format!("{tier}-{name}")));
+                let check = move |case: &Case| {
+                    case.check_compiled(&variant)?;
+                    record.iter().try_for_each(|path| append(path, &case.bits(&variant)?))
+                };
                 trials.push(trial(&stage, name, &text, check).with_ignored_flag(ignored));
             }
         }
@@ -48,4 +56,9 @@ fn trial(
         let faults: Vec<String> = faults.collect();
         if faults.is_empty() { Ok(()) } else { Err(faults.join("\n").into()) }
     })
+}
+
+fn append(path: &Path, line: &str) -> Checked {
+    let file = std::fs::File::options().append(true).create(true).open(path);
+    file.and_then(|mut file| file.write_all(line.as_bytes())).map_err(|error| error.to_string())
 }

@@ -47,7 +47,15 @@ pub(crate) fn source(program: &Program) -> String {
     });
     code.line(runtime::ENTRY);
     code.line("#endif\n}  // namespace\n\n#if ITIR_BUILDS(0)");
-    file::entry(&mut code, program, "*static_cast<const Host*>(context)", "openmp_host()");
+    code.line("#ifdef ITIR_HOSTED");
+    code.open(format!(
+        "extern \"C\" void {stem}(const itir_argument* arguments, void* report, void* host)"
+    ));
+    code.line("enter(arguments, *static_cast<Report*>(report), *static_cast<const Host*>(host));");
+    code.close();
+    code.line("#else");
+    file::entry(&mut code, program, "openmp_host()");
+    code.line("#endif");
     code.line("#endif\n#pragma GCC diagnostic pop");
     code.finish()
 }
@@ -62,6 +70,7 @@ fn runtime(code: &mut Code, program: &Program) {
     ));
     code.line(format!("#define ITIR_MOST_BITS {}\n", program.machine.vector_bits));
     code.line(runtime::SCALAR);
+    code.line(runtime::RANGE);
     code.line(runtime::ARRAY);
     code.line(runtime::VECTOR);
     code.line(runtime::AVX512);

@@ -10,6 +10,15 @@ use crate::text::list;
 
 impl Printer<'_> {
     pub(crate) fn expr(&self, expr: &Expr) -> String {
+        if let Some(operand) = self.is_on_device.then(|| expr.operand_of_kernel()).flatten() {
+            let member = format!("call.{}", names::operand(self.program, &operand));
+            return match expr {
+                Expr::Call(Intrinsic::Offset(..), index) => {
+                    format!("Address({}) * Address({member})", self.exprs(index))
+                }
+                _ => member,
+            };
+        }
         match expr {
             Expr::Const(value) => operation::literal(*value),
             Expr::Index(i64::MIN) => "INT64_MIN".into(),
@@ -69,12 +78,9 @@ impl Printer<'_> {
         expr.ty(&self.function.variables)
     }
 
-    /// The runtime's `Array`. A GPU's kernel gets only those that it uses.
+    /// The runtime's `Array`.
     pub(crate) fn array(&self, array: ArrayId) -> String {
-        match names::array(self.program, array) {
-            name if self.is_on_device => format!("call.{name}"),
-            name => format!("call.arrays[{name}]"),
-        }
+        format!("call.arrays[{}]", names::array(self.program, array))
     }
 
     fn call(&self, intrinsic: Intrinsic, operands: &[Expr]) -> String {

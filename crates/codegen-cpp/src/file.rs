@@ -118,21 +118,11 @@ pub(crate) fn walks(
     code.close_with("};\n");
 }
 
-/// The entry point. That for our own driver takes a whole report and a `context`, from which it gets
-/// `hosted` for the runtime; the public one gives the runtime `standalone`.
-pub(crate) fn entry(code: &mut Code, program: &Program, hosted: &str, standalone: &str) {
-    let name = names::entry(&program.signature, program.target);
-    code.line("#ifdef ITIR_HOSTED");
-    code.open(format!(
-        "extern \"C\" void {name}(const itir_argument* arguments, void* report, void* context)"
-    ));
-    code.line(format!("enter(arguments, *static_cast<Report*>(report), {hosted});"));
-    code.close();
-    code.line("#else");
+/// The public entry point, which gives the runtime a `host`.
+pub(crate) fn entry(code: &mut Code, program: &Program, host: &str) {
     header::describe(program, code);
     code.open(format!("extern \"C\" {}", header::prototype(program)));
     code.line("Report report{message, capacity};");
-    code.line(format!("return enter(arguments, report, {standalone});"));
+    code.line(format!("return enter(arguments, report, {host});"));
     code.close();
-    code.line("#endif");
 }

@@ -12,12 +12,14 @@ pub(crate) struct Printer<'a> {
     pub(crate) program: &'a Program,
     pub(crate) function: &'a Function,
     pub(crate) is_on_device: bool,
+    /// The vectors of the `Advance` around this, which tell its label from another's.
+    pub(crate) advancing: i64,
 }
 
 impl<'a> Printer<'a> {
     /// For the host's code outside all functions.
     pub(crate) fn of(program: &'a Program) -> Self {
-        Printer { program, function: &program.run, is_on_device: false }
+        Printer { program, function: &program.run, is_on_device: false, advancing: 0 }
     }
 
     /// Defines a function that starts with `head`.
@@ -68,16 +70,16 @@ impl<'a> Printer<'a> {
             Stmt::Advance { index, stop, vectors, body } => {
                 let (index, stop) = (name(index), name(stop));
                 let lanes = if self.function.lane_bytes.is_some() { " * W" } else { "" };
-                self.braced(
+                Printer { advancing: *vectors, ..*self }.braced(
                     code,
                     format!("for (; {index} < {stop}; {index} += {vectors}{lanes})"),
                     body,
                 );
                 if statements(body).any(|stmt| matches!(stmt, Stmt::Bail)) {
-                    code.line("bail:;");
+                    code.line(format!("bail_{vectors}:;"));
                 }
             }
-            Stmt::Bail => code.line("goto bail;"),
+            Stmt::Bail => code.line(format!("goto bail_{};", self.advancing)),
             Stmt::ByWidth([wide, narrow]) => {
                 code.line("#if ITIR_BITS == 512");
                 self.block(code, wide);

@@ -42,6 +42,13 @@ pub fn source(schedule: &Schedule) -> String {
     }
 }
 
+/// The kernels of a schedule for [`Target::Cuda`] without the host's code, as NVRTC takes them. They
+/// are called `kernel_0` and so on, and `survey` if there are tables.
+#[doc(hidden)]
+pub fn device_source(schedule: &Schedule) -> String {
+    cuda::device_source(schedule.lir())
+}
+
 /// A C header that declares the entry point and describes its arguments.
 pub fn header(schedule: &Schedule) -> String {
     header::header(schedule.lir())

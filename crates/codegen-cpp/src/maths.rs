@@ -11,6 +11,8 @@ use crate::text::{Code, list};
 
 /// The functions that round, in the order of the modes of x86's instruction.
 const ROUNDINGS: [UnaryOp; 4] = [UnaryOp::Round, UnaryOp::Floor, UnaryOp::Ceil, UnaryOp::Trunc];
+/// The last letters of ARM's instructions for those.
+const LETTERS: [char; 4] = ['n', 'm', 'p', 'z'];
 
 /// Defines all that a CPU's file needs.
 pub(crate) fn define(code: &mut Code, program: &Program) {
@@ -27,7 +29,7 @@ pub(crate) fn define(code: &mut Code, program: &Program) {
         let name = maths.name();
         code.line(match ROUNDINGS.iter().position(|&op| Maths::Unary(op) == maths) {
             _ if !is_vector => format!("ITIR_SCALAR_FUNCTION({name})"),
-            Some(mode) => format!("ITIR_ROUNDING({name}, {mode})"),
+            Some(mode) => format!("ITIR_ROUNDING({name}, {mode}, {})", LETTERS[mode]),
             None => format!("ITIR_VECTOR_FUNCTION({name})"),
         });
     }

@@ -3,7 +3,7 @@
 
 use itir::Dtype;
 use itir::arguments::Signature;
-use itir_lir::{ArrayId, Function, Program, ScalarId, Table, Target, Type, VarId};
+use itir_lir::{ArrayId, Expr, Function, Intrinsic, Program, ScalarId, Table, Target, Type, VarId};
 
 pub(crate) fn entry(signature: &Signature, target: Target) -> String {
     let spelled = |c: char| match c.is_ascii_alphanumeric() || c == '_' {
@@ -27,6 +27,21 @@ pub(crate) fn array(program: &Program, array: ArrayId) -> String {
 
 pub(crate) fn scalar(program: &Program, scalar: ScalarId) -> String {
     tagged(&program.scalars[scalar.index()].0, 's', scalar.index())
+}
+
+/// The member that holds one of [`Kernel::operands`](itir_lir::Kernel::operands).
+pub(crate) fn operand(program: &Program, operand: &Expr) -> String {
+    match *operand {
+        Expr::Scalar(id, _) => scalar(program, id),
+        Expr::Call(Intrinsic::Origin(id), _) => array(program, id),
+        Expr::Call(Intrinsic::Extent(id, axis), _) => {
+            format!("{}_extent{axis}", array(program, id))
+        }
+        Expr::Call(Intrinsic::Stride(id, axis), _) => {
+            format!("{}_stride{axis}", array(program, id))
+        }
+        _ => unreachable!("a kernel has no such operand"),
+    }
 }
 
 pub(crate) fn variable(function: &Function, variable: VarId) -> String {

@@ -8,14 +8,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use itir::Diagnostic;
-use itir_codegen_cpp::{entry_name_for, flags, parts, source};
+use itir_codegen_cpp::{device_source, entry_name_for, flags, parts, source};
 use itir_lir::Program;
 use itir_lowering::{Inlined, Layout, Options, Schedule, Target, lower};
 use libloading::Library;
 
 use crate::cache::Slot;
-use crate::compiler::{Compiler, Job};
-use crate::cuda::Toolkit;
+use crate::compiler::{Compiler, Job, write};
+use crate::cuda::{self, Nvrtc};
 use crate::environment::variable;
 use crate::isa::Isa;
 use crate::native::{Entry, Native};
@@ -70,7 +70,7 @@ impl Recipe {
 pub(crate) struct Build {
     recipe: Recipe,
     compiler: Compiler,
-    /// nvcc's option for the GPU, if it is for one.
+    /// The compiler's option for the GPU, if it is for one.
     architecture: Option<String>,
     symbol: String,
     slot: Slot,
@@ -100,8 +100,7 @@ impl Build {
     }
 
     pub(crate) fn for_cuda(recipe: Recipe) -> Result<Self, Diagnostic> {
-        let toolkit = Toolkit::get()?;
-        Ok(Build::new(recipe, toolkit.nvcc.clone(), Some(toolkit.architecture()?)))
+        Ok(Build::new(recipe, Compiler::cuda(variable("NVCC")), Some(cuda::architecture()?)))
     }
 
     fn new(recipe: Recipe, compiler: Compiler, architecture: Option<String>) -> Self {
@@ -156,7 +155,12 @@ impl Build {
     ) -> Result<Built, Diagnostic> {
         let build = |scratch: &Path| {
             self.begun.get_or_init(|| (Instant::now(), reason));
-            self.compiler.build(&self.job()?, scratch, priority)
+            let (job, cubin) = (self.job()?, scratch.join("kernel.cubin"));
+            let may_use_nvrtc = self.architecture.is_some() && !self.compiler.is_named();
+            match may_use_nvrtc.then(Nvrtc::get).flatten() {
+                Some(nvrtc) => write(&cubin, &nvrtc.compile(&job)?).map(|()| cubin),
+                None => self.compiler.build(&job, scratch, priority),
+            }
         };
         let native = match self.best_cached() {
             Some(cached) => cached.native,
@@ -188,10 +192,14 @@ impl Build {
 
     fn job(&self) -> Result<Job, Diagnostic> {
         let schedule = self.recipe.lower(false)?;
+        if let Some(architecture) = &self.architecture {
+            let flags = ["-std=c++17", "--fmad=false", architecture].map(String::from).into();
+            return Ok(Job { source: device_source(&schedule), flags, parts: 1 });
+        }
         let flags = flags(&schedule)
             .into_iter()
             .filter(|flag| !["-fopenmp", "-march=native"].contains(flag));
-        let flags = flags.chain(["-DITIR_HOSTED"]).chain(self.architecture.as_deref());
+        let flags = flags.chain(["-DITIR_HOSTED"]);
         Ok(Job {
             source: source(&schedule),
             flags: flags.map(String::from).collect(),
@@ -203,9 +211,17 @@ impl Build {
         if self.compiler.isa > Some(Isa::here()) {
             return Ok(None);
         }
+        let unloadable = |cause: String| {
+            Diagnostic::new("E0504", format!("cannot load the compiled kernel: {cause}"))
+        };
+        if self.architecture.is_some() {
+            let image = std::fs::read(path).map_err(|error| unloadable(error.to_string()))?;
+            return Ok(Some(Native::Cuda(
+                cuda::Code::new(self.recipe.lower(false)?.lir(), image)?.into(),
+            )));
+        }
         // SAFETY: this is the type of an entry point, and the library is from our own source.
-        let entry = unsafe { symbol::<Entry>(path, &self.symbol) }?;
-        Ok(Some(if self.architecture.is_some() { Native::Cuda(entry) } else { Native::Cpu(entry) }))
+        Ok(Some(Native::Cpu(unsafe { symbol::<Entry>(path, &self.symbol) }.map_err(unloadable)?)))
     }
 }
 
@@ -222,8 +238,8 @@ pub(crate) fn warn_once(error: &Diagnostic) {
 ///
 /// # Safety
 ///
-/// The library was compiled from our own source, and the symbol's address is a `T`.
-pub(crate) unsafe fn symbol<T: Copy>(path: &Path, name: &str) -> Result<T, Diagnostic> {
+/// The library may be loaded, and the symbol's address is a `T`.
+pub(crate) unsafe fn symbol<T: Copy>(path: &Path, name: &str) -> Result<T, String> {
     let load = || {
         // SAFETY: the caller vouches for the library and the type.
         let library = unsafe { Library::new(path) }?;
@@ -234,7 +250,6 @@ pub(crate) unsafe fn symbol<T: Copy>(path: &Path, name: &str) -> Result<T, Diagn
         Ok(entry)
     };
     fork::undisturbed(load).map_err(|error: libloading::Error| {
-        let cause = std::error::Error::source(&error).unwrap_or(&error);
-        Diagnostic::new("E0504", format!("cannot load the compiled kernel: {cause}"))
+        std::error::Error::source(&error).unwrap_or(&error).to_string()
     })
 }

@@ -87,10 +87,10 @@ impl Compiler {
                 Some(nvcc) => {
                     format!("`NVCC` is `{}`, and there is no such program", nvcc.display())
                 }
-                None => "the cuda backend needs nvcc, and there is none on the path".into(),
+                None => "the cuda backend needs NVRTC or nvcc, and finds neither".into(),
             };
             Diagnostic::new("E0505", message).with_help(
-                "install the CUDA toolkit and name its nvcc in `NVCC`, or use the cpu backend",
+                "install the Python package `nvidia-cuda-nvrtc`, or the CUDA toolkit and name its nvcc in `NVCC`",
             )
         });
         Compiler { setting: nvcc, command, isa: None, environment: Environment::now() }
@@ -104,6 +104,11 @@ impl Compiler {
     /// Why it cannot be started, if it cannot.
     pub(crate) fn absence(&self) -> Option<&Diagnostic> {
         self.command.as_ref().err()
+    }
+
+    /// Whether the user has chosen it.
+    pub(crate) fn is_named(&self) -> bool {
+        self.setting.is_some()
     }
 
     fn mentions(&self, text: &str) -> bool {
@@ -122,7 +127,7 @@ impl Compiler {
         Fingerprint::of((&self.setting, std::env::consts::ARCH, processor, &*GENERATOR, inputs))
     }
 
-    /// Builds a shared library in `folder`, and returns its path. If it runs alone, it
+    /// Builds a shared library or a cubin in `folder`, and returns its path. If it runs alone, it
     /// starts a compiler for each of some parts.
     pub(crate) fn build(
         &self,
@@ -132,11 +137,12 @@ impl Compiler {
     ) -> Result<PathBuf, Diagnostic> {
         let Command { words, options } = self.command.as_ref().map_err(Clone::clone)?;
         let source = folder.join(if self.isa.is_some() { "kernel.cpp" } else { "kernel.cu" });
-        fs::write(&source, &job.source).map_err(|error| {
-            Diagnostic::new("E0502", format!("cannot write `{}`: {error}", source.display()))
-        })?;
-        let relocatable =
-            if self.isa.is_some() { &["-fPIC", "-pipe"][..] } else { &["-Xcompiler=-fPIC"] };
+        write(&source, job.source.as_bytes())?;
+        let (relocatable, product) = if self.isa.is_some() {
+            (&["-fPIC", "-pipe"][..], "-shared")
+        } else {
+            (&[][..], "-cubin")
+        };
         let start = |kind: &str, output: &Path, inputs: &[PathBuf], macros: &[String]| {
             let flags = job.flags.iter().filter(|flag| kind != "-c" || !flag.starts_with("-l"));
             let mut all = words.clone();
@@ -168,8 +174,14 @@ impl Compiler {
             compilers.into_iter().try_for_each(|compiler| finish(compiler, &words[0]))?;
             inputs = objects;
         }
-        finish(start("-shared", &library, &inputs, &[])?, &words[0]).map(|()| library)
+        finish(start(product, &library, &inputs, &[])?, &words[0]).map(|()| library)
     }
+}
+
+pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
+    fs::write(path, bytes).map_err(|error| {
+        Diagnostic::new("E0502", format!("cannot write `{}`: {error}", path.display()))
+    })
 }
 
 fn finish(process: Process, program: &OsStr) -> Result<(), Diagnostic> {

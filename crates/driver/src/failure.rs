@@ -93,7 +93,9 @@ impl Failure {
             };
             snapshot.restore();
             // SAFETY: a probe has the signature, the layout and the outputs of its program.
-            let failure = unsafe { code.call(arguments, Stream::DEFAULT, Watcher::None) }.err();
+            let failure = unsafe { code.call(arguments, Stream::DEFAULT.into(), Watcher::None) }
+                .ok()
+                .flatten();
             if let Some(clue) = failure.and_then(|failure| clue(&recipe.program, &failure.report)) {
                 (found, next) = (Some(clue.diagnostic), clue.next);
             }

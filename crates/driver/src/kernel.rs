@@ -15,7 +15,7 @@ use crate::failure::Snapshot;
 use crate::maths::interpreter_options;
 use crate::native::{Native, Watcher};
 use crate::variants::Variants;
-use crate::{Backend, Listing, Options, Stream, Tier, cuda};
+use crate::{Backend, Listing, OnGpu, Options, Stream, Tier, cuda};
 
 /// A program that can be called, from several threads at once.
 #[derive(Debug)]
@@ -220,10 +220,10 @@ impl Kernel {
         stream: Stream,
     ) -> Result<(), Diagnostic> {
         // SAFETY: the caller vouches for the stream and the arrays.
-        unsafe { self.timed(arguments, Some(stream), None) }.map(drop)
+        unsafe { self.timed(arguments, Some(stream.into()), None) }.map(drop)
     }
 
-    /// A launch, or a call if there is no stream. Returns its time without that of any build.
+    /// A launch, or else a call. Returns its time without that of any build.
     /// With an `owner` it may be [`deferred`].
     ///
     /// # Safety
@@ -233,13 +233,13 @@ impl Kernel {
     pub unsafe fn timed(
         &self,
         arguments: &[Argument<'_>],
-        stream: Option<Stream>,
+        gpu: Option<OnGpu<'_>>,
         owner: Option<Owner>,
     ) -> Result<Duration, Diagnostic> {
         let is_for_gpu = self.variants.as_ref().is_some_and(|variants| variants.tier.is_none());
-        self.check(arguments, is_for_gpu && stream.is_some())?;
+        self.check(arguments, is_for_gpu && gpu.is_some())?;
         // SAFETY: the caller vouches for its stream, and the default one always exists.
-        unsafe { self.run(arguments, stream.unwrap_or(Stream::DEFAULT), owner) }
+        unsafe { self.run(arguments, gpu.unwrap_or(Stream::DEFAULT.into()), owner) }
     }
 
     /// # Safety
@@ -248,15 +248,16 @@ impl Kernel {
     unsafe fn run(
         &self,
         arguments: &[Argument<'_>],
-        stream: Stream,
+        mut gpu: OnGpu<'_>,
         mut owner: Option<Owner>,
     ) -> Result<Duration, Diagnostic> {
         let aliases = self.signature.aliases(arguments, &self.written);
         if let Some(aliased) = self.aliased.as_ref().filter(|_| !aliases.is_empty()) {
             // SAFETY: it has this signature, and writes only memory that this kernel may write.
-            return unsafe { aliased.kernel(aliases)?.run(arguments, stream, owner) };
+            return unsafe { aliased.kernel(aliases)?.run(arguments, gpu, owner) };
         }
         let Origin { typed, program, request } = &*self.origin;
+        gpu.findings.take_if(|_| request.checked);
         let is_on_cpu = self.variants.as_ref().is_some_and(|variants| variants.tier.is_some());
         let traces_nans = request.nan_margin.is_some() && is_on_cpu;
         if owner.take_if(|_| !is_on_cpu || traces_nans).is_some() {
@@ -274,7 +275,7 @@ impl Kernel {
         let enter = |native: &Native, watcher: Watcher<'_, '_>| {
             let call = |arguments: &[Argument<'_>]| {
                 // SAFETY: the arguments are checked, and copies keep their layout and overlaps.
-                let Err(failure) = (unsafe { native.call(arguments, stream, watcher) }) else {
+                let Some(failure) = (unsafe { native.call(arguments, gpu, watcher) })? else {
                     return Ok(());
                 };
                 let error = failure.diagnostic(&variants.inlined, &self.origin);
@@ -289,7 +290,7 @@ impl Kernel {
             match native {
                 // SAFETY: the stream exists.
                 Native::Cuda(_) => unsafe {
-                    cuda::mirrored(arguments, &self.written, stream, call)
+                    cuda::mirrored(arguments, &self.written, gpu.stream, call)
                 },
                 _ => call(arguments),
             }

@@ -48,7 +48,7 @@ mod variants;
 
 pub use background::finish_builds;
 pub use cache::{Cache, CacheEntry};
-pub use cuda::Stream;
+pub use cuda::{OnGpu, Stream, TableFindings, offer_nvrtc};
 #[doc(hidden)]
 pub use environment::is_switched_on;
 pub use interrupt::interruptible;

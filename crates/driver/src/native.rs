@@ -1,14 +1,15 @@
 //! A compiled kernel in memory, and calls through its C interface.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::CStr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicPtr;
 
+use itir::Diagnostic;
 use itir::arguments::Argument;
 use itir_runtime::abi::{self, Host, Report};
 use smallvec::SmallVec;
 
-use crate::cuda::Stream;
+use crate::cuda::{self, OnGpu};
 use crate::deferred::Recorder;
 use crate::failure::Failure;
 use crate::interrupt::is_interrupted;
@@ -19,10 +20,8 @@ use crate::profile::Observer;
 #[derive(Clone, Debug)]
 pub(crate) enum Native {
     Jit(Arc<itir_jit::Code>),
-    /// Its last argument is a [`Host`].
     Cpu(Entry),
-    /// Its last argument is a stream.
-    Cuda(Entry),
+    Cuda(Arc<cuda::Code>),
 }
 
 /// Who is told of each launch of a call on a CPU.
@@ -33,7 +32,7 @@ pub(crate) enum Watcher<'a, 'p> {
     Queue(&'a mut Recorder<'p>),
 }
 
-pub(crate) type Entry = unsafe extern "C" fn(*const abi::Argument, *mut Report, *const c_void);
+pub(crate) type Entry = unsafe extern "C" fn(*const abi::Argument, *mut Report, *const Host);
 
 impl Native {
     pub(crate) fn tier(&self) -> &'static str {
@@ -44,19 +43,19 @@ impl Native {
         }
     }
 
-    /// Runs the kernel, which checks extents and strides itself.
+    /// Runs the kernel, which checks extents and strides itself. Returns what that has reported.
     ///
     /// # Safety
     ///
     /// The arguments fit its signature and its layout, all arrays are aligned,
     /// and those that it writes are writable. Arrays lie where the kernel runs, and on a GPU they
-    /// outlive its work in `stream`, which exists.
+    /// outlive its work in its stream, which exists.
     pub(crate) unsafe fn call(
         &self,
         arguments: &[Argument<'_>],
-        stream: Stream,
+        gpu: OnGpu<'_>,
         watcher: Watcher<'_, '_>,
-    ) -> Result<(), Box<Failure>> {
+    ) -> Result<Option<Box<Failure>>, Diagnostic> {
         let mut scalars: SmallVec<[u64; 64]> = SmallVec::new();
         let mut axes: SmallVec<[abi::Axis; 128]> = SmallVec::new();
         for argument in arguments {
@@ -118,17 +117,15 @@ impl Native {
         // SAFETY: every element of a view lies inside its memory, and the caller vouches for the rest.
         unsafe {
             match self {
-                Native::Jit(code) => code.call(&raw, &mut report, &host),
-                Native::Cpu(entry) => entry(raw.as_ptr(), &mut report, (&raw const host).cast()),
-                Native::Cuda(entry) => {
-                    entry(raw.as_ptr(), &mut report, std::ptr::without_provenance(stream.0))
-                }
+                Native::Jit(code) => code.tables().enter(&raw, &mut report, &host),
+                Native::Cpu(entry) => entry(raw.as_ptr(), &mut report, &host),
+                Native::Cuda(code) => code.call(&raw, &mut report, gpu)?,
             }
         }
         if report.status == 0 {
-            return Ok(());
+            return Ok(None);
         }
         let message = CStr::from_bytes_until_nul(&message).unwrap_or_default().to_string_lossy();
-        Err(Failure { report, message: message.into() }.into())
+        Ok(Some(Failure { report, message: message.into() }.into()))
     }
 }

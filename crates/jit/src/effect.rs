@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::{self, Block, InstBuilder, Value, types};
 use cranelift_module::FuncId;
 use itir::{BinaryOp, Dtype};
-use itir_lir::{Effect, Expr, Hint, Hop, Intrinsic, Need};
+use itir_lir::{Effect, Expr, Hint, Hop, Intrinsic, Need, Target};
 use itir_runtime::linked::Service;
 
 use crate::function::{TRUSTED, Translator};
@@ -37,6 +37,17 @@ impl Translator<'_, '_> {
                     .map(|it| self.word(it as i64));
                 let live = self.cast(values[0], Dtype::Bool, Dtype::Int64);
                 (Service::Place, vec![call, array, reserves, live, self.stored(&values[1..]), rank])
+            }
+            Effect::Run(number) if self.linker.program.target == Target::Cuda => {
+                let (kernel, mut words) = (&self.linker.program.kernels[number], Vec::new());
+                for (range, length) in kernel.tilings() {
+                    words.extend(self.range(&range));
+                    words.push(self.word(length));
+                }
+                words.push(self.word(0));
+                words.extend(self.flattened(&Vec::from_iter(kernel.operands())));
+                let [number, count] = [number, words.len()].map(|it| self.word(it as i64));
+                (Service::LaunchOnGpu, vec![call, processor, number, self.stored(&words), count])
             }
             Effect::Run(number) => {
                 let (kernel, mut words) = (&self.linker.program.kernels[number], Vec::new());
@@ -107,8 +118,11 @@ impl Translator<'_, '_> {
     /// Hands some words to a service, and returns their address. The call keeps all registers, so
     /// the loop around it spills nothing for its sake.
     fn rarely(&mut self, service: Service, words: &[Value]) -> Value {
-        let (code, count) = (service.address().expose_provenance() as i64, words.len() as i64);
-        let arguments = [self.word(code), self.parameters[0], self.stored(words), self.word(count)];
+        let function = self.linker.foreign(service.symbol(), &[types::I64; 3], None);
+        let function = self.linker.import(function, self.builder.func);
+        let (code, count) =
+            (self.builder.ins().func_addr(types::I64, function), words.len() as i64);
+        let arguments = [code, self.parameters[0], self.stored(words), self.word(count)];
         let relay = self.linker.relay();
         let relay = self.linker.import(relay, self.builder.func);
         self.builder.ins().call(relay, &arguments);
@@ -141,9 +155,9 @@ impl Translator<'_, '_> {
         result: Option<ir::Type>,
     ) -> &[Value] {
         let types = Vec::from_iter(arguments.iter().map(|&it| self.type_of(it)));
-        let signature = self.builder.import_signature(self.linker.signature(&types, result));
-        let address = self.word(service.address().expose_provenance() as i64);
-        let call = self.builder.ins().call_indirect(signature, address, arguments);
+        let function = self.linker.foreign(service.symbol(), &types, result);
+        let function = self.linker.import(function, self.builder.func);
+        let call = self.builder.ins().call(function, arguments);
         self.builder.inst_results(call)
     }
 

@@ -96,7 +96,12 @@ impl Translator<'_, '_> {
                 return ends.map(|end| self.builder.use_var(end));
             }
             Expr::Call(intrinsic, operands) => (*intrinsic, &operands[..]),
-            _ => unreachable!("only a GPU's code selects among ranges"),
+            Expr::Select(all) => {
+                let (condition, [a, b]) =
+                    (self.value(&all[0]), [1, 2].map(|it| self.range(&all[it])));
+                return [0, 1].map(|end| self.builder.ins().select(condition, a[end], b[end]));
+            }
+            _ => unreachable!("nothing else is a range"),
         };
         match (intrinsic, operands) {
             (Intrinsic::Range, [start, stop]) => [start, stop].map(|end| self.value(end)),
@@ -105,6 +110,23 @@ impl Translator<'_, '_> {
                 let (start, stop) =
                     (self.builder.ins().smax(a[0], b[0]), self.builder.ins().smin(a[1], b[1]));
                 [start, self.builder.ins().smax(start, stop)]
+            }
+            (Intrinsic::Hull, ranges) => {
+                let mut hull = [i64::MAX, i64::MIN].map(|it| self.word(it));
+                for [start, stop] in Vec::from_iter(ranges.iter().map(|range| self.range(range))) {
+                    let counts = self.builder.ins().icmp(IntCC::SignedLessThan, start, stop);
+                    let wider = [
+                        self.builder.ins().smin(hull[0], start),
+                        self.builder.ins().smax(hull[1], stop),
+                    ];
+                    hull =
+                        [0, 1].map(|end| self.builder.ins().select(counts, wider[end], hull[end]));
+                }
+                let (counts, zero) = (
+                    self.builder.ins().icmp(IntCC::SignedLessThan, hull[0], hull[1]),
+                    self.word(0),
+                );
+                hull.map(|end| self.builder.ins().select(counts, end, zero))
             }
             (Intrinsic::Moved, [range, by @ ..]) => {
                 let ends = self.range(range);
@@ -136,7 +158,7 @@ impl Translator<'_, '_> {
                 let words = self.stored(&ends);
                 self.service(
                     Service::NeighbourRange,
-                    &[self.parameters[0], table, skip, words],
+                    &[self.parameters[0], self.parameters[1], table, skip, words],
                     None,
                 );
                 [0, 8].map(|end| self.builder.ins().load(types::I64, TRUSTED, words, end))
@@ -168,9 +190,9 @@ impl Translator<'_, '_> {
             (Intrinsic::MultiplyAdd, &[a, b, c]) => self.builder.ins().fma(a, b, c),
             (Intrinsic::Reinterpret, &[value]) => self.reinterpret(value),
             (Intrinsic::LookUp(table, dtype), &[row]) => {
-                let entries = self.linker.table(table, dtype);
-                let (first, last) = (entries.as_ptr().expose_provenance(), entries.len() - 1);
-                let (first, kind) = (self.word(first as i64), self.dtype(&operands[0]));
+                let entries = self.linker.table(table, dtype, self.builder.func);
+                let first = self.builder.ins().symbol_value(types::I64, entries);
+                let (last, kind) = (table.entries(dtype).len() - 1, self.dtype(&operands[0]));
                 let entry = |it: &mut Self, row| {
                     let row = it.cast(row, kind, Dtype::UInt64);
                     let row = it.builder.ins().band_imm_u(row, last as i64);
@@ -219,7 +241,9 @@ impl Translator<'_, '_> {
                 let flags = self.word(flags.index() as i64);
                 self.ask(Service::HasTrue, &[self.parameters[0], self.parameters[1], flags])
             }
-            (Intrinsic::HasFailed, []) => self.ask(Service::HasFailed, &[self.parameters[1]]),
+            (Intrinsic::HasFailed, []) => {
+                self.ask(Service::HasFailed, &[self.parameters[0], self.parameters[1]])
+            }
             _ => unreachable!("code for the JIT has no {intrinsic:?}"),
         }
     }
@@ -282,7 +306,7 @@ impl Translator<'_, '_> {
     fn select(&mut self, condition: Value, a: Value, b: Value) -> Value {
         if self.type_of(condition).is_vector() {
             return self.select_lanes(condition, a, b);
-        } else if !self.type_of(a).is_float() || !cfg!(target_arch = "x86_64") {
+        } else if !self.type_of(a).is_float() || self.linker.module.isa().name() != "x64" {
             return self.builder.ins().select(condition, a, b);
         }
         let [a, b] = [a, b].map(|float| self.reinterpret(float));

@@ -13,6 +13,7 @@
 
 mod access;
 mod expr;
+mod gpu;
 mod machine;
 mod maths;
 mod passes;

@@ -20,7 +20,7 @@ pub enum Stmt {
     Assign(Expr, Expr),
     /// The same where nothing reads the inactive lanes, so that they may change too.
     Overwrite(Expr, Expr),
-    /// Stores a value. A streamed store may have two, for two vectors in a row.
+    /// Stores a value. A streamed store may have several, for as many vectors in a row.
     Store(Box<Access>, Vec<Expr>),
     /// Runs a block if a scalar condition holds.
     If(Expr, Hint, Block),

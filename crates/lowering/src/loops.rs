@@ -196,7 +196,7 @@ pub struct Element {
     pub index: SmallVec<[Coordinate; 3]>,
     /// For a load, what is known about each of those.
     pub bounds: SmallVec<[Bounds; 3]>,
-    /// The condition of an update, or of a store in a scan on a CPU.
+    /// The condition of an update, or of a store in a scan.
     pub condition: Option<ValueId>,
     /// The version that is read or overwritten, if the array is in the state of a loop.
     pub version: Option<ValueId>,

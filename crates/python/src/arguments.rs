@@ -18,37 +18,37 @@ use crate::{Object, cuda, member};
 /// An argument that may be used without the interpreter's lock. It keeps its array alive.
 pub(crate) enum Held {
     Scalar(Scalar),
-    Array {
-        _owner: Py<PyAny>,
-        first: usize,
-        dtype: Dtype,
-        axes: Axes,
-        writable: bool,
-        place: Place,
-    },
+    Array { owner: Py<PyAny>, first: usize, dtype: Dtype, axes: Axes, writable: bool, place: Place },
 }
 
 /// Where an array lies. One on a GPU may name the stream that it is used on.
 #[derive(Clone, Copy)]
 pub(crate) enum Place {
     Host,
-    Device(Option<itir_driver::Stream>),
+    Device {
+        stream: Option<itir_driver::Stream>,
+        /// Whether it is the array of one of GT4Py's fields or connectivities.
+        is_field: bool,
+    },
 }
 
 pub(crate) type Axes = SmallVec<[Axis; 4]>;
 
-/// A NumPy array whose indices need not start at zero.
+/// An array whose indices need not start at zero.
 #[pyclass(frozen, get_all, module = "itir")]
 pub(crate) struct Field {
-    array: Py<PyUntypedArray>,
+    array: Py<PyAny>,
     start: Vec<i32>,
 }
 
 #[pymethods]
 impl Field {
     #[new]
-    fn new(array: Py<PyUntypedArray>, start: Vec<i32>) -> Self {
-        Field { array, start }
+    fn new(array: Object<'_>, start: Vec<i32>) -> PyResult<Self> {
+        if !cuda::is_on_device(&array)? {
+            array.cast::<PyUntypedArray>()?;
+        }
+        Ok(Field { array: array.unbind(), start })
     }
 }
 
@@ -59,27 +59,26 @@ impl Held {
             return scalar(dtype, value).map(Held::Scalar).ok_or_else(|| misfit(parameter, value));
         }
         if let Ok(array) = value.cast::<PyUntypedArray>() {
-            Held::array(parameter, array, axes(array, std::iter::repeat(0)))
+            Held::array(parameter, array, axes(array))
         } else if let Ok(field) = value.cast::<Field>() {
             let (array, start) = (field.get().array.bind(value.py()), &field.get().start);
-            if start.len() != array.ndim() {
-                let (starts, rank) = (start.len(), array.ndim());
-                return Err(wrong(parameter, &format!("has {rank} axes and {starts} starts")));
-            }
-            Held::array(parameter, array, axes(array, start.iter().copied()))
+            Held::anywhere(parameter, array, false, |axes| {
+                if start.len() != axes.len() {
+                    let (starts, rank) = (start.len(), axes.len());
+                    return Err(wrong(parameter, &format!("has {rank} axes and {starts} starts")));
+                }
+                Ok(axes
+                    .iter()
+                    .zip(start)
+                    .map(|(axis, &start)| starting(*axis, start.into()))
+                    .collect())
+            })
         } else if let Some(array) = value.getattr_opt(intern!(value.py(), "ndarray"))? {
             let domain = member!(value, "domain");
-            let indices = |axes| domain_axes(parameter, axes, &domain);
-            match array.cast::<PyUntypedArray>() {
-                Ok(array) => {
-                    Held::array(parameter, array, indices(axes(array, std::iter::repeat(0)))?)
-                }
-                Err(_) => {
-                    cuda::hold(parameter, &array, indices)?.ok_or_else(|| misfit(parameter, &array))
-                }
-            }
+            Held::anywhere(parameter, &array, true, |axes| domain_axes(parameter, axes, &domain))
         } else {
-            cuda::hold(parameter, value, Ok)?.map_or_else(|| Held::constant(parameter, value), Ok)
+            cuda::hold(parameter, value, false, Ok)?
+                .map_or_else(|| Held::constant(parameter, value), Ok)
         }
     }
 
@@ -90,16 +89,29 @@ impl Held {
         origin: &Object<'_>,
         as_array: &Object<'_>,
     ) -> Outcome<Self> {
-        let array = match value.cast::<PyUntypedArray>() {
-            Ok(array) => array.clone(),
-            Err(_) => as_array.call1((value,))?.cast_into().map_err(PyErr::from)?,
-        };
-        let mut axes = axes(&array, std::iter::repeat(0));
-        for (axis, index) in axes.iter_mut().zip(origin.try_iter()?) {
-            let index = i64::from(index?.extract::<i32>()?);
-            *axis = Axis::new(-index..axis.stop - index, axis.stride);
+        let converted = (!value.is_instance_of::<PyUntypedArray>())
+            .then(|| as_array.call1((value,)))
+            .transpose()?;
+        Held::anywhere(parameter, converted.as_ref().unwrap_or(value), false, |mut axes| {
+            for (axis, index) in axes.iter_mut().zip(origin.try_iter()?) {
+                *axis = starting(*axis, -i64::from(index?.extract::<i32>()?));
+            }
+            Ok(axes)
+        })
+    }
+
+    /// Reads an array on the host or on a GPU. `indices` gets its axes, all from zero.
+    fn anywhere(
+        parameter: &Parameter,
+        array: &Object<'_>,
+        is_field: bool,
+        indices: impl FnOnce(Axes) -> Outcome<Axes>,
+    ) -> Outcome<Self> {
+        match array.cast::<PyUntypedArray>() {
+            Ok(array) => Held::array(parameter, array, indices(axes(array))?),
+            Err(_) => cuda::hold(parameter, array, is_field, indices)?
+                .ok_or_else(|| misfit(parameter, array)),
         }
-        Held::array(parameter, &array, axes)
     }
 
     /// GT4Py lets a scalar stand for a field without dimensions.
@@ -130,7 +142,7 @@ impl Held {
         // SAFETY: the object is a live NumPy array, and we hold the interpreter's lock.
         let raw = unsafe { &(*array.as_array_ptr()).fields };
         Ok(Held::Array {
-            _owner: array.clone().into_any().unbind(),
+            owner: array.clone().into_any().unbind(),
             first: raw.data.expose_provenance(),
             dtype,
             axes,
@@ -146,7 +158,7 @@ impl Held {
                 (*first, *dtype, axes, *writable, place)
             }
         };
-        let view = if let Place::Device(_) = place {
+        let view = if let Place::Device { .. } = place {
             View::on_device(first, dtype, axes)?
         } else {
             let bytes = View::footprint(dtype, axes).unwrap_or_default();
@@ -183,9 +195,14 @@ pub(crate) fn refuse_masks(values: &Bound<'_, PyDict>) -> PyResult<()> {
     })
 }
 
-fn axes(array: &Bound<'_, PyUntypedArray>, starts: impl Iterator<Item = i32>) -> Axes {
-    let extents = array.shape().iter().zip(array.strides()).zip(starts.map(i64::from));
-    extents.map(|((&n, &stride), start)| Axis::new(start..start + n as i64, stride)).collect()
+fn axes(array: &Bound<'_, PyUntypedArray>) -> Axes {
+    let extents = array.shape().iter().zip(array.strides());
+    extents.map(|(&length, &stride)| Axis::new(0..length as i64, stride)).collect()
+}
+
+/// An axis from zero, moved to another start.
+fn starting(axis: Axis, start: i64) -> Axis {
+    Axis::new(start..start + axis.stop, axis.stride)
 }
 
 /// The axes of a GT4Py field. Under `python -O` nobody else checks its dimensions.

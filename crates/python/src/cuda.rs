@@ -1,7 +1,9 @@
 //! Arrays on a GPU, as `__cuda_array_interface__` describes them.
 
-use itir::arguments::{Axis, Parameter};
-use itir_driver::Stream;
+use std::sync::{Arc, Mutex};
+
+use itir::arguments::{Axis, Parameter, ParameterKind};
+use itir_driver::{Stream, TableFindings};
 use numpy::PyArrayDescr;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -11,10 +13,15 @@ use crate::Object;
 use crate::arguments::{Axes, Held, Place, dtype, wrong};
 use crate::error::Outcome;
 
+pub(crate) fn is_on_device(value: &Object<'_>) -> PyResult<bool> {
+    value.hasattr(intern!(value.py(), "__cuda_array_interface__"))
+}
+
 /// Reads `value` if it is an array on a GPU. `indices` gets its axes, all from zero.
 pub(crate) fn hold(
     parameter: &Parameter,
     value: &Object<'_>,
+    is_field: bool,
     indices: impl FnOnce(Axes) -> Outcome<Axes>,
 ) -> Outcome<Option<Held>> {
     let py = value.py();
@@ -45,12 +52,12 @@ pub(crate) fn hold(
     let (first, read_only): (usize, bool) = required("data")?.extract()?;
     let stream = optional("stream")?.map(|handle| handle.extract()).transpose()?;
     Ok(Some(Held::Array {
-        _owner: value.clone().unbind(),
+        owner: value.clone().unbind(),
         first,
         dtype,
         axes: indices(axes)?,
         writable: !read_only,
-        place: Place::Device(stream.map(Stream::from_handle)),
+        place: Place::Device { stream: stream.map(Stream::from_handle), is_field },
     }))
 }
 
@@ -66,7 +73,7 @@ pub(crate) fn stream(parameters: &[Parameter], held: &[Held]) -> Outcome<Stream>
                     "is on the host, and the cuda backend needs it on the GPU",
                 ));
             }
-            &Held::Array { place: Place::Device(Some(own)), .. }
+            &Held::Array { place: Place::Device { stream: Some(own), .. }, .. }
                 if *common.get_or_insert(own) != own =>
             {
                 return Err(wrong(parameter, "is on another stream than the arrays before it"));
@@ -75,4 +82,39 @@ pub(crate) fn stream(parameters: &[Parameter], held: &[Held]) -> Outcome<Stream>
         }
     }
     Ok(common.unwrap_or(Stream::DEFAULT))
+}
+
+/// The neighbour tables of a kernel's last call, and what has been found out about them. While
+/// this keeps them alive, no other table can lie at their addresses.
+#[derive(Default)]
+pub(crate) struct LastTables(Mutex<(Vec<Py<PyAny>>, Arc<TableFindings>)>);
+
+impl LastTables {
+    /// The findings for a call whose tables are all GT4Py's connectivities, which are taken never to change.
+    pub(crate) fn findings(
+        &self,
+        py: Python<'_>,
+        parameters: &[Parameter],
+        held: &[Held],
+    ) -> Option<Arc<TableFindings>> {
+        let tables = parameters
+            .iter()
+            .zip(held)
+            .filter(|(it, _)| matches!(it.kind, ParameterKind::Table(_)));
+        let arrays = tables.map(|(_, table)| match table {
+            Held::Array { owner, place: Place::Device { is_field: true, .. }, .. } => Some(owner),
+            _ => None,
+        });
+        let (arrays, mut last) = (arrays.collect::<Option<Vec<_>>>()?, self.0.try_lock().ok()?);
+        if !last.0.iter().map(Py::as_ptr).eq(arrays.iter().map(|it| it.as_ptr())) {
+            *last = (arrays.iter().map(|it| it.clone_ref(py)).collect(), Arc::default());
+        }
+        Some(last.1.clone())
+    }
+}
+
+/// Names a copy of NVRTC that the dynamic loader would not find.
+#[pyfunction]
+pub(crate) fn offer_nvrtc(library: std::path::PathBuf) {
+    itir_driver::offer_nvrtc(library);
 }

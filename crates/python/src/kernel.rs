@@ -6,7 +6,7 @@ use std::sync::Arc;
 use itir::arguments::{Parameter, ParameterKind};
 use itir::limits::deep;
 use itir::{Diagnostic, Name, Program, Scalar, Source, Symbol, SymbolId};
-use itir_driver::{Backend, Listing, Preparation, Temporaries, deferred};
+use itir_driver::{Backend, Listing, OnGpu, Preparation, Temporaries, deferred};
 use itir_infer::{Nesting, Typed};
 use itir_lowering::routine::{Library, Pure, Type};
 use pyo3::exceptions::{PyKeyError, PyValueError};
@@ -23,7 +23,8 @@ use crate::{Object, cuda};
 pub(crate) struct Kernel {
     kernel: itir_driver::Kernel,
     sources: Vec<Source>,
-    on_gpu: bool,
+    /// Only a kernel for a GPU has them.
+    last_tables: Option<cuda::LastTables>,
     parameters: Vec<(Symbol, Nesting)>,
 }
 
@@ -45,7 +46,7 @@ impl Kernel {
         Ok(Kernel {
             kernel: itir_driver::Kernel::new(typed, program, &own)?,
             sources: typed.module().sources().to_vec(),
-            on_gpu: options.1 == Backend::Cuda,
+            last_tables: (options.1 == Backend::Cuda).then(Default::default),
             parameters: program.parameters.iter().map(parameter).collect(),
         })
     }
@@ -60,8 +61,9 @@ impl Kernel {
         let (kernel, pure) = itir_driver::Kernel::for_routine(library, entry, given, &own)?;
         let symbols = pure.module.programs.iter().flat_map(|program| &program.parameters);
         let parameters = symbols.map(|&id| (pure.module[id].clone(), Nesting::Leaf)).collect();
-        let (sources, on_gpu) = (library.sources().to_vec(), options.1 == Backend::Cuda);
-        Ok((Kernel { kernel, sources, on_gpu, parameters }, pure))
+        let (sources, last_tables) =
+            (library.sources().to_vec(), (options.1 == Backend::Cuda).then(Default::default));
+        Ok((Kernel { kernel, sources, last_tables, parameters }, pure))
     }
 
     fn hold(&self, values: &Bound<'_, PyTuple>, tables: &Object<'_>) -> Outcome<Vec<Held>> {
@@ -89,7 +91,11 @@ impl Kernel {
 
     fn run(&self, py: Python<'_>, held: Vec<Held>) -> Outcome<f64> {
         let (parameters, held) = (&self.kernel.signature().parameters, Arc::new(held));
-        let stream = self.on_gpu.then(|| cuda::stream(parameters, &held)).transpose()?;
+        let stream =
+            self.last_tables.as_ref().map(|_| cuda::stream(parameters, &held)).transpose()?;
+        let findings =
+            self.last_tables.as_ref().and_then(|last| last.findings(py, parameters, &held));
+        let gpu = stream.map(|stream| OnGpu { stream, findings: findings.as_deref() });
         detached(py, || {
             let mut arguments = Vec::with_capacity(held.len());
             for held in held.iter() {
@@ -98,7 +104,7 @@ impl Kernel {
             let owner = deferred::is_on().then(|| held.clone() as _);
             // SAFETY: by `__cuda_array_interface__`, the stream exists, and an array's owner frees it
             // in the stream's order.
-            Ok(unsafe { self.kernel.timed(&arguments, stream, owner) }?.as_secs_f64())
+            Ok(unsafe { self.kernel.timed(&arguments, gpu, owner) }?.as_secs_f64())
         })
     }
 

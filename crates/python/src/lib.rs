@@ -34,6 +34,7 @@ mod _native {
         arguments::{Field, refuse_masks},
         cartesian::cartesian_library,
         check::{check, render},
+        cuda::offer_nvrtc,
         deferred::{begin_deferring, end_deferring, flush},
         halos::halos,
         kernel::{Kernel, Options, finish_builds, set_threads},

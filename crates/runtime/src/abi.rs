@@ -112,3 +112,30 @@ pub struct Host {
     pub observer: *mut c_void,
     pub reserve: Option<unsafe extern "C" fn(*mut c_void, usize) -> *mut u8>,
 }
+
+/// What a call needs of CUDA. `cuda/device.hpp` describes each member. Streams and kernels are handles.
+#[repr(C)]
+#[allow(missing_docs)]
+pub struct Gpu {
+    pub describe: extern "C" fn(i32) -> *const c_char,
+    pub current: extern "C" fn(&mut i32) -> i32,
+    pub reaches: extern "C" fn(i32, usize, &mut bool) -> i32,
+    pub allocate: unsafe extern "C" fn(i32, &mut usize, usize, usize) -> i32,
+    pub release: unsafe extern "C" fn(usize, usize) -> i32,
+    pub copy: unsafe extern "C" fn(usize, usize, usize, usize) -> i32,
+    pub wait: unsafe extern "C" fn(usize) -> i32,
+    pub launch: unsafe extern "C" fn(usize, &[u32; 5], *mut c_void, usize) -> i32,
+}
+
+/// Where a call on a GPU runs.
+#[repr(C)]
+pub struct Site {
+    /// CUDA's functions.
+    pub gpu: &'static Gpu,
+    /// The stream.
+    pub stream: usize,
+    /// The program's kernels.
+    pub kernels: *const usize,
+    /// The kernel that looks at its tables, if it has any.
+    pub survey: usize,
+}

@@ -2,9 +2,9 @@
 
 use std::ffi::{CString, c_char, c_void};
 
-use itir_lir::{ArrayId, Program, ScalarId};
+use itir_lir::{ArrayId, Program, ScalarId, Target};
 
-use crate::abi::{Argument, Host, Report};
+use crate::abi::{Argument, Host, Report, Site};
 
 /// The most axes of an array. Programs have fewer dimensions than this.
 const MAX_RANK: usize = 128;
@@ -98,6 +98,8 @@ struct Linked {
     call_bytes: usize,
     parallel_elements: i64,
     walks: [*const u8; 2],
+    is_for_gpu: bool,
+    can_fault: bool,
 }
 
 /// All that the runtime knows of a program.
@@ -151,6 +153,8 @@ impl Tables {
             call_bytes: layout.bytes,
             parallel_elements: program.machine.parallel_elements,
             walks,
+            is_for_gpu: program.target == Target::Cuda,
+            can_fault: program.can_fault(),
         };
         Tables { linked, _owned: (descriptions, sites, strings) }
     }
@@ -164,10 +168,48 @@ impl Tables {
         // SAFETY: the caller vouches for all that the runtime cannot check.
         unsafe { itir_linked_enter(&self.linked, arguments.as_ptr(), report, host) }
     }
+
+    /// The same on a GPU.
+    ///
+    /// # Safety
+    ///
+    /// As [`Tables::enter`]. The site has this program's kernels, and the findings are about its tables.
+    pub unsafe fn enter_on_gpu(
+        &self,
+        arguments: &[Argument],
+        report: &mut Report,
+        site: &Site,
+        findings: &mut Findings,
+    ) {
+        // SAFETY: the caller vouches for all that the runtime cannot check.
+        unsafe {
+            itir_linked_enter_on_gpu(&self.linked, arguments.as_ptr(), report, site, findings)
+        }
+    }
+}
+
+/// What calls on a GPU have found out about their neighbour tables.
+#[derive(Debug, Default)]
+#[repr(C)]
+pub struct Findings([usize; 5]);
+
+impl Drop for Findings {
+    fn drop(&mut self) {
+        // SAFETY: it is zeros, or what the runtime has made of them.
+        unsafe { itir_linked_forget(self) }
+    }
 }
 
 unsafe extern "C" {
     fn itir_linked_enter(it: &Linked, arguments: *const Argument, report: &mut Report, host: &Host);
+    fn itir_linked_enter_on_gpu(
+        it: &Linked,
+        arguments: *const Argument,
+        report: &mut Report,
+        site: &Site,
+        findings: &mut Findings,
+    );
+    fn itir_linked_forget(findings: &mut Findings);
     fn itir_linked_with_default_floats(
         work: unsafe extern "C" fn(*const c_void),
         job: *const c_void,
@@ -194,6 +236,16 @@ macro_rules! services {
         }
 
         impl Service {
+            /// Each of them.
+            pub const ALL: &[Service] = &[$(Service::$variant),*];
+
+            /// Its name for a linker.
+            pub fn symbol(self) -> &'static str {
+                match self {
+                    $(Service::$variant => stringify!($symbol),)*
+                }
+            }
+
             /// Its code.
             pub fn address(self) -> *const u8 {
                 unsafe extern "C" {
@@ -209,6 +261,7 @@ macro_rules! services {
 
 services! {
     Launch = itir_linked_launch,
+    LaunchOnGpu = itir_linked_launch_on_gpu,
     HasFailed = itir_linked_has_failed,
     Require = itir_linked_require,
     Place = itir_linked_place,

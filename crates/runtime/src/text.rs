@@ -22,6 +22,7 @@ parts! {
     MATHS = "maths.hpp",
     NEIGHBOURS = "neighbours.hpp",
     PORTABLE = "portable.hpp",
+    RANGE = "range.hpp",
     SCALAR = "scalar.hpp",
     SCRATCH = "scratch.hpp",
     SLOTS = "slots.hpp",
@@ -30,6 +31,9 @@ parts! {
     CUDA_DEVICE = "cuda/device.hpp",
     CUDA_ENTRY = "cuda/entry.hpp",
     CUDA_HEAD = "cuda/head.hpp",
+    CUDA_PARAMETERS = "cuda/parameters.hpp",
+    CUDA_PRELUDE = "cuda/prelude.hpp",
+    CUDA_SURVEY = "cuda/survey.hpp",
     CUDA_TABLES = "cuda/tables.hpp",
     CUDA_THREAD = "cuda/thread.hpp",
 }

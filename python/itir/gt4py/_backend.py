@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import functools
-import importlib
 import threading
 import time
 from collections.abc import Mapping
@@ -14,7 +13,7 @@ from gt4py.next.backend import Backend
 from gt4py.next.custom_layout_allocators import StandardGPUFieldBufferAllocator
 from gt4py.next.instrumentation import metrics
 
-from itir import _native
+from itir import _cuda, _native
 from itir._error import Error
 from itir._options import BackendName, Options, Temporaries
 from itir.gt4py import _ahead
@@ -134,7 +133,7 @@ class _Program:
         if self._options.backend != "cuda":
             return 0.0
         start = time.perf_counter()
-        importlib.import_module("cupy").cuda.get_current_stream().synchronize()
+        _cuda.wait()
         return time.perf_counter() - start
 
 

@@ -2,8 +2,10 @@
 
 import contextvars
 import ctypes
+import functools
 import itertools
 import math
+import operator
 import subprocess
 import sys
 import types
@@ -40,34 +42,83 @@ _legacy = Stream(ptr=1)
 _current = contextvars.ContextVar("stream", default=_legacy)
 
 
-class ndarray:
+class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
     """No NumPy array, so that only `__cuda_array_interface__` leads to its memory."""
 
     def __init__(self, data):
         self._data = data
         self.shape, self.strides, self.ndim = data.shape, data.strides, data.ndim
-        self.dtype, self.nbytes = data.dtype, data.nbytes
+        self.dtype, self.nbytes, self.size = data.dtype, data.nbytes, data.size
 
     @property
     def __cuda_array_interface__(self):
         return self._data.__array_interface__ | {"stream": _current.get().ptr}
 
     def __getitem__(self, index):
-        return ndarray(self._data[index if self.ndim else ...])
+        part = self._data[_on_host(index) if self.ndim else ...]
+        is_view = isinstance(part, np.ndarray) and np.may_share_memory(part, self._data)
+        return ndarray(part) if is_view else _computed(operator.getitem, self, index)
 
     def __setitem__(self, index, value):
         _current.get().synchronize()
-        self._data[index] = value.get() if isinstance(value, ndarray) else value
+        self._data[_on_host(index)] = _on_host(value)
+
+    def __array_ufunc__(self, function, method, *operands, **options):
+        return _computed(getattr(function, method), *operands, **options)
+
+    def __array_function__(self, function, _, operands, options):
+        return _computed(function, *operands, **options)
+
+    def __getattr__(self, name):
+        if name not in ("all", "any", "astype", "copy", "fill", "item", "max", "min", "sum"):
+            raise AttributeError(name)
+        return functools.partial(_computed, getattr(np.ndarray, name), self)
+
+    def __len__(self):
+        return len(self._data)
+
+    def __bool__(self):
+        return bool(self.get())
 
     def view(self, dtype):
         return ndarray(self._data.view(dtype))
 
-    def copy(self):
-        return asarray(self.get())
+    def transpose(self, *axes):
+        return ndarray(self._data.transpose(*axes))
 
     def get(self):
         _current.get().synchronize()
         return self._data.copy()
+
+
+def _on_host(value):
+    if isinstance(value, tuple):
+        return tuple(map(_on_host, value))
+    return value._data if isinstance(value, ndarray) else value
+
+
+def _computed(function, *operands, **options):
+    """NumPy does the arithmetic, once the stream has caught up."""
+    _current.get().synchronize()
+    result = function(*_on_host(operands), **{n: _on_host(v) for n, v in options.items()})
+    if "out" in options:
+        return options["out"][0]
+    return asarray(result) if isinstance(result, np.ndarray) else result
+
+
+def __getattr__(name):
+    if name not in ("all", "allclose", "arange", "array_equal", "full", "ones", "zeros_like"):
+        raise AttributeError(name)
+    return functools.partial(_computed, getattr(np, name))
+
+
+def zeros(shape, dtype=float, order="C"):
+    return asarray(np.zeros(shape, dtype), order=order)
+
+
+def counts():
+    """The launches, the waits, the bytes that threads have touched, and those copied, so far."""
+    return np.array((ctypes.c_uint64 * 4).in_dll(_runtime, "emulator_counts"), int)
 
 
 def empty(shape, dtype=float, order="C"):
@@ -106,7 +157,7 @@ def _as_strided(array, shape, strides):
 
 lib = types.SimpleNamespace(stride_tricks=types.SimpleNamespace(as_strided=_as_strided))
 cuda = types.SimpleNamespace(
-    Device=lambda number: types.SimpleNamespace(compute_capability="90"),
+    Device=lambda number=0: types.SimpleNamespace(compute_capability="90"),
     Stream=Stream,
     get_current_stream=_current.get,
     runtime=types.SimpleNamespace(is_hip=False),

@@ -1,12 +1,12 @@
 //! Copies of the host's arrays on the GPU. They keep their strides, alignment and overlaps.
 
 use std::ops::Range;
-use std::ptr::{with_exposed_provenance, without_provenance, without_provenance_mut};
 
 use itir::Diagnostic;
 use itir::arguments::{Argument, Axis, View};
 
-use super::{Stream, Toolkit};
+use super::Stream;
+use super::api::{Api, outcome};
 
 /// What allocations on a GPU are aligned to.
 const ALIGNMENT: usize = 256;
@@ -33,15 +33,19 @@ pub(crate) unsafe fn mirrored(
     if hosted.is_empty() {
         return run(arguments);
     }
-    let toolkit = Toolkit::get()?;
+    let api = Api::get()?;
+    api.context()?;
+    // SAFETY: each use below vouches for its ranges, and the caller for the stream.
+    let copy = |to, from, bytes, step| unsafe {
+        outcome((api.cuMemcpyAsync)(to, from, bytes, stream.0), step)?;
+        outcome((api.cuStreamSynchronize)(stream.0), step)
+    };
     let mut mirrors = Vec::new();
     for host in merged(hosted.iter().map(|(_, view)| view.addresses()).collect()) {
-        let mirror = Mirror::new(toolkit, host)?;
-        let to = without_provenance_mut(mirror.address(mirror.host.start));
-        let from = with_exposed_provenance(mirror.host.start);
-        // SAFETY: the range is a union of views' memory, and the mirror has room for it.
-        let error = unsafe { (toolkit.runtime.copy)(to, from, mirror.host.len(), stream) };
-        toolkit.outcome(error, "copy an array to the GPU")?;
+        let mirror = Mirror::new(api, host)?;
+        // The range is a union of views' memory, and the mirror has room for it.
+        let host = &mirror.host;
+        copy(mirror.address(host.start), host.start, host.len(), "copy an array to the GPU")?;
         mirrors.push(mirror);
     }
     let moved =
@@ -49,17 +53,23 @@ pub(crate) unsafe fn mirrored(
 
     let mut copies = arguments.to_vec();
     for &(index, view) in &hosted {
-        let copy = View::on_device(moved(view.as_ptr().addr()), view.dtype(), view.axes())?;
-        copies[index] = Argument::Array(copy);
+        copies[index] = Argument::Array(View::on_device(
+            moved(view.as_ptr().addr()),
+            view.dtype(),
+            view.axes(),
+        )?);
     }
     run(&copies)?;
     for (_, view) in hosted.iter().filter(|(index, _)| written.contains(index)) {
         let host = view.addresses();
         let mut bytes = vec![0_u8; host.len()];
-        let (to, from) = (bytes.as_mut_ptr().cast(), without_provenance(moved(host.start)));
-        // SAFETY: both sides are as long as the view's memory.
-        let error = unsafe { (toolkit.runtime.copy)(to, from, host.len(), stream) };
-        toolkit.outcome(error, "copy an array from the GPU")?;
+        // Both sides are as long as the view's memory.
+        copy(
+            bytes.as_mut_ptr().expose_provenance(),
+            moved(host.start),
+            host.len(),
+            "copy an array from the GPU",
+        )?;
         let first = bytes.as_ptr().wrapping_add(view.as_ptr().addr() - host.start);
         // SAFETY: the view is writable, and `bytes` is laid out as its memory is.
         unsafe { copy_elements(first, view.as_ptr(), view.axes(), view.dtype().bytes()) };
@@ -69,16 +79,17 @@ pub(crate) unsafe fn mirrored(
 
 /// Memory on the GPU for a range of the host's addresses.
 struct Mirror {
-    toolkit: &'static Toolkit,
+    api: &'static Api,
     host: Range<usize>,
     allocation: usize,
 }
 
 impl Mirror {
-    fn new(toolkit: &'static Toolkit, host: Range<usize>) -> Result<Self, Diagnostic> {
+    fn new(api: &'static Api, host: Range<usize>) -> Result<Self, Diagnostic> {
         let (mut allocation, bytes) = (0, host.start % ALIGNMENT + host.len());
-        toolkit.outcome((toolkit.runtime.allocate)(&mut allocation, bytes), "allocate an array")?;
-        Ok(Mirror { toolkit, host, allocation })
+        // SAFETY: the address is that of a variable.
+        outcome(unsafe { (api.cuMemAlloc_v2)(&mut allocation, bytes) }, "allocate an array")?;
+        Ok(Mirror { api, host, allocation })
     }
 
     fn address(&self, host: usize) -> usize {
@@ -89,7 +100,7 @@ impl Mirror {
 impl Drop for Mirror {
     fn drop(&mut self) {
         // SAFETY: the allocation is ours, and CUDA waits for the work that uses it.
-        unsafe { (self.toolkit.runtime.release)(self.allocation) };
+        unsafe { (self.api.cuMemFree_v2)(self.allocation) };
     }
 }
 

@@ -66,9 +66,10 @@ impl Unroller<'_> {
             }
             Stmt::Loop(body) => out.push(Stmt::Loop(self.block(body))),
             Stmt::Store(access, values) if matches!(access.form, Form::Streamed(_)) => {
+                let seconds = values.iter().map(|value| self.second(value));
                 out.push(Stmt::Store(
                     access.clone(),
-                    vec![values[0].clone(), self.second(&values[0])],
+                    values.iter().cloned().chain(seconds).collect(),
                 ));
             }
             Stmt::Let(variable, value @ Expr::Element(array, _))

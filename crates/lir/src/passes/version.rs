@@ -94,10 +94,13 @@ pub(super) fn version(nest: &mut Nest, context: &Context<'_>) {
         let advance = vec![Stmt::Let(stop, end), Stmt::Advance { index, stop, vectors, body }];
         vec![Stmt::If(Intrinsic::All.of(tests.into_iter().chain(aligned)), Hint::Likely, advance)]
     };
-    let pair = Expr::Index(2).binary(BinaryOp::Multiplies, width());
-    // A stream takes a pair of vectors as one line.
-    let aligned =
-        Expr::from(index).binary(BinaryOp::Fmod, pair).binary(BinaryOp::Eq, Expr::Index(0));
+    // A stream takes the vectors of a step as one line.
+    let aligned = |vectors| {
+        let line = Expr::Index(vectors).binary(BinaryOp::Multiplies, width());
+        streams.then(|| {
+            Expr::from(index).binary(BinaryOp::Fmod, line).binary(BinaryOp::Eq, Expr::Index(0))
+        })
+    };
     // Each step of a loop that all lanes take together, as over tracers, goes to other cache lines.
     let is_light = nest.operations * 4 <= context.machine.largest_versioned;
     let lines = if is_light && !streams && has_uniform_loop(&unmasked) { 2 } else { 1 };
@@ -107,8 +110,12 @@ pub(super) fn version(nest: &mut Nest, context: &Context<'_>) {
         let others = Expr::Index(vectors - 1).binary(BinaryOp::Multiplies, width());
         fast(vectors, if vectors == 1 { end.clone() } else { end.clone() - others }, aligned, body)
     };
-    let mut versions =
-        vec![Stmt::ByWidth([step(lines, None), step(2 * lines, streams.then_some(aligned))])];
+    let mut narrow = step(2 * lines, aligned(2));
+    // With 128 bits a cache line takes four vectors. Pairs then do what is left of the row.
+    if context.machine.vector_bits < 256 && context.machine.steers_cache && lines == 1 {
+        narrow = [step(4, aligned(4)), narrow].concat();
+    }
+    let mut versions = vec![Stmt::ByWidth([step(lines, None), narrow])];
     let remains = Expr::from(index).binary(BinaryOp::Less, range.stop());
     versions.push(Stmt::when(remains, masked));
     loop_at(&mut function.body, depth).body = versions;

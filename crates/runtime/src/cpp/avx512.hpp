@@ -7,6 +7,7 @@ template <int> using Mask = LaneSet;
 template <int W> ITIR_INLINE Mask<W> splat(bool value) { return value ? ~0u : 0u; }
 template <int W> ITIR_INLINE Mask<W> mask_of(LaneSet lanes) { return lanes; }
 ITIR_INLINE LaneSet lanes_of(LaneSet mask) { return mask; }
+ITIR_INLINE bool has_lanes(LaneSet mask) { return mask != 0; }
 
 // A vector in a whole register.
 template <class V> using Padded = Vec<Lane<V>, sizeof(V) < 16 ? 16 / sizeof(Lane<V>) : width<V>>;

@@ -1,8 +1,11 @@
 // Each product is rounded before it is added, so that a * a - b * b is zero where a equals b.
 // Nor may -ffast-math reorder anything: the maths functions rest on exact roundings.
 #ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wignored-pragmas"
 #pragma float_control(precise, on)
-#pragma clang fp contract(off)
+#pragma clang diagnostic pop
+#pragma clang fp contract(off) reassociate(off)
 #elif defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || __GCC_IEC_559 == 0
 #pragma GCC optimize("no-fast-math", "no-math-errno", "fp-contract=off")
 #else
@@ -10,6 +13,7 @@
 #endif
 
 #include <fenv.h>
+#include <stdlib.h>
 #if __has_include(<sys/mman.h>)
 #include <sys/mman.h>
 #endif
@@ -36,8 +40,6 @@ extern "C" int omp_get_max_threads() noexcept;
 #define ITIR_BUILDS(part) 1
 #define ITIR_NAMESPACE namespace
 #endif
-
-extern "C" void* aligned_alloc(size_t, size_t) noexcept;
 
 #define ITIR_INLINE [[maybe_unused]] __attribute__((always_inline)) inline
 #define ITIR_OUTLINE [[maybe_unused]] __attribute__((noinline)) static

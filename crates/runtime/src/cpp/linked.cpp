@@ -14,6 +14,7 @@ constexpr bool strict = false;
 constexpr uint64_t streaming_bytes = UINT64_MAX;
 
 #include "scalar.hpp"
+#include "range.hpp"
 #include "array.hpp"
 #include "vector.hpp"
 #include "portable.hpp"
@@ -24,8 +25,8 @@ constexpr uint64_t streaming_bytes = UINT64_MAX;
 #include "scratch.hpp"
 
 struct Call;
-struct Processor;
-using HostCode = void (*)(Call&, Processor&, const itir_argument*);
+// It takes the address of a `Processor`, or of `Tables`.
+using HostCode = void (*)(Call&, Address, const itir_argument*);
 
 struct Linked {
     const Description* descriptions;
@@ -34,6 +35,7 @@ struct Linked {
     size_t array_bytes, call_bytes;
     Index parallel_elements;
     HostCode check, run;
+    bool is_for_gpu, can_fault;
 };
 
 // The arrays, the slots and the scalars follow it.
@@ -54,11 +56,25 @@ inline Parts parts_of(Call& call) {
 
 #include "call.hpp"
 #include "launch.hpp"
+#include "cuda/parameters.hpp"
+#include "cuda/device.hpp"
+#include "cuda/tables.hpp"
 
-struct Walk : Processor {
-    void check(Call& call, const itir_argument* arguments) { call.program->check(call, *this, arguments); }
-    void run(Call& call) { call.program->run(call, *this, nullptr); }
+template <class Base> struct Walk : Base {
+    void check(Call& call, const itir_argument* arguments) { call.program->check(call, Address(this), arguments); }
+    void run(Call& call) { call.program->run(call, Address(this), nullptr); }
 };
+
+template <class Use> void with_call(Address program, Use use) {
+    const Linked& linked = at<Linked>(program);
+    Call& call = *static_cast<Call*>(__builtin_memset(__builtin_alloca(linked.call_bytes), 0, linked.call_bytes));
+    call.program = &linked;
+    use(call);
+}
+
+template <class Use> auto with_processor(Address call, Address processor, Use use) {
+    return at<Call>(call).program->is_for_gpu ? use(at<Tables>(processor)) : use(at<Processor>(processor));
+}
 
 }  // namespace
 
@@ -66,11 +82,22 @@ struct Walk : Processor {
 extern "C" {
 
 void itir_linked_enter(Address program, const itir_argument* arguments, Address report, Address host) {
-    const Linked& linked = at<Linked>(program);
-    Call& call = *static_cast<Call*>(__builtin_memset(__builtin_alloca(linked.call_bytes), 0, linked.call_bytes));
-    call.program = &linked;
-    perform(call, Walk{{at<Host>(host), &at<Report>(report), 0, 0}}, arguments, linked.parallel_elements);
+    with_call(program, [&](Call& call) {
+        perform(call, Walk<Processor>{{at<Host>(host), &at<Report>(report), 0, 0}}, arguments, call.program->parallel_elements);
+    });
 }
+
+void itir_linked_enter_on_gpu(Address program, const itir_argument* arguments, Address report, Address site, Address findings) {
+    static_assert(sizeof(Findings) == 40);
+    // A program that is called on ever new domains would otherwise collect questions without end.
+    if (at<Findings>(findings).answered + at<Findings>(findings).dispelled.count > 1024) at<Findings>(findings).forget();
+    with_call(program, [&](Call& call) {
+        const DefaultFloats floats;
+        perform_on_gpu(call, Walk<Tables>{{{at<Site>(site), &at<Report>(report), 0}, &at<Findings>(findings)}}, arguments, call.program->can_fault);
+    });
+}
+
+void itir_linked_forget(Address findings) { at<Findings>(findings).forget(); }
 
 void itir_linked_with_default_floats(void (*work)(const void*), const void* job) {
     const DefaultFloats floats;
@@ -83,12 +110,22 @@ void itir_linked_launch(Address call, Address processor, Address kernel, Index n
     at<Processor>(processor).launch(at<Call>(call), reinterpret_cast<Kernel>(kernel), number, has_buffers, grid, List<Range>::at(Address(grid.end()), levels));
 }
 
-Index itir_linked_has_failed(Address processor) { return at<Processor>(processor).has_failed(); }
+// `words` holds three tilings, and then the operands, of which the first is left for the fault's address.
+void itir_linked_launch_on_gpu(Address call, Address processor, Index number, Address words, Index count) {
+    const Tiling* const tilings = &at<Tiling>(words);
+    const Address operands = words + 3 * sizeof(Tiling);
+    at<Fault*>(operands) = at<Call>(call).fault;
+    at<Tables>(processor).launch(number, &at<char>(operands), words + 8 * count - operands, tilings[0], tilings[1], tilings[2]);
+}
+
+Index itir_linked_has_failed(Address call, Address processor) {
+    return with_processor(call, processor, [](auto& it) { return it.has_failed(); });
+}
 
 // `words` holds the rows, the needs and the hops.
 void itir_linked_require(Address call, Address processor, Address words, Index needs, Index hops) {
     const auto all = List<Need>::at(words + sizeof(Range), needs);
-    at<Processor>(processor).require(at<Call>(call), all, at<Range>(words), List<Hop>::at(Address(all.end()), hops));
+    with_processor(call, processor, [&](auto& it) { it.require(at<Call>(call), all, at<Range>(words), List<Hop>::at(Address(all.end()), hops)); });
 }
 
 void itir_linked_place(Address call, Index array, Index reserves, Index live, Address ranges, Index rank) {
@@ -97,18 +134,24 @@ void itir_linked_place(Address call, Index array, Index reserves, Index live, Ad
 }
 
 // `words` holds the rows and the slots. The result replaces the rows.
-void itir_linked_neighbour_range(Address call, Index table, Index skip, Address words) {
+void itir_linked_neighbour_range(Address call, Address processor, Index table, Index skip, Address words) {
     const Arrays arrays = parts_of(at<Call>(call)).arrays;
-    const auto survey = arrays.description[table].element_bytes == 8 ? neighbour_range<int64_t> : neighbour_range<int32_t>;
-    at<Range>(words) = survey(arrays[table], at<Range>(words), at<Range>(words + sizeof(Range)), skip);
+    const Range rows = at<Range>(words), slots = at<Range>(words + sizeof(Range));
+    const auto survey = [&](auto entry) {
+        if (!at<Call>(call).program->is_for_gpu) return neighbour_range<decltype(entry)>(arrays[table], rows, slots, skip);
+        return at<Tables>(processor).neighbour_range<decltype(entry)>(arrays[table], rows, slots, skip);
+    };
+    at<Range>(words) = arrays.description[table].element_bytes == 8 ? survey(int64_t{}) : survey(int32_t{});
 }
 
 Index itir_linked_has_true(Address call, Address processor, Index flags) {
     const Arrays arrays = parts_of(at<Call>(call)).arrays;
-    return at<Processor>(processor).any_true(arrays[flags], arrays.description[flags]);
+    return with_processor(call, processor, [&](auto& it) { return it.any_true(arrays[flags], arrays.description[flags]); });
 }
 
-void itir_linked_give_up(Address call, Address processor, Index site) { at<Processor>(processor).give_up(at<Call>(call).fault, int32_t(site)); }
+void itir_linked_give_up(Address call, Address processor, Index site) {
+    with_processor(call, processor, [&](auto& it) { it.give_up(at<Call>(call).fault, int32_t(site)); });
+}
 
 void itir_linked_note_fault(Address call, const Index* words, Index count) {
     Fault fault{};

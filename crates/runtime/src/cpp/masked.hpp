@@ -11,16 +11,22 @@ template <class T, int W> ITIR_INLINE Vec<T, W> load_unmasked(Address address) {
 
 template <class V> ITIR_INLINE void store_unmasked(Address address, V value) { __builtin_memcpy(&at<char>(address), &value, sizeof value); }
 
-template <class M> ITIR_INLINE bool has_lanes(M mask) { return lanes_of(mask) != 0; }
 template <int W> ITIR_INLINE Mask<W> mask_within(Range range, Index first) { return mask_of<W>(within<W>(range, first)); }
+
+// ARM's cores notice by themselves when whole lines are overwritten.
+#if defined(ITIR_AVX512) || defined(ITIR_AVX2) || defined(ITIR_SSE2)
+#define ITIR_CAN_STREAM 1
+#else
+#define ITIR_CAN_STREAM 0
+#endif
 
 // Stores past the cache if `streams`, which saves fetching what is overwritten. The rest of the line
 // must follow at once: one that leaves the processor in parts costs several trips to memory.
 template <class V> ITIR_INLINE void store_through([[maybe_unused]] bool streams, Address address, V value) {
-#if defined(ITIR_AVX512) || defined(ITIR_AVX2)
+#if ITIR_CAN_STREAM
     if constexpr (sizeof value >= 16) {
         if (streams) {
-            asm("vmovntdq %1, %0" : "=m"(at<char[sizeof(V)]>(address)) : "v"(value));
+            asm(ITIR_VEX "movntdq %1, %0" : "=m"(at<char[sizeof(V)]>(address)) : "v"(value));
             return;
         }
     }
@@ -33,7 +39,7 @@ template <class T, int W> class Stream {
   public:
     // `range` is the loop's, along the array's contiguous axis.
     ITIR_INLINE Stream(const Array& array, Range range) : lines{round_down_to(range.start + length - 1, length), round_down_to(range.stop, length)} {
-        if (!array.streams || is_empty(lines) || parts > 4) lines = {0, 0};
+        if (!ITIR_CAN_STREAM || !array.streams || is_empty(lines) || parts > 4) lines = {0, 0};
     }
 
     ITIR_INLINE void put_masked(Address row, Index index, Vec<T, W> value, Mask<W> mask) {
@@ -46,15 +52,15 @@ template <class T, int W> class Stream {
         else store_unmasked(row + index * sizeof(T), value);
     }
 
-    // Two vectors, from a multiple of twice their width.
-    ITIR_INLINE void put(Address row, Index index, Vec<T, W> first, Vec<T, W> second) {
-        if constexpr (parts == 2) {
+    // Several vectors, from a multiple of their lanes.
+    template <class... More> ITIR_INLINE void put(Address row, Index index, Vec<T, W> first, Vec<T, W> second, More... more) {
+        Index next = index - W;
+        if constexpr (parts == 2 + sizeof...(more)) {
             const bool streams = holds(lines, index);
-            store_through(streams, row + index * sizeof(T), first);
-            store_through(streams, row + (index + W) * sizeof(T), second);
+            const auto store = [&](Vec<T, W> value) __attribute__((always_inline)) { store_through(streams, row + (next += W) * sizeof(T), value); };
+            store(first), store(second), (store(more), ...);
         } else {
-            put(row, index, first);
-            put(row, index + W, second);
+            put(row, next += W, first), put(row, next += W, second), (put(row, next += W, more), ...);
         }
     }
 
@@ -76,7 +82,7 @@ template <class T, int W> class Stream {
 template <class T, int W, class... Axes> ITIR_INLINE Vec<T, W> gather_rows(Address base, Mask<W> mask, Axes... axes) {
 #ifdef ITIR_AVX2
     if constexpr (sizeof(T) >= 4) {
-        if (__builtin_expect(lanes_of(mask) == (1u << W) - 1, 1)) return blend_rows<T>(Count<W>{}, base, axes...);
+        if (has_all_lanes(mask)) return blend_rows<T>(Count<W>{}, base, axes...);
         return load_lanes<T, W>(base, lanes_of(mask), Steps{0, sizeof(T)}, axes...);
     }
 #endif
@@ -95,7 +101,7 @@ template <class V, class... Axes> ITIR_INLINE void scatter(Address base, V value
 
 // Makes streamed stores visible to other threads.
 ITIR_INLINE void finish_streams() {
-#if ITIR_BITS >= 256
+#if ITIR_CAN_STREAM
     __builtin_ia32_sfence();
 #endif
 }
@@ -147,7 +153,7 @@ template <class V> ITIR_INLINE bool is_zero(V a) {
 #ifdef ITIR_AVX2
     if constexpr (sizeof a == 16) return __builtin_ia32_ptestz128(Vec<long long, 2>(a), Vec<long long, 2>(a));
 #endif
-    return !lanes_of(compare<not_equal>(a, V{}));
+    return !has_lanes(compare<not_equal>(a, V{}));
 }
 
 // `site` says which fault each lane has, or is zero.

@@ -4,17 +4,24 @@
         return each<scalar_##name<Lane<V>, Lane<Others>...>>(a, others...);               \
     }
 
-// Defines `vector_floor`, or the like, by the processor's instruction in this rounding mode.
+// Defines `vector_floor`, or the like, by the processor's instruction for this mode of rounding.
 #if defined(ITIR_AVX512)
-#define ITIR_ROUNDING(name, mode) ITIR_ROUND_BY(name, mode, "vrndscale", "v")
-#elif defined(ITIR_AVX2)
-#define ITIR_ROUNDING(name, mode) ITIR_ROUND_BY(name, mode, "vround", "x")
+#define ITIR_ROUNDING(name, mode, letter) ITIR_ROUND_BY(name, mode, "vrndscale", "v")
+#elif defined(ITIR_AVX2) || (defined(ITIR_SSE2) && defined(__SSE4_1__))
+#define ITIR_ROUNDING(name, mode, letter) ITIR_ROUND_BY(name, mode, ITIR_VEX "round", "x")
+#elif defined(ITIR_NEON)
+#define ITIR_ROUNDING(name, mode, letter)                                \
+    template <class V> ITIR_INLINE V vector_##name(V a) {                \
+        ITIR_BY_SHAPE(V, "frint" #letter, ITIR_IN_PLACE, : "+w"(a));     \
+        return a;                                                        \
+    }
 #else
-#define ITIR_ROUNDING(name, mode) ITIR_VECTOR_FUNCTION(name)
+#define ITIR_ROUNDING(name, mode, letter) ITIR_VECTOR_FUNCTION(name)
 #endif
 #define ITIR_ROUND_BY(name, mode, instruction, kind)                                                      \
     template <class V> ITIR_INLINE V vector_##name(V a) {                                                 \
-        if constexpr (sizeof(Lane<V>) == 8) asm(instruction "pd $" #mode ", %0, %0" : "+" kind(a));       \
+        if constexpr (sizeof a < 16) return each<scalar_##name<Lane<V>>>(a);                              \
+        else if constexpr (sizeof(Lane<V>) == 8) asm(instruction "pd $" #mode ", %0, %0" : "+" kind(a));  \
         else asm(instruction "ps $" #mode ", %0, %0" : "+" kind(a));                                      \
         return a;                                                                                         \
     }
@@ -34,6 +41,9 @@ template <class V> ITIR_INLINE V multiply_add(V a, V b, V c) {
     [[maybe_unused]] constexpr bool wide = sizeof(Lane<V>) == 8;
 #if __has_builtin(__builtin_elementwise_fma)
     return __builtin_elementwise_fma(a, b, c);
+#elif defined(ITIR_NEON)
+    ITIR_BY_SHAPE(V, "fmla", ITIR_ACCUMULATE, : "+w"(c) : "w"(a), "w"(b));
+    return c;
 #elif defined(__FMA__)
 #ifdef __AVX512F__
     if constexpr (sizeof a == 64 && wide) return __builtin_ia32_vfmaddpd512_mask(a, b, c, -1, 4);

@@ -1,5 +1,5 @@
-// Masks and masked operations for other processors, with short cuts for AVX2. A mask fills a
-// register, and each of its lanes is all ones or all zeros.
+// Masks and masked operations for other processors, with short cuts for AVX2, SSE2 and NEON. A mask
+// fills a register, and each of its lanes is all ones or all zeros.
 #ifndef ITIR_AVX512
 
 template <int W> using Mask = Vec<typename Integer<vector_bytes / W>::type, W>;
@@ -15,12 +15,37 @@ template <class M> ITIR_INLINE LaneSet lanes_of(M mask) {
 #if ITIR_BITS == 256
     if constexpr (width<M> == 4) return __builtin_ia32_movmskpd256(Vec<double, 4>(mask));
     else return __builtin_ia32_movmskps256(Vec<float, 8>(mask));
+#elif defined(ITIR_SSE2)
+    if constexpr (width<M> == 2) return __builtin_ia32_movmskpd(Vec<double, 2>(mask));
+    else return __builtin_ia32_movmskps(Vec<float, 4>(mask));
 #else
+#ifdef ITIR_NEON
+    if constexpr (width<M> == 4) {
+        M bits = mask & M{1, 2, 4, 8};
+        asm("addv %s0, %0.4s" : "+w"(bits));
+        return bits[0];
+    }
+#endif
     LaneSet lanes = 0;
     for (int lane = 0; lane < width<M>; ++lane) lanes |= LaneSet(mask[lane]) & 1u << lane;
     return lanes;
 #endif
 }
+
+// Whether any lane is true, or else whether all are. NEON has no instruction that collects their bits.
+template <bool any, class M> ITIR_INLINE bool test_lanes(M mask) {
+#ifdef ITIR_NEON
+    if (!__builtin_constant_p(mask[0] & mask[1])) {
+        if constexpr (any) asm("umaxp %0.4s, %0.4s, %0.4s" : "+w"(mask));
+        else asm("uminp %0.4s, %0.4s, %0.4s" : "+w"(mask));
+        return any ? Vec<int64_t, 2>(mask)[0] != 0 : Vec<int64_t, 2>(mask)[0] == -1;
+    }
+#endif
+    return any ? lanes_of(mask) != 0 : lanes_of(mask) == (1u << width<M>) - 1;
+}
+
+template <class M> ITIR_INLINE bool has_lanes(M mask) { return test_lanes<true>(mask); }
+template <class M> ITIR_INLINE bool has_all_lanes(M mask) { return __builtin_expect(test_lanes<false>(mask), 1); }
 
 // A mask with lanes of another size. g++ would take twice the instructions, or more.
 template <class To, class From> ITIR_INLINE To resized(From mask) {
@@ -32,26 +57,41 @@ template <class To, class From> ITIR_INLINE To resized(From mask) {
         const auto words = Vec<float, 8>(mask);
         return To(__builtin_ia32_shufps(__builtin_ia32_ps_ps256(words), __builtin_ia32_vextractf128_ps256(words, 1), 0x88));
     }
+#elif ITIR_BITS == 128 && !defined(__clang__)
+    if (__builtin_constant_p(mask[0])) return __builtin_convertvector(mask, To);
+    using Words = Vec<int32_t, 4>;
+    if constexpr (width<To> == 2 && sizeof(From) == 8 && sizeof(To) == 16) {
+        return To(__builtin_shuffle(Words(Vec<double, 2>{Vec<double, 1>(mask)[0], 0}), Words{0, 0, 1, 1}));
+    } else if constexpr (width<To> == 2 && sizeof(From) == 16 && sizeof(To) == 8) {
+        return To(Vec<double, 1>{Vec<double, 2>(__builtin_shuffle(Words(mask), Words{0, 2, 0, 2}))[0]});
+    }
 #endif
     return __builtin_convertvector(mask, To);
 }
 
 template <class V> ITIR_INLINE V select(Mask<width<V>> mask, V a, V b) { return resized<Bits<V>>(mask) < 0 ? a : b; }
 
+// clang++ compares bytes into lanes of `char`, which has no sign on ARM. Hence the casts.
 template <Comparison how, class V> ITIR_INLINE auto compare(V a, V b) {
     using Result = Mask<width<V>>;
-    if constexpr (how == equal) return resized<Result>(a == b);
-    else if constexpr (how == less) return resized<Result>(a < b);
-    else if constexpr (how == less_equal) return resized<Result>(a <= b);
-    else return resized<Result>(a != b);
+    if constexpr (how == equal) return resized<Result>(Bits<V>(a == b));
+    else if constexpr (how == less) return resized<Result>(Bits<V>(a < b));
+    else if constexpr (how == less_equal) return resized<Result>(Bits<V>(a <= b));
+    else return resized<Result>(Bits<V>(a != b));
 }
 
 template <class V> ITIR_INLINE V square_root(V a) {
 #if __has_builtin(__builtin_elementwise_sqrt)
     return __builtin_elementwise_sqrt(a);
-#elif ITIR_BITS == 256
+#elif defined(ITIR_NEON)
+    ITIR_BY_SHAPE(V, "fsqrt", ITIR_IN_PLACE, : "+w"(a));
+    return a;
+#elif defined(__SSE2__)
+#if ITIR_BITS == 256
     if constexpr (sizeof a == 32 && sizeof a[0] == 8) return __builtin_ia32_sqrtpd256(a);
     if constexpr (sizeof a == 32 && sizeof a[0] == 4) return __builtin_ia32_sqrtps256(a);
+#endif
+    if constexpr (sizeof a == 16 && sizeof a[0] == 8) return __builtin_ia32_sqrtpd(a);
     if constexpr (sizeof a == 16 && sizeof a[0] == 4) return __builtin_ia32_sqrtps(a);
 #endif
     for (int lane = 0; lane < width<V>; ++lane) a[lane] = Lane<V>(__builtin_sqrt(a[lane]));
@@ -74,17 +114,15 @@ template <class V> ITIR_INLINE V square_root(V a) {
 template <class T, int W, class V = Vec<T, W>> ITIR_INLINE V load(Address address, Mask<W> mask) {
     V result;
     ITIR_SHORT_CUT(V, result, "vpmaskmovd", "vpmaskmovq", " %1, %2, %0" : "=x"(result) : "m"(at<const char[sizeof(V)]>(address)), "x"(selected))
-    const LaneSet lanes = lanes_of(mask);
-    if (lanes != (1u << W) - 1) return load_lanes<T, W>(address, lanes, Steps{0, sizeof(T)});
+    if (!has_all_lanes(mask)) return load_lanes<T, W>(address, lanes_of(mask), Steps{0, sizeof(T)});
     __builtin_memcpy(&result, &at<T>(address), sizeof result);
     return result;
 }
 
 template <class V> ITIR_INLINE void store(Address address, V value, Mask<width<V>> mask) {
-    const LaneSet lanes = lanes_of(mask);
-    if (lanes == (1u << width<V>) - 1) return void(__builtin_memcpy(&at<Lane<V>>(address), &value, sizeof value));
+    if (has_all_lanes(mask)) return void(__builtin_memcpy(&at<Lane<V>>(address), &value, sizeof value));
     ITIR_SHORT_CUT(V, , "vpmaskmovd", "vpmaskmovq", " %1, %2, %0" : "+m"(at<char[sizeof(V)]>(address)) : "x"(value), "x"(selected))
-    store_lanes(address, value, lanes, Steps{0, sizeof(Lane<V>)});
+    store_lanes(address, value, lanes_of(mask), Steps{0, sizeof(Lane<V>)});
 }
 
 template <class T, int... n, class... Axes> ITIR_INLINE Vec<T, sizeof...(n)> gather_all(Sequence<n...>, Address base, Axes... axes) {
@@ -120,14 +158,13 @@ template <class T, int... n, class... Axes> ITIR_INLINE Vec<T, sizeof...(n) + 1>
 
 // The elements at these indices of any axes. Separate loads are faster than AVX2's instruction.
 template <class T, int W, class... Axes> ITIR_INLINE Vec<T, W> gather(Address base, Mask<W> mask, Axes... axes) {
-    const LaneSet lanes = lanes_of(mask);
-    if (__builtin_expect(lanes == (1u << W) - 1, 1)) return gather_all<T>(Count<W>{}, base, axes...);
-    return load_lanes<T, W>(base, lanes, axes...);
+    if (has_all_lanes(mask)) return gather_all<T>(Count<W>{}, base, axes...);
+    return load_lanes<T, W>(base, lanes_of(mask), axes...);
 }
 
 template <class T, class Indices> ITIR_INLINE auto gather_contiguous(Address base, Indices index, Mask<width<Indices>> mask) {
     constexpr int W = width<Indices>;
-    if (__builtin_expect(lanes_of(mask) == (1u << W) - 1, 1)) return gather_all<T>(Count<W>{}, base, Along{index, sizeof(T)});
+    if (has_all_lanes(mask)) return gather_all<T>(Count<W>{}, base, Along{index, sizeof(T)});
     Vec<T, W> result{};
     ITIR_SHORT_CUT(decltype(result), result, "vpgatherdd %1, (%2,%3,4)", "vpgatherdq %1, (%2,%3,8)",
                    ", %0" : "+&x"(result), "+&x"(selected) : "r"(base), "x"(index), "m"(at<const char[1 << 30]>(base)))

@@ -12,7 +12,27 @@
 #endif
 #else
 #define ITIR_BITS 128
+#if defined(__SSE2__) && !defined(__SANITIZE_ADDRESS__)
+#define ITIR_SSE2 1
+#elif defined(__aarch64__)
+#define ITIR_NEON 1
 #endif
+#endif
+
+#ifdef __AVX__
+#define ITIR_VEX "v"
+#else
+#define ITIR_VEX ""
+#endif
+
+// One instruction of NEON on vectors of floats. `operands` is a macro that spells them, given their shape.
+#define ITIR_BY_SHAPE(V, instruction, operands, ...)                                           \
+    if constexpr (sizeof(Lane<V>) == 8) asm(instruction operands(".2d") __VA_ARGS__);          \
+    else if constexpr (sizeof(V) == 16) asm(instruction operands(".4s") __VA_ARGS__);          \
+    else asm(instruction operands(".2s") __VA_ARGS__)
+#define ITIR_IN_PLACE(shape) " %0" shape ", %0" shape
+#define ITIR_ACCUMULATE(shape) " %0" shape ", %1" shape ", %2" shape
+
 constexpr int vector_bytes = ITIR_BITS / 8;
 
 template <class T, int W> struct Vector {

@@ -1,4 +1,4 @@
-"""Importing this registers ``backend="itir"`` with ``gt4py.cartesian`` and ``gt4py.storage``."""
+"""Importing this registers the backends ``itir`` and ``itir:cuda`` with GT4Py and its storage."""
 
 from itir._compiler import import_anyway
 

@@ -62,14 +62,18 @@ class ModuleGenerator(BaseModuleGenerator):
         source = Source(self.builder.definition)
         routine = transcribe(self.builder.gtir, source, self.parameters(), given.get("while_limit"))
         routine.module()  # a stencil that is refused must not reach GT4Py's cache
+        is_on_gpu = self.builder.backend.storage_info["device"] == "gpu"
+        if is_on_gpu and given.get("interpret"):
+            raise ValueError('the interpreter runs on the host, so it needs the backend "itir"')
         options = (
-            "interpreter" if given.get("interpret") else "cpu",
+            "cuda" if is_on_gpu else "interpreter" if given.get("interpret") else "cpu",
             bool(given.get("checked")),
             bool(given.get("strict_fp")),
             given.get("temporaries", "auto"),
             bool(given.get("find_nans")),
         )
-        return f"_runner_ = Runner({pickle.dumps(routine)!r}, {options!r})"
+        waits = is_on_gpu and bool(given.get("device_sync"))
+        return f"_runner_ = Runner({pickle.dumps(routine)!r}, {options!r}, {waits})"
 
     def generate_class_members(self) -> str:
         return CLASS_MEMBERS
@@ -135,3 +139,18 @@ class Backend(backend.BaseBackend):
         """A cached module holds the work of one build of the extension, and source lines."""
         extension = os.stat(_native.__file__)
         return {"itir": (extension.st_size, extension.st_mtime_ns, texts(self.builder.definition))}
+
+
+@backend.register
+class CudaBackend(Backend):
+    """Runs on CuPy arrays, in the current stream. It is experimental."""
+
+    name = "itir:cuda"
+    options: ClassVar[dict[str, Any]] = Backend.options | {
+        "device_sync": {"versioning": True, "type": bool}
+    }
+    storage_info: ClassVar[layout.LayoutInfo] = Backend.storage_info | {
+        "alignment": 32,
+        "device": "gpu",
+    }
+    languages: ClassVar[dict[str, Any]] = {"computation": "cuda", "bindings": ["python"]}

@@ -8,7 +8,7 @@ from typing import Any
 
 from gt4py.storage.cartesian import utils
 
-from itir import _native
+from itir import _cuda, _native
 from itir._error import Error
 from itir._options import Options
 from itir.gt4py.cartesian._routine import Routine
@@ -19,9 +19,12 @@ Origins = Mapping[str, Sequence[int]]
 class Runner:
     """A stencil's program, which compiles when it is first needed."""
 
-    def __init__(self, routine: bytes, options: tuple[Any, ...]) -> None:
+    def __init__(self, routine: bytes, options: tuple[Any, ...], waits: bool = False) -> None:
         self._routine: Routine = pickle.loads(routine)
-        self._options = options
+        self._options, self._waits = options, waits
+        self._as_array = functools.partial(
+            utils.asarray, device="gpu" if options[0] == "cuda" else "cpu"
+        )
 
     @functools.cached_property
     def kernel(self) -> _native.Kernel:
@@ -38,16 +41,14 @@ class Runner:
     ) -> None:
         """The values are the arguments of these names, and then the sizes of the domain."""
         try:
-            seconds = self.kernel.call_at(values, names, origins, as_array)
+            seconds = self.kernel.call_at(values, names, origins, self._as_array)
         except Error as error:
             # GT4Py checks only the first call of each shape, and its callers expect its exception.
             if error.code == "E0402":
                 raise TypeError(str(error)) from None
             raise
+        if self._waits:
+            _cuda.wait()
         if exec_info is not None:
             exec_info["run_cpp_end_time"] = time.perf_counter()
             exec_info["run_cpp_start_time"] = exec_info["run_cpp_end_time"] - seconds
-
-
-def as_array(value: Any) -> Any:
-    return utils.asarray(value, device="cpu")

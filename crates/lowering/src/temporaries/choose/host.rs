@@ -12,9 +12,9 @@ impl Chooser<'_, '_> {
     pub(super) fn host(&mut self, id: LoopId, domain: &Region, uses: &Uses) -> Option<usize> {
         let LoopKind::Scan { axis, .. } = self.graph()[id].kind else { return None };
         let planner = &self.planner;
-        // With levels contiguous, the outputs' own loop runs along them and a scan's does not.
-        if (planner.policy, planner.target) != (&Temporaries::Auto, Target::Cpu)
-            || planner.order.innermost(domain.dims()) == Some(axis)
+        // With levels contiguous, a CPU's vectors run along them in the outputs' own loop, and not in a scan.
+        if *planner.policy != Temporaries::Auto
+            || planner.target == Target::Cpu && planner.order.innermost(domain.dims()) == Some(axis)
             || self.outputs_collide()
         {
             return None;

@@ -1,5 +1,36 @@
 // One call's use of the current device. After an error of CUDA's, all further steps do nothing.
 
+// What a call needs of CUDA: from its runtime in an emitted file, and from its driver in our process.
+// Each function returns zero, or an error.
+struct Gpu {
+    const char* (*describe)(int32_t error);
+    int32_t (*current)(int32_t* ordinal);
+    // Whether the kernels of a device can use an address as it is.
+    int32_t (*reaches)(int32_t ordinal, Address address, bool* answer);
+    // The memory is in the stream's order until `release`. It comes from a pool that never shrinks,
+    // since fresh memory costs more than most kernels.
+    int32_t (*allocate)(int32_t ordinal, Address* memory, size_t bytes, void* stream);
+    int32_t (*release)(Address memory, void* stream);
+    int32_t (*copy)(Address to, Address from, size_t bytes, void* stream);
+    int32_t (*wait)(void* stream);
+    // `sizes` has the three of the grid, and two of a block.
+    int32_t (*launch)(const void* kernel, const unsigned* sizes, void* parameters, void* stream);
+};
+
+// Where a call runs.
+struct Site {
+    const Gpu* gpu;
+    void* stream;
+    const void* const* kernels;
+    const void* survey;
+};
+
+// A kernel's `Parameters`, as the host fills them in.
+struct Staged {
+    Corner corner;
+    Address words[most_operand_bytes / sizeof(Address)];
+};
+
 // The least range that holds some others.
 template <class... Others> Range hull(Others... ranges) {
     Range all{0, 0};
@@ -10,104 +41,93 @@ template <class... Others> Range hull(Others... ranges) {
 }
 
 struct Device {
-    cudaStream_t stream;
+    Site site;
     Report* report;
-    int ordinal;
+    int32_t ordinal;
 
-    bool succeeds(cudaError_t error, const char* step) {
-        if (error == cudaSuccess) return report->status == 0;
-        cudaGetLastError();  // Otherwise a later call would meet it again.
-        return report->fail(error == cudaErrorMemoryAllocation ? 408 : 409, "CUDA could not %s: %s", step, cudaGetErrorString(error));
+    bool succeeds(int32_t error, const char* step) {
+        constexpr int32_t out_of_memory = 2;
+        if (error == 0) return report->status == 0;
+        return report->fail(error == out_of_memory ? 408 : 409, "CUDA could not %s: %s", step, site.gpu->describe(error));
     }
+
+    void lacks_memory() { report->fail(408, "the host has no memory to check the arguments"); }
 
     // Checks that kernels can reach all arguments.
     bool open(Arrays arrays) {
-        if (!succeeds(cudaGetDevice(&ordinal), "find a GPU")) return false;
+        if (!succeeds(site.gpu->current(&ordinal), "find a GPU")) return false;
         for (int n = 0; n < arrays.count; ++n) {
             const Description& description = arrays.description[n];
             const Range bytes = description.is_argument() ? footprint(arrays[n], description) : Range{0, 0};
-            if (is_empty(bytes)) continue;
-            cudaPointerAttributes place;
-            if (!succeeds(cudaPointerGetAttributes(&place, reinterpret_cast<void*>(bytes.start)), "locate an array")) return false;
-            if (Address(place.devicePointer) != Address(bytes.start) || (place.type == cudaMemoryTypeDevice && place.device != ordinal)) {
-                return report->about(description).fail(407, "`%s` is not in the memory of the current GPU, number %d", description.name, ordinal);
-            }
+            bool is_reached = is_empty(bytes);
+            if (!is_reached && !succeeds(site.gpu->reaches(ordinal, bytes.start, &is_reached), "locate an array")) return false;
+            if (!is_reached) return report->about(description).fail(407, "`%s` is not in the memory of the current GPU, number %d", description.name, ordinal);
         }
         return true;
     }
 
-    // Memory that is in the stream's order until `release`. The pool never shrinks, since fresh
-    // memory costs more than most kernels.
-    void* allocate(size_t bytes) {
-        cudaMemPool_t* const shared = &itir_device_pools[uint8_t(ordinal)];
-        cudaMemPool_t pool = __atomic_load_n(shared, __ATOMIC_ACQUIRE);
-        if (!pool) {
-            cudaMemPoolProps properties{};
-            properties.allocType = cudaMemAllocationTypePinned;
-            properties.location.type = cudaMemLocationTypeDevice;
-            properties.location.id = ordinal;
-            uint64_t everything = UINT64_MAX;
-            cudaMemPool_t fresh;
-            if (!succeeds(cudaMemPoolCreate(&fresh, &properties), "make a memory pool")) return nullptr;
-            succeeds(cudaMemPoolSetAttribute(fresh, cudaMemPoolAttrReleaseThreshold, &everything), "set up a memory pool");
-            if (__atomic_compare_exchange_n(shared, &pool, fresh, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) pool = fresh;
-            else cudaMemPoolDestroy(fresh);
-        }
-        void* memory = nullptr;
-        succeeds(cudaMallocFromPoolAsync(&memory, bytes, pool, stream), "allocate temporaries");
+    Address allocate(size_t bytes) {
+        Address memory = 0;
+        if (report->status == 0) succeeds(site.gpu->allocate(ordinal, &memory, bytes, site.stream), "allocate temporaries");
         return memory;
     }
 
-    void release(void* memory) {
-        if (memory) succeeds(cudaFreeAsync(memory, stream), "free temporaries");
+    void release(Address memory) {
+        if (memory) succeeds(site.gpu->release(memory, site.stream), "free temporaries");
     }
 
-    bool upload(void* to, const void* from, size_t bytes) {
-        return report->status == 0 && succeeds(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream), "copy to the GPU");
+    // CUDA has taken its copy of the host's bytes when this returns.
+    bool upload(Address to, const void* from, size_t bytes) {
+        return report->status == 0 && succeeds(site.gpu->copy(to, Address(from), bytes, site.stream), "copy to the GPU");
     }
 
     // Waits for the stream.
-    bool download(void* to, const void* from, size_t bytes) {
-        return report->status == 0 && succeeds(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream), "copy from the GPU") &&
-               succeeds(cudaStreamSynchronize(stream), "finish the stream's work");
+    bool download(void* to, Address from, size_t bytes) {
+        return report->status == 0 && succeeds(site.gpu->copy(Address(to), from, bytes, site.stream), "copy from the GPU") &&
+               succeeds(site.gpu->wait(site.stream), "finish the stream's work");
+    }
+
+    // Calls `use` with the origin of a copy of an array on the host.
+    template <class Use> void with_copy(const Array& array, const Description& description, Use use) {
+        const Range bytes = footprint(array, description);
+        if (is_empty(bytes)) return use(array.origin);
+        void* const copy = __builtin_malloc(bytes.stop - bytes.start);
+        if (!copy) return lacks_memory();
+        if (download(copy, bytes.start, bytes.stop - bytes.start)) use(array.origin - bytes.start + Address(copy));
+        __builtin_free(copy);
     }
 
     // Blocks start at multiples of their length, where arrays are aligned. A grid has at most
     // 65,535 of them along y and z, so more points take more launches.
-    template <class Operands> void launch(void (*kernel)(Corner, Operands), Operands& operands, Tiling levels, Tiling x, Tiling y) {
+    void launch(Index number, const void* operands, size_t bytes, Tiling levels, Tiling x, Tiling y) {
         constexpr Index most = 65535;
-        Corner corner{levels.range.start, 0, 0};
-        void* parameters[] = {&corner, &operands};
+        Staged parameters;
+        const Address elsewhere = bytes > most_operand_bytes ? allocate(bytes) : 0;
+        if (bytes > most_operand_bytes) upload(parameters.words[0] = elsewhere, operands, bytes);
+        else __builtin_memcpy(parameters.words, operands, bytes);
+        Corner& corner = parameters.corner;
+        corner.level = levels.range.start;
         for (corner.y = round_down_to(y.range.start, y.length); corner.y < y.range.stop; corner.y += most * y.length) {
             for (corner.x = round_down_to(x.range.start, x.length); corner.x < x.range.stop && report->status == 0; corner.x += most * x.length) {
-                const dim3 grid(greatest(levels.blocks_from(corner.level), 1), least(x.blocks_from(corner.x), most), least(y.blocks_from(corner.y), most));
-                succeeds(cudaLaunchKernel(kernel, grid, dim3(x.length, y.length), parameters, 0, stream), "launch a kernel");
+                const unsigned sizes[] = {unsigned(greatest(levels.blocks_from(corner.level), 1)), unsigned(least(x.blocks_from(corner.x), most)),
+                                          unsigned(least(y.blocks_from(corner.y), most)), unsigned(x.length), unsigned(y.length)};
+                succeeds(site.gpu->launch(site.kernels[number], sizes, &parameters, site.stream), "launch a kernel");
             }
         }
+        release(elsewhere);
     }
 
     bool has_failed() { return report->status != 0; }
 
-    // The test of a `while` statement, on a copy of its flags.
+    // The test of a `while` statement.
     bool any_true(const Array& flags, const Description& description) {
-        const Range bytes = footprint(flags, description);
-        if (is_empty(bytes)) return false;
-        char* const copy = new char[bytes.stop - bytes.start];
-        const bool found = download(copy, reinterpret_cast<void*>(bytes.start), bytes.stop - bytes.start) &&
-                           has_true(flags, description.rank, 0, flags.origin - bytes.start + Address(copy));
-        delete[] copy;
+        bool found = false;
+        with_copy(flags, description, [&](Address origin) { found = has_true(flags, description.rank, 0, origin); });
         return found;
     }
 
-    void give_up(Fault* fault, int32_t site) {
+    void give_up(Fault* fault, int32_t number) {
         int32_t known = 0;
-        if (download(&known, fault, sizeof known) && known == 0) upload(fault, &site, sizeof site);
+        if (download(&known, Address(fault), sizeof known) && known == 0) upload(Address(fault), &number, sizeof number);
     }
-
-    void require(Call& call, List<Need> needs, Range rows, List<Hop> hops) {
-        check_needs(arrays_of(call), *report, needs, rows, hops);
-    }
-
-    // Without tables, the checks need nothing from the device. See `Tables`.
-    bool answer() { return false; }
 };

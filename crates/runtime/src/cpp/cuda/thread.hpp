@@ -1,9 +1,17 @@
 // What a thread does: find its place, load and store.
 
-// The first level and point of a launch. Blocks count strips of levels along x, so that those
-// which share table entries and coefficients run together; then points along y and z.
-struct Corner {
-    Index level, x, y;
+template <class Operands, bool = sizeof(Operands) <= most_operand_bytes> struct Parameters {
+    Corner corner;
+    Operands own;
+
+    ITIR_DEVICE const Operands& operands() const { return own; }
+};
+
+template <class Operands> struct Parameters<Operands, false> {
+    Corner corner;
+    const Operands* __restrict__ elsewhere;
+
+    ITIR_DEVICE const Operands& operands() const { return *elsewhere; }
 };
 
 ITIR_DEVICE Index point_x(Corner corner, int threads) { return corner.x + (blockIdx.y * threads + threadIdx.x); }
