@@ -1,10 +1,10 @@
 """Checks and measures the cuda backend on the twelve ICON4Py programs of the benchmark.
 
-    pip install . -r conformance/requirements.txt cupy-cuda13x
+    pip install '.[cuda13]' -r conformance/requirements.txt
     python benchmarks/gpu.py [--only NAME...] [--mesh NX NY]
 
-It needs a GPU, and nvcc, g++ and compute-sanitizer on the path. With `--pack DIR` it needs none of
-them and only writes DIR. Elsewhere, `python DIR` then does the rest without GT4Py or a network.
+It needs a GPU, and compute-sanitizer on the path. With `--pack DIR` it needs neither,
+and only writes DIR. Elsewhere, `python DIR` then does the rest without GT4Py or a network.
 """
 
 import argparse

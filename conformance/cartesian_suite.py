@@ -45,7 +45,8 @@ class Plugin:
         for mark in metafunc.definition.iter_markers("parametrize"):
             if mark.args[0] == "backend":
                 names = [getattr(case, "values", [case])[0] for case in mark.args[1]]
-                if "debug" in names and self.backend not in names:
+                # A list that has only `itir` of our backends is that of all backends for a CPU.
+                if "debug" in names and "itir" not in names:
                     mark.args[1].append(self.backend)
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:

@@ -16,7 +16,8 @@ import numpy as np
 
 _path = subprocess.check_output([Path(__file__).parents[1] / "nvcc"], text=True).strip()
 _runtime = ctypes.CDLL(_path)
-dtype = np.dtype
+dtype, float64 = np.dtype, np.float64
+FROM_NUMPY = ("all", "allclose", "arange", "array", "array_equal", "full", "ones", "zeros_like")
 # GT4Py reaches CuPy through this wrapper, which would want all of it.
 sys.modules["array_api_compat.cupy"] = sys.modules[__name__]
 
@@ -107,7 +108,7 @@ def _computed(function, *operands, **options):
 
 
 def __getattr__(name):
-    if name not in ("all", "allclose", "arange", "array_equal", "full", "ones", "zeros_like"):
+    if name not in FROM_NUMPY:
         raise AttributeError(name)
     return functools.partial(_computed, getattr(np, name))
 
@@ -133,6 +134,8 @@ def empty(shape, dtype=float, order="C"):
 def asarray(data, dtype=None, order="C", *, device=None):
     if isinstance(data, ndarray):
         return data
+    if interface := getattr(data, "__cuda_array_interface__", None):
+        return ndarray(np.asarray(types.SimpleNamespace(__array_interface__=interface, base=data)))
     data = np.asarray(data, dtype)
     array = empty(data.shape, data.dtype, order)
     array[...] = data
@@ -155,11 +158,15 @@ def _as_strided(array, shape, strides):
     return ndarray(np.lib.stride_tricks.as_strided(array._data, shape, strides))
 
 
+random = types.SimpleNamespace(randn=functools.partial(_computed, np.random.randn))
+testing = types.SimpleNamespace(
+    assert_array_equal=functools.partial(_computed, np.testing.assert_array_equal)
+)
 lib = types.SimpleNamespace(stride_tricks=types.SimpleNamespace(as_strided=_as_strided))
 cuda = types.SimpleNamespace(
     Device=lambda number=0: types.SimpleNamespace(compute_capability="90"),
     Stream=Stream,
     get_current_stream=_current.get,
-    runtime=types.SimpleNamespace(is_hip=False),
+    runtime=types.SimpleNamespace(is_hip=False, deviceSynchronize=_legacy.synchronize),
     set_allocator=lambda allocator: None,
 )
