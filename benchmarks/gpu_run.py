@@ -1,7 +1,7 @@
 """Runs the programs that `benchmarks/gpu.py` has packed beside this file.
 
 Each runs under compute-sanitizer on a small mesh, and is then timed on a large one. On both, its
-results must be those of the cpu backend. It needs NumPy, CuPy, NVRTC or nvcc, and compute-sanitizer.
+results must be those of the cpu backend. It needs NumPy, CuPy, NVRTC and compute-sanitizer.
 """
 
 import argparse

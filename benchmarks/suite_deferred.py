@@ -27,7 +27,7 @@ CPU = itir.gt4py.cpu
 
 
 def _gtscript(steps: Sequence[Any], rounds: int, domain: Sequence[int], fields: int = 3) -> Chain:
-    """With three fields the stencils take turns on two of them. With more, no two calls share any."""
+    """With three fields the stencils take turns on two of them. With more, no calls share any."""
     shape, origin = (domain[0] + 2, domain[1] + 2, domain[2]), (1, 1, 0)
     arrays: list[Any] = [
         gt4py.storage.from_array(_random(shape), backend="itir", aligned_index=origin)
@@ -51,7 +51,7 @@ def _box(settings: Settings) -> Chain:
 
 
 def _mesh(settings: Settings) -> Chain:
-    found = torus.tables(2 * settings.mesh[0], 2 * settings.mesh[1], missing=False)
+    found: Any = torus.tables(2 * settings.mesh[0], 2 * settings.mesh[1], missing=False)
     tables = {
         name: gtx.as_connectivity(offset.target, offset.source, found[name], allocator=CPU)
         for name, offset in {"C2E": chains.C2E, "E2C": chains.E2C}.items()

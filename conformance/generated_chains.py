@@ -75,7 +75,7 @@ def on_a_grid(choices: random.Random, memory: Array) -> Chain:
 
     def field() -> itir.Field:
         is_odd = choices.random() < oddness
-        view = memory[choices.randrange(BUFFERS)].reshape(SIDE, SIDE, LEVELS, order=order)  # type: ignore[call-overload]
+        view = memory[choices.randrange(BUFFERS)].reshape(SIDE, SIDE, LEVELS, order=order)
         views = [view[::-1], view[:, :, ::-1], view.swapaxes(0, 1), view[1:, 2:], view[:, :, 1:]]
         starts = [-choices.choice([1, 2]) if is_odd else -1 for _ in range(3)]
         return itir.Field(choices.choice([view, *views]) if is_odd else view, starts)
@@ -106,7 +106,8 @@ def on_a_mesh(choices: random.Random, memory: Array) -> Chain:
     homes = {"Cell": [0, 1, 2], "Edge": choices.choice([[3, 4], [3, 4], [2, 3]])}
 
     def field(location: str) -> Array:
-        return memory[choices.choice(homes[location])].reshape(-1, LEVELS)[: counts[location]]
+        rows: Array = memory[choices.choice(homes[location])].reshape(-1, LEVELS)
+        return rows[: counts[location]]
 
     def call() -> Callable[[], None]:
         name, (source, target) = choices.choice(list(ways.items()))

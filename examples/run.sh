@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the tools, then checks, compiles and runs an example on the arrays in examples/data.
-# It needs Rust and g++.
+# It needs Rust and g++. To save time it makes a debug build, which generates the same code.
 #
 #     examples/run.sh [diffusion|tridiagonal|divergence]
 set -euo pipefail
@@ -22,10 +22,10 @@ done
 
 tool() {
   printf '\n$ %s\n' "$*"
-  cargo run --quiet --release --package itir-cli --bin "$1" -- "${@:2}"
+  cargo run --quiet --package itir-cli --bin "$1" -- "${@:2}"
 }
 
-cargo build --release --package itir-cli
+cargo build --package itir-cli
 mkdir -p out
 tool itir-check "examples/$example.itir"
 tool itir compile "examples/$example.itir" --emit cpp -o "out/$example.cpp"

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from itir import _cuda, _native
+from itir import _cuda, _deferred, _native
 from itir._error import Error
 from itir._options import Options
 
@@ -78,7 +78,7 @@ class Stencil:
             arguments.append(value)
         kernel.call((*arguments, *sizes), {})
         if outputs:
-            _native.flush(f"`{self._name}` returns arrays")
+            _deferred.flush_because(f"`{self._name}` returns arrays")
         results = tuple(grouped(outputs).values())
         return results if len(results) > 1 else next(iter(results), None)
 

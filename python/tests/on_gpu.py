@@ -116,7 +116,7 @@ counted = pytest.mark.skipif(not hasattr(cupy, "counts"), reason="only the emula
 
 
 def costs(call):
-    """The launches and the waits of a call, and the bytes that threads touch and that are copied."""
+    """The launches and the waits of a call, the bytes that threads touch, and those copied."""
     cupy.cuda.get_current_stream().synchronize()
     before = cupy.counts()
     call()
@@ -139,6 +139,7 @@ def test_a_later_call_neither_waits_nor_looks_at_its_tables(unused):
     assert call(rings[0])[1] > 0
     assert np.delete(call(rings[0]), 2).tolist() == [1, 0, 0]
     assert call(rings[1])[1] > 0
+    assert call(rings[0])[1] == 0
 
 
 @gtx.field_operator
@@ -160,17 +161,27 @@ def test_a_scan_stores_only_its_output():
     assert found == (1, 0, RING.nbytes + 3 * VALUES.nbytes, 0)
 
 
-def test_a_plain_table_may_change_between_calls(tmp_path):
-    (tmp_path / "p.itir").write_text("""connectivity Next: Cell -> Cell [1];
+def as_field(table):
+    return gtx.common._field(table, domain=gtx.domain({Cell: 3, C2CDim: 1}))
+
+
+def as_new_connectivity(table):
+    return gtx.common._connectivity(table, Cell, domain=gtx.domain({Cell: 3, C2CDim: 1}))
+
+
+@pytest.mark.parametrize("wrap", [cupy.asarray, as_field, as_new_connectivity])
+def test_other_tables_may_change_between_calls(tmp_path, wrap):
+    (tmp_path / "p.itir").write_text("""connectivity Next: Cell -> Cell [C2C: 1];
     follow(p: Field[[Cell], float64], out: Field[[Cell], float64]) {
         out @ u⟨ Cellₕ: [0, 3[ ⟩ ← as_fieldop(λ(p) → ·⟪Nextₒ, 0ₒ⟫(p))(p);
     }""")
     follow = itir.load(tmp_path / "p.itir", backend="cuda").follow
     p, out, table = cupy.zeros(3), cupy.zeros(3), cupy.zeros((3, 1), np.int32)
-    follow(p, out, Next=table)
+    first = wrap(table)
+    follow(p, out, Next=first)
     table[1] = 3
     with pytest.raises(itir.Error, match="E0404"):
-        follow(p, out, Next=table)
+        follow(p, out, Next=wrap(table) if wrap is as_new_connectivity else first)
 
 
 def test_more_operands_than_a_launch_takes(tmp_path):
@@ -211,6 +222,8 @@ def test_gtscript_stores_at_computed_levels(tmp_path, monkeypatch):
     assert a.strides[0] == 8
     assert (results[0] == results[1]).all()
     assert (results[0] != values).any()
+    with pytest.raises(itir.Error, match="`a` is on the host"):
+        gtscript.stencil("itir:cuda", scatter)(values.copy(), far)
 
 
 def test_an_emitted_file(tmp_path):

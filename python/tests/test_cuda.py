@@ -36,7 +36,7 @@ def emulate(start_python):
 
 def test_cupy_arrays(emulate):
     output = emulate("-m", "pytest", "--noconftest", Path(__file__).with_name("on_gpu.py"))
-    assert "17 passed" in output
+    assert "19 passed" in output
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("icon4py"), reason="needs ICON4Py")

@@ -1,7 +1,9 @@
 """Calls inside `itir.deferred()`."""
 
+import asyncio
 import collections
 import gc
+import multiprocessing
 import os
 import threading
 
@@ -118,6 +120,53 @@ def test_a_queue_is_bounded_and_belongs_to_its_thread(load):
         assert a[0] == 2
 
 
+def test_another_task_is_not_deferred(load):
+    scale, a = load().scale, np.ones(4)
+
+    async def call():
+        scale(a, 2.0, a)
+        return a[0]
+
+    async def main():
+        outside = asyncio.create_task(call())
+        with itir.deferred():
+            assert await outside == 2
+            later = asyncio.create_task(call())
+        assert await later == 4
+
+    asyncio.run(main())
+
+
+def test_a_block_may_end_on_another_thread(load):
+    scale, a = load().scale, np.ones(4)
+
+    def steps():
+        with itir.deferred():
+            yield scale(a, 2.0, a)
+
+    other = threading.Thread(target=next, args=[started := steps()])
+    other.start()
+    other.join()
+    list(started)
+    assert a[0] == 2
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_fork_flushes_and_its_child_is_not_deferred(load):
+    scale, a = load().scale, np.ones(4)
+
+    def work():
+        scale(a, 3.0, a)
+        os._exit(int(a[0]))
+
+    with itir.deferred():
+        scale(a, 2.0, a)
+        child = multiprocessing.get_context("fork").Process(target=work)
+        child.start()
+    child.join()
+    assert (a[0], child.exitcode) == (2, 6)
+
+
 def test_checked_mode_finds_a_missing_flush(load):
     programs, memory = load(checked=True), np.ones(16)
     a, b, between = memory[:8:2], memory[8:12], memory[1:8:2]
@@ -130,6 +179,8 @@ def test_checked_mode_finds_a_missing_flush(load):
     with pytest.raises(itir.Error, match=r"E0414.* `a` .* `scale`"), itir.deferred():
         programs.scale(a, 2.0, b)
         a[3] = 7
+        with pytest.raises(itir.Error, match="E0403"):
+            programs.scale(np.ones(3), 2.0, np.ones(4))
 
 
 def test_a_changed_table_gets_another_plan(threads):

@@ -1,7 +1,7 @@
 // A GPU on the host, which is as unforgiving as CUDA allows one to be:
 //
 // - The threads of a launch run one by one, in shuffled order.
-// - A stream does nothing until someone waits for that very stream.
+// - A stream does nothing until someone waits for that very stream. Even a copy reads the host's bytes only then.
 // - The host cannot touch device memory, and a thread nothing else. New memory holds NaNs.
 // - A load through the read-only cache misses the kernel's own stores.
 // - A kernel gets 4,096 bytes of parameters.
@@ -143,10 +143,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
     const bool up = holder(to, 1);
     emulator_counts.copied += bytes;
     if (!holder(up ? to : from, bytes)) stop("a copy outside device memory", up ? to : from);
-    if (!up) return enqueue(stream, [=] { std::memcpy(to, from, bytes); });
-    // CUDA takes its copy of pageable memory before it returns.
-    const std::vector<char> staged(static_cast<const char*>(from), static_cast<const char*>(from) + bytes);
-    return enqueue(stream, [=] { std::memcpy(to, staged.data(), bytes); });
+    return enqueue(stream, [=] { std::memcpy(to, from, bytes); });
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {

@@ -14,7 +14,7 @@ pub fn random_machine(seed: u64) -> Machine {
     Machine {
         vector_bits: [0, 128, 256, 512, 512][random.usize(..5)],
         search_bits: [128, 512][random.usize(..2)],
-        steers_cache: seed % 5 != 0,
+        steers_cache: !seed.is_multiple_of(5),
         cycles: Cycles {
             operation,
             load,

@@ -13,8 +13,7 @@ mod tables;
 mod watch;
 
 use std::any::Any;
-use std::cell::{Cell, RefCell};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use itir::Diagnostic;
@@ -35,15 +34,21 @@ pub type Owner = Arc<dyn Any + Send + Sync>;
 const MOST_CALLS: usize = 256;
 const MOST_SCRATCH: usize = 256 << 20;
 
-thread_local! {
-    /// How many blocks this thread is in.
-    static DEPTH: Cell<usize> = const { Cell::new(0) };
-    /// It is taken out while it runs, since a signal handler may make calls of its own.
-    static QUEUE: RefCell<Queue> = RefCell::default();
+/// The calls that wait. It is not locked while they run, since a signal handler may make calls of its own.
+#[derive(Default)]
+pub struct Queue(Mutex<Waiting>);
+
+/// Where a call may wait.
+#[derive(Clone)]
+pub struct Deferral<'a> {
+    /// The queue that it joins.
+    pub queue: &'a Queue,
+    /// What keeps its arrays alive until then.
+    pub owner: Owner,
 }
 
 #[derive(Default)]
-struct Queue {
+struct Waiting {
     calls: Vec<Queued>,
     launches: Vec<Launch>,
     /// The bytes of the calls' temporaries.
@@ -51,6 +56,9 @@ struct Queue {
     /// In checked mode, the arrays that would be queued.
     watch: Watch,
 }
+
+// SAFETY: its pointers lead to memory that it owns or keeps alive, and that belongs to no thread.
+unsafe impl Send for Waiting {}
 
 /// A call, with all that its launches point to.
 struct Queued {
@@ -71,91 +79,79 @@ pub(crate) struct Call<'a> {
     pub(crate) owner: Owner,
 }
 
-/// Starts a block on this thread.
-pub fn begin() {
-    DEPTH.set(DEPTH.get() + 1);
-}
-
-/// Ends a block, and runs the queue.
-///
-/// # Errors
-///
-/// As [`flush`].
-pub fn end() -> Result<(), Diagnostic> {
-    DEPTH.set(DEPTH.get().saturating_sub(1));
-    flush(|| "the block ended".into())
-}
-
-/// Whether this thread is in a block.
-pub fn is_on() -> bool {
-    DEPTH.get() > 0
-}
-
-/// Runs this thread's queue. `reason` says why, for a profile.
-///
-/// # Errors
-///
-/// If it is interrupted or finds no memory for buffers, or if checked mode finds an outside write.
-/// The queue is empty afterwards in any case.
-pub fn flush(reason: impl FnOnce() -> String) -> Result<(), Diagnostic> {
-    let Queue { calls, launches, watch, .. } = QUEUE.take();
-    if calls.is_empty() {
-        return watch.verify();
+impl Queue {
+    /// Runs the calls. `reason` says why, for a profile.
+    ///
+    /// # Errors
+    ///
+    /// If it is interrupted or finds no memory for buffers, or if checked mode finds an outside write.
+    /// The queue is empty afterwards in any case.
+    pub fn flush(&self, reason: impl FnOnce() -> String) -> Result<(), Diagnostic> {
+        let Waiting { calls, launches, watch, .. } = std::mem::take(&mut *self.lock());
+        if calls.is_empty() {
+            return watch.verify();
+        }
+        let outcome = run::all(&calls, &launches, reason);
+        record::recycle(calls.into_iter().map(|call| call.scratch));
+        outcome
     }
-    let outcome = run::all(&calls, &launches, reason);
-    record::recycle(calls.into_iter().map(|call| call.scratch));
-    outcome
-}
 
-/// Queues a call, or else runs it after the queue. `enter` hands it to its code.
-///
-/// # Safety
-///
-/// Its arrays lie on the host, and its owner keeps them alive.
-pub(crate) unsafe fn submit(
-    call: Call<'_>,
-    enter: impl FnOnce(&Native, Watcher<'_, '_>) -> Result<(), Diagnostic>,
-) -> Result<Duration, Diagnostic> {
-    let (variant, name) = (call.variant, &call.signature.name);
-    let passes = variant.passes(&variant.code()?)?;
-    if let Some(obstacle) = passes.footprints.obstacle {
-        flush(|| format!("`{name}` {obstacle}"))?;
-        return variant.run(enter);
-    } else if QUEUE.with_borrow(|queue| queue.must_precede(&call)) {
-        let obstacle =
-            if call.is_checked { "is checked" } else { "needs a table that a queued call writes" };
-        flush(|| format!("`{name}` {obstacle}"))?;
-    }
-    if call.is_checked {
-        let mut watch = QUEUE.with_borrow_mut(|queue| std::mem::take(&mut queue.watch));
-        // SAFETY: the caller vouches for the arrays.
-        let outcome = unsafe { watch.around(&call, || variant.run(enter)) };
-        QUEUE.with_borrow_mut(|queue| queue.watch = watch);
-        return outcome;
-    }
-    let mut is_full = false;
-    variant.with_best_code(|code| {
-        let (passes, number) =
-            (variant.passes(code)?, QUEUE.with_borrow(|queue| queue.calls.len()));
-        let mut recorder = Recorder::new(passes, number);
-        enter(code, Watcher::Queue(&mut recorder))?;
-        let (launches, scratch) = recorder.finish();
-        let (variant, code, passes) = (variant.clone(), code.clone(), passes.clone());
-        QUEUE.with_borrow_mut(|queue| {
+    /// Queues a call, or else runs it after the queue. `enter` hands it to its code.
+    ///
+    /// # Safety
+    ///
+    /// Its arrays lie on the host, and its owner keeps them alive.
+    pub(crate) unsafe fn submit(
+        &self,
+        call: Call<'_>,
+        enter: impl FnOnce(&Native, Watcher<'_, '_>) -> Result<(), Diagnostic>,
+    ) -> Result<Duration, Diagnostic> {
+        let (variant, name) = (call.variant, &call.signature.name);
+        let passes = variant.passes(&variant.code()?)?;
+        if let Some(obstacle) = passes.footprints.obstacle {
+            self.flush(|| format!("`{name}` {obstacle}"))?;
+            return variant.run(enter);
+        } else if self.lock().must_precede(&call) {
+            let obstacle = if call.is_checked {
+                "is checked"
+            } else {
+                "needs a table that a queued call writes"
+            };
+            self.flush(|| format!("`{name}` {obstacle}"))?;
+        }
+        if call.is_checked {
+            let mut watch = std::mem::take(&mut self.lock().watch);
+            // SAFETY: the caller vouches for the arrays.
+            let outcome = unsafe { watch.around(&call, || variant.run(enter)) };
+            self.lock().watch = watch;
+            return outcome;
+        }
+        let mut is_full = false;
+        variant.with_best_code(|code| {
+            let (passes, number) = (variant.passes(code)?, self.lock().calls.len());
+            let mut recorder = Recorder::new(passes, number);
+            enter(code, Watcher::Queue(&mut recorder))?;
+            let (launches, scratch) = recorder.finish();
+            let (variant, code, passes) = (variant.clone(), code.clone(), passes.clone());
+            let mut queue = self.lock();
             queue.launches.extend(launches);
             queue.scratch += scratch.bytes();
             queue.calls.push(Queued { variant, code, passes, scratch, _owner: call.owner });
             is_full = queue.calls.len() >= MOST_CALLS || queue.scratch >= MOST_SCRATCH;
-        });
+            Ok(Duration::ZERO)
+        })?;
+        if is_full {
+            self.flush(|| "the queue was full".into())?;
+        }
         Ok(Duration::ZERO)
-    })?;
-    if is_full {
-        flush(|| "the queue was full".into())?;
     }
-    Ok(Duration::ZERO)
+
+    fn lock(&self) -> MutexGuard<'_, Waiting> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
-impl Queue {
+impl Waiting {
     /// Whether it must run before a call is even checked. That check reads the call's tables.
     fn must_precede(&self, call: &Call<'_>) -> bool {
         if call.is_checked {

@@ -10,7 +10,7 @@ use itir_lowering::routine::{self, Library, Pure, Specialisation, Type};
 use itir_lowering::{Inlined, Layout, Probe, Request, inline_for};
 
 use crate::aliased::Aliased;
-use crate::deferred::{self, Owner};
+use crate::deferred::{self, Deferral};
 use crate::failure::Snapshot;
 use crate::maths::interpreter_options;
 use crate::native::{Native, Watcher};
@@ -224,22 +224,22 @@ impl Kernel {
     }
 
     /// A launch, or else a call. Returns its time without that of any build.
-    /// With an `owner` it may be [`deferred`].
+    /// With a `deferral` it may only be queued.
     ///
     /// # Safety
     ///
-    /// As [`Kernel::launch`]. An owner keeps the arrays alive.
+    /// As [`Kernel::launch`]. The owner of a deferral keeps the arrays alive.
     #[doc(hidden)]
     pub unsafe fn timed(
         &self,
         arguments: &[Argument<'_>],
         gpu: Option<OnGpu<'_>>,
-        owner: Option<Owner>,
+        deferral: Option<Deferral<'_>>,
     ) -> Result<Duration, Diagnostic> {
         let is_for_gpu = self.variants.as_ref().is_some_and(|variants| variants.tier.is_none());
         self.check(arguments, is_for_gpu && gpu.is_some())?;
         // SAFETY: the caller vouches for its stream, and the default one always exists.
-        unsafe { self.run(arguments, gpu.unwrap_or(Stream::DEFAULT.into()), owner) }
+        unsafe { self.run(arguments, gpu.unwrap_or(Stream::DEFAULT.into()), deferral) }
     }
 
     /// # Safety
@@ -249,20 +249,20 @@ impl Kernel {
         &self,
         arguments: &[Argument<'_>],
         mut gpu: OnGpu<'_>,
-        mut owner: Option<Owner>,
+        mut deferral: Option<Deferral<'_>>,
     ) -> Result<Duration, Diagnostic> {
         let aliases = self.signature.aliases(arguments, &self.written);
         if let Some(aliased) = self.aliased.as_ref().filter(|_| !aliases.is_empty()) {
             // SAFETY: it has this signature, and writes only memory that this kernel may write.
-            return unsafe { aliased.kernel(aliases)?.run(arguments, gpu, owner) };
+            return unsafe { aliased.kernel(aliases)?.run(arguments, gpu, deferral) };
         }
         let Origin { typed, program, request } = &*self.origin;
         gpu.findings.take_if(|_| request.checked);
         let is_on_cpu = self.variants.as_ref().is_some_and(|variants| variants.tier.is_some());
         let traces_nans = request.nan_margin.is_some() && is_on_cpu;
-        if owner.take_if(|_| !is_on_cpu || traces_nans).is_some() {
+        if let Some(Deferral { queue, .. }) = deferral.take_if(|_| !is_on_cpu || traces_nans) {
             let obstacle = if is_on_cpu { "looks for NaNs" } else { "has another backend" };
-            deferred::flush(|| format!("`{}` {obstacle}", self.signature.name))?;
+            queue.flush(|| format!("`{}` {obstacle}", self.signature.name))?;
         }
         let Some(variants) = &self.variants else {
             let (options, start) =
@@ -295,13 +295,13 @@ impl Kernel {
                 _ => call(arguments),
             }
         };
-        let Some(owner) = owner else { return variant.run(enter) };
+        let Some(Deferral { queue, owner }) = deferral else { return variant.run(enter) };
         let (signature, written, is_checked) =
             (&self.signature, &self.written[..], request.checked);
         let call =
             deferred::Call { variant: &variant, signature, arguments, written, is_checked, owner };
         // SAFETY: the arguments have been checked, and the owner keeps them alive.
-        unsafe { deferred::submit(call, enter) }
+        unsafe { queue.submit(call, enter) }
     }
 
     /// # Safety

@@ -31,16 +31,23 @@ pub(crate) fn for_each_assignment(
     mut visit: impl FnMut(&mut Inlined, &mut [Store]),
 ) {
     let mut body = std::mem::take(&mut program.body);
+    assignments(&mut body).for_each(|stores| visit(program, stores));
+    program.body = body;
+}
+
+/// The stores of each assignment in order, those in loops included.
+pub(crate) fn assignments(body: &mut [Statement]) -> impl Iterator<Item = &mut Vec<Store>> {
     let mut pending = Vec::from_iter(body.iter_mut().rev());
-    while let Some(statement) = pending.pop() {
-        match statement {
-            Statement::Assign(stores) => visit(program, stores),
-            Statement::For { body, .. } | Statement::While { body, .. } => {
-                pending.extend(body.iter_mut().rev());
+    std::iter::from_fn(move || {
+        loop {
+            match pending.pop()? {
+                Statement::Assign(stores) => return Some(stores),
+                Statement::For { body, .. } | Statement::While { body, .. } => {
+                    pending.extend(body.iter_mut().rev());
+                }
             }
         }
-    }
-    program.body = body;
+    })
 }
 
 pub(crate) struct Rewrite<'a> {

@@ -18,17 +18,23 @@ use crate::{Object, cuda, member};
 /// An argument that may be used without the interpreter's lock. It keeps its array alive.
 pub(crate) enum Held {
     Scalar(Scalar),
-    Array { owner: Py<PyAny>, first: usize, dtype: Dtype, axes: Axes, writable: bool, place: Place },
+    Array {
+        _owner: Py<PyAny>,
+        first: usize,
+        dtype: Dtype,
+        axes: Axes,
+        writable: bool,
+        place: Place,
+    },
 }
 
 /// Where an array lies. One on a GPU may name the stream that it is used on.
-#[derive(Clone, Copy)]
 pub(crate) enum Place {
     Host,
     Device {
         stream: Option<itir_driver::Stream>,
-        /// Whether it is the array of one of GT4Py's fields or connectivities.
-        is_field: bool,
+        /// The field or connectivity of GT4Py whose array it is.
+        field: Option<Py<PyAny>>,
     },
 }
 
@@ -62,7 +68,7 @@ impl Held {
             Held::array(parameter, array, axes(array))
         } else if let Ok(field) = value.cast::<Field>() {
             let (array, start) = (field.get().array.bind(value.py()), &field.get().start);
-            Held::anywhere(parameter, array, false, |axes| {
+            Held::anywhere(parameter, array, None, |axes| {
                 if start.len() != axes.len() {
                     let (starts, rank) = (start.len(), axes.len());
                     return Err(wrong(parameter, &format!("has {rank} axes and {starts} starts")));
@@ -75,9 +81,11 @@ impl Held {
             })
         } else if let Some(array) = value.getattr_opt(intern!(value.py(), "ndarray"))? {
             let domain = member!(value, "domain");
-            Held::anywhere(parameter, &array, true, |axes| domain_axes(parameter, axes, &domain))
+            Held::anywhere(parameter, &array, Some(value), |axes| {
+                domain_axes(parameter, axes, &domain)
+            })
         } else {
-            cuda::hold(parameter, value, false, Ok)?
+            cuda::hold(parameter, value, None, Ok)?
                 .map_or_else(|| Held::constant(parameter, value), Ok)
         }
     }
@@ -92,7 +100,7 @@ impl Held {
         let converted = (!value.is_instance_of::<PyUntypedArray>())
             .then(|| as_array.call1((value,)))
             .transpose()?;
-        Held::anywhere(parameter, converted.as_ref().unwrap_or(value), false, |mut axes| {
+        Held::anywhere(parameter, converted.as_ref().unwrap_or(value), None, |mut axes| {
             for (axis, index) in axes.iter_mut().zip(origin.try_iter()?) {
                 *axis = starting(*axis, -i64::from(index?.extract::<i32>()?));
             }
@@ -104,12 +112,12 @@ impl Held {
     fn anywhere(
         parameter: &Parameter,
         array: &Object<'_>,
-        is_field: bool,
+        field: Option<&Object<'_>>,
         indices: impl FnOnce(Axes) -> Outcome<Axes>,
     ) -> Outcome<Self> {
         match array.cast::<PyUntypedArray>() {
             Ok(array) => Held::array(parameter, array, indices(axes(array))?),
-            Err(_) => cuda::hold(parameter, array, is_field, indices)?
+            Err(_) => cuda::hold(parameter, array, field, indices)?
                 .ok_or_else(|| misfit(parameter, array)),
         }
     }
@@ -142,7 +150,7 @@ impl Held {
         // SAFETY: the object is a live NumPy array, and we hold the interpreter's lock.
         let raw = unsafe { &(*array.as_array_ptr()).fields };
         Ok(Held::Array {
-            owner: array.clone().into_any().unbind(),
+            _owner: array.clone().into_any().unbind(),
             first: raw.data.expose_provenance(),
             dtype,
             axes,

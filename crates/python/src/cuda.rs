@@ -7,7 +7,7 @@ use itir_driver::{Stream, TableFindings};
 use numpy::PyArrayDescr;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyWeakrefReference};
 
 use crate::Object;
 use crate::arguments::{Axes, Held, Place, dtype, wrong};
@@ -21,7 +21,7 @@ pub(crate) fn is_on_device(value: &Object<'_>) -> PyResult<bool> {
 pub(crate) fn hold(
     parameter: &Parameter,
     value: &Object<'_>,
-    is_field: bool,
+    field: Option<&Object<'_>>,
     indices: impl FnOnce(Axes) -> Outcome<Axes>,
 ) -> Outcome<Option<Held>> {
     let py = value.py();
@@ -52,12 +52,15 @@ pub(crate) fn hold(
     let (first, read_only): (usize, bool) = required("data")?.extract()?;
     let stream = optional("stream")?.map(|handle| handle.extract()).transpose()?;
     Ok(Some(Held::Array {
-        owner: value.clone().unbind(),
+        _owner: value.clone().unbind(),
         first,
         dtype,
         axes: indices(axes)?,
         writable: !read_only,
-        place: Place::Device { stream: stream.map(Stream::from_handle), is_field },
+        place: Place::Device {
+            stream: stream.map(Stream::from_handle),
+            field: field.map(|it| it.clone().unbind()),
+        },
     }))
 }
 
@@ -84,13 +87,18 @@ pub(crate) fn stream(parameters: &[Parameter], held: &[Held]) -> Outcome<Stream>
     Ok(common.unwrap_or(Stream::DEFAULT))
 }
 
-/// The neighbour tables of a kernel's last call, and what has been found out about them. While
-/// this keeps them alive, no other table can lie at their addresses.
+/// What a kernel's calls have found out about each set of connectivities that is still alive.
 #[derive(Default)]
-pub(crate) struct LastTables(Mutex<(Vec<Py<PyAny>>, Arc<TableFindings>)>);
+pub(crate) struct KnownTables(Mutex<Vec<Known>>);
 
-impl LastTables {
-    /// The findings for a call whose tables are all GT4Py's connectivities, which are taken never to change.
+struct Known {
+    connectivities: Vec<Py<PyWeakrefReference>>,
+    findings: Arc<TableFindings>,
+}
+
+impl KnownTables {
+    /// The findings for a call whose tables are all GT4Py's connectivities. Those refuse assignment,
+    /// which a field that serves as a table does not.
     pub(crate) fn findings(
         &self,
         py: Python<'_>,
@@ -101,15 +109,26 @@ impl LastTables {
             .iter()
             .zip(held)
             .filter(|(it, _)| matches!(it.kind, ParameterKind::Table(_)));
-        let arrays = tables.map(|(_, table)| match table {
-            Held::Array { owner, place: Place::Device { is_field: true, .. }, .. } => Some(owner),
-            _ => None,
+        let connectivities = tables.map(|(_, table)| {
+            let Held::Array { place: Place::Device { field: Some(field), .. }, .. } = table else {
+                return None;
+            };
+            let field = field.bind(py);
+            field.getattr_opt(intern!(py, "skip_value")).ok()??;
+            PyWeakrefReference::new(field).ok().map(Bound::unbind)
         });
-        let (arrays, mut last) = (arrays.collect::<Option<Vec<_>>>()?, self.0.try_lock().ok()?);
-        if !last.0.iter().map(Py::as_ptr).eq(arrays.iter().map(|it| it.as_ptr())) {
-            *last = (arrays.iter().map(|it| it.clone_ref(py)).collect(), Arc::default());
-        }
-        Some(last.1.clone())
+        let connectivities = connectivities.collect::<Option<Vec<_>>>()?;
+        let mut all = self.0.try_lock().ok()?;
+        all.retain(|known| known.connectivities.iter().all(|it| it.bind(py).upgrade().is_some()));
+        // Python has one plain weak reference for each object.
+        let is_same =
+            |known: &Known| known.connectivities.iter().zip(&connectivities).all(|(a, b)| a.is(b));
+        let place = all.iter().position(is_same);
+        let place = place.unwrap_or_else(|| {
+            all.push(Known { connectivities, findings: Arc::default() });
+            all.len() - 1
+        });
+        Some(all[place].findings.clone())
     }
 }
 

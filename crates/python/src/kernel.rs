@@ -6,7 +6,8 @@ use std::sync::Arc;
 use itir::arguments::{Parameter, ParameterKind};
 use itir::limits::deep;
 use itir::{Diagnostic, Name, Program, Scalar, Source, Symbol, SymbolId};
-use itir_driver::{Backend, Listing, OnGpu, Preparation, Temporaries, deferred};
+use itir_driver::deferred::Deferral;
+use itir_driver::{Backend, Listing, OnGpu, Preparation, Temporaries};
 use itir_infer::{Nesting, Typed};
 use itir_lowering::routine::{Library, Pure, Type};
 use pyo3::exceptions::{PyKeyError, PyValueError};
@@ -14,6 +15,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use crate::arguments::{Held, describe};
+use crate::deferred::Queue;
 use crate::error::{Outcome, boundary};
 use crate::signals::detached;
 use crate::{Object, cuda};
@@ -24,7 +26,7 @@ pub(crate) struct Kernel {
     kernel: itir_driver::Kernel,
     sources: Vec<Source>,
     /// Only a kernel for a GPU has them.
-    last_tables: Option<cuda::LastTables>,
+    known_tables: Option<cuda::KnownTables>,
     parameters: Vec<(Symbol, Nesting)>,
 }
 
@@ -46,7 +48,7 @@ impl Kernel {
         Ok(Kernel {
             kernel: itir_driver::Kernel::new(typed, program, &own)?,
             sources: typed.module().sources().to_vec(),
-            last_tables: (options.1 == Backend::Cuda).then(Default::default),
+            known_tables: (options.1 == Backend::Cuda).then(Default::default),
             parameters: program.parameters.iter().map(parameter).collect(),
         })
     }
@@ -61,9 +63,9 @@ impl Kernel {
         let (kernel, pure) = itir_driver::Kernel::for_routine(library, entry, given, &own)?;
         let symbols = pure.module.programs.iter().flat_map(|program| &program.parameters);
         let parameters = symbols.map(|&id| (pure.module[id].clone(), Nesting::Leaf)).collect();
-        let (sources, last_tables) =
+        let (sources, known_tables) =
             (library.sources().to_vec(), (options.1 == Backend::Cuda).then(Default::default));
-        Ok((Kernel { kernel, sources, last_tables, parameters }, pure))
+        Ok((Kernel { kernel, sources, known_tables, parameters }, pure))
     }
 
     fn hold(&self, values: &Bound<'_, PyTuple>, tables: &Object<'_>) -> Outcome<Vec<Held>> {
@@ -92,19 +94,21 @@ impl Kernel {
     fn run(&self, py: Python<'_>, held: Vec<Held>) -> Outcome<f64> {
         let (parameters, held) = (&self.kernel.signature().parameters, Arc::new(held));
         let stream =
-            self.last_tables.as_ref().map(|_| cuda::stream(parameters, &held)).transpose()?;
+            self.known_tables.as_ref().map(|_| cuda::stream(parameters, &held)).transpose()?;
         let findings =
-            self.last_tables.as_ref().and_then(|last| last.findings(py, parameters, &held));
+            self.known_tables.as_ref().and_then(|known| known.findings(py, parameters, &held));
         let gpu = stream.map(|stream| OnGpu { stream, findings: findings.as_deref() });
+        let queue = Queue::current(py)?;
+        let queue = queue.as_ref().map(|queue| &queue.get().calls);
         detached(py, || {
             let mut arguments = Vec::with_capacity(held.len());
             for held in held.iter() {
                 arguments.push(held.argument()?);
             }
-            let owner = deferred::is_on().then(|| held.clone() as _);
+            let deferral = queue.map(|queue| Deferral { queue, owner: held.clone() });
             // SAFETY: by `__cuda_array_interface__`, the stream exists, and an array's owner frees it
             // in the stream's order.
-            Ok(unsafe { self.kernel.timed(&arguments, gpu, owner) }?.as_secs_f64())
+            Ok(unsafe { self.kernel.timed(&arguments, gpu, deferral) }?.as_secs_f64())
         })
     }
 

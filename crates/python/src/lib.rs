@@ -35,7 +35,7 @@ mod _native {
         cartesian::cartesian_library,
         check::{check, render},
         cuda::offer_nvrtc,
-        deferred::{begin_deferring, end_deferring, flush},
+        deferred::Queue,
         halos::halos,
         kernel::{Kernel, Options, finish_builds, set_threads},
         library::{Library, Specialised},

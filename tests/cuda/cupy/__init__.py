@@ -46,6 +46,8 @@ _current = contextvars.ContextVar("stream", default=_legacy)
 class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
     """No NumPy array, so that only `__cuda_array_interface__` leads to its memory."""
 
+    __class_getitem__ = classmethod(types.GenericAlias)
+
     def __init__(self, data):
         self._data = data
         self.shape, self.strides, self.ndim = data.shape, data.strides, data.ndim

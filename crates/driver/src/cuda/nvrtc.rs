@@ -77,7 +77,7 @@ impl Nvrtc {
             }
             let log = CStr::from_bytes_until_nul(&bytes).unwrap_or_default().to_string_lossy();
             let said = Vec::from_iter(log.lines().take(30)).join("\n");
-            Err(Diagnostic::new("E0501", format!("NVRTC failed (error {error})"))
+            Err(Diagnostic::new("E0501", format!("NVRTC failed under `{}`", job.flags.join(" ")))
                 .with_help(format!("it said:\n{said}")))
         }
     }

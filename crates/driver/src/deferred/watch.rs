@@ -38,7 +38,7 @@ impl Watch {
         self.arrays.iter().try_for_each(Watched::verify)
     }
 
-    /// Runs a call, and watches its arrays from then on. After an error nothing is watched.
+    /// Runs a call, and watches its arrays from then on. An outside write is reported only once.
     ///
     /// # Safety
     ///
@@ -62,8 +62,12 @@ impl Watch {
             written.iter().any(|own| own.start < it.span.end && it.span.start < own.end)
         };
         arrays.iter().filter(|it| changes(it)).try_for_each(Watched::verify)?;
-        let result = run()?;
+        let outcome = run();
         arrays.iter_mut().filter(|it| changes(it)).for_each(|it| it.hash = it.hashed());
+        if outcome.is_err() {
+            *self = Watch { arrays, calls };
+            return outcome;
+        }
         for (index, view) in views.into_iter().filter(|(_, view)| !view.addresses().is_empty()) {
             let mut axes =
                 Vec::from_iter(view.axes().iter().copied().filter(|axis| axis.stride != 0));
@@ -85,9 +89,9 @@ impl Watch {
         let watch = Watch { arrays, calls: calls + 1 };
         if watch.calls < super::MOST_CALLS {
             *self = watch;
-            return Ok(result);
+            return outcome;
         }
-        watch.verify().map(|()| result)
+        watch.verify().and(outcome)
     }
 }
 

@@ -19,7 +19,8 @@ use rustc_hash::FxHashMap;
 use crate::Inlined;
 use crate::extents::PartialScans;
 use crate::graph::{ArrayOp, Graph, LoopId, Node, NodeId, Step, with_distances};
-use crate::program::{Fault, Statement, Store};
+use crate::program::Fault;
+use crate::rewrite::assignments;
 pub(crate) use nans::Suspect;
 pub(super) use nans::watch;
 pub use nans::{Clue, Probe};
@@ -61,22 +62,11 @@ pub(super) fn track(
         results: FxHashMap::default(),
         sites: FxHashMap::default(),
     };
-    for_each_store(&mut body, &mut |store| match probe {
+    assignments(&mut body).flatten().for_each(|store| match probe {
         Some(probe) => tracker.probe_store(store, probe),
         None => (store.value, store.fault) = tracker.visit(store.value),
     });
     program.body = body;
-}
-
-fn for_each_store(statements: &mut [Statement], visit: &mut impl FnMut(&mut Store)) {
-    for statement in statements {
-        match statement {
-            Statement::Assign(stores) => stores.iter_mut().for_each(&mut *visit),
-            Statement::For { body, .. } | Statement::While { body, .. } => {
-                deep(|| for_each_store(body, visit))
-            }
-        }
-    }
 }
 
 /// The nodes that compute which error has affected a value, or zero for none, and the indices for

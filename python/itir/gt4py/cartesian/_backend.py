@@ -37,7 +37,7 @@ def _itir_kernels_(self):
     return [_runner_.kernel]
 
 def _call_run(self, field_args, *args, **kwargs):
-    _refuse_masks_(field_args)
+    _runner_.check(field_args)
     super()._call_run(field_args, *args, **kwargs)
 """
 
@@ -52,10 +52,7 @@ class ModuleGenerator(BaseModuleGenerator):
         return super().__call__(args_data)
 
     def generate_imports(self) -> str:
-        return (
-            f"{super().generate_imports()}\nfrom {Runner.__module__} import Runner\n"
-            "from itir._native import refuse_masks as _refuse_masks_"
-        )
+        return f"{super().generate_imports()}\nfrom {Runner.__module__} import Runner"
 
     def generate_module_members(self) -> str:
         given = self.builder.options.backend_opts

@@ -22,9 +22,17 @@ class Runner:
     def __init__(self, routine: bytes, options: tuple[Any, ...], waits: bool = False) -> None:
         self._routine: Routine = pickle.loads(routine)
         self._options, self._waits = options, waits
-        self._as_array = functools.partial(
-            utils.asarray, device="gpu" if options[0] == "cuda" else "cpu"
-        )
+        self._is_on_gpu = options[0] == "cuda"
+
+    def check(self, fields: dict[str, Any]) -> None:
+        """Refuses what GT4Py's conversion to arrays would silently change."""
+        _native.refuse_masks(fields)
+        if self._is_on_gpu:
+            _cuda.refuse_host_arrays(fields)
+
+    def _as_array(self, value: Any) -> Any:
+        array = _cuda.on_device(value) if self._is_on_gpu else None
+        return utils.asarray(value, device="cpu") if array is None else array
 
     @functools.cached_property
     def kernel(self) -> _native.Kernel:

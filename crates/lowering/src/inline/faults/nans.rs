@@ -15,6 +15,7 @@ use super::{ErrorValue, Tracked, Tracker};
 use crate::Inlined;
 use crate::graph::{ArrayOp, DimId, End, FieldId, Graph, Node, NodeId};
 use crate::program::{Axis, Fault, FaultSite, Home, Store};
+use crate::rewrite::assignments;
 
 const CODE: &str = "E0413";
 /// The details of a probe's fault start with three words for each of two operands. The point follows.
@@ -52,7 +53,7 @@ pub struct Clue {
 /// Gives each store of floats to an argument a fault where they are not finite, outside a margin.
 pub(in crate::inline) fn watch(program: &mut Inlined, margin: u16) {
     let mut body = std::mem::take(&mut program.body);
-    super::for_each_store(&mut body, &mut |store| {
+    assignments(&mut body).flatten().for_each(|store| {
         let field = program[store.field].clone();
         if !field.dtype.is_float() || !matches!(field.home, Home::Argument(_)) {
             return;

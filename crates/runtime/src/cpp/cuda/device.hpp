@@ -76,15 +76,16 @@ struct Device {
         if (memory) succeeds(site.gpu->release(memory, site.stream), "free temporaries");
     }
 
-    // CUDA has taken its copy of the host's bytes when this returns.
+    bool wait() { return report->status == 0 && succeeds(site.gpu->wait(site.stream), "finish the stream's work"); }
+
+    // The host's bytes must stay until the next wait.
     bool upload(Address to, const void* from, size_t bytes) {
         return report->status == 0 && succeeds(site.gpu->copy(to, Address(from), bytes, site.stream), "copy to the GPU");
     }
 
     // Waits for the stream.
     bool download(void* to, Address from, size_t bytes) {
-        return report->status == 0 && succeeds(site.gpu->copy(Address(to), from, bytes, site.stream), "copy from the GPU") &&
-               succeeds(site.gpu->wait(site.stream), "finish the stream's work");
+        return report->status == 0 && succeeds(site.gpu->copy(Address(to), from, bytes, site.stream), "copy from the GPU") && wait();
     }
 
     // Calls `use` with the origin of a copy of an array on the host.
@@ -103,7 +104,7 @@ struct Device {
         constexpr Index most = 65535;
         Staged parameters;
         const Address elsewhere = bytes > most_operand_bytes ? allocate(bytes) : 0;
-        if (bytes > most_operand_bytes) upload(parameters.words[0] = elsewhere, operands, bytes);
+        if (bytes > most_operand_bytes) upload(parameters.words[0] = elsewhere, operands, bytes), wait();
         else __builtin_memcpy(parameters.words, operands, bytes);
         Corner& corner = parameters.corner;
         corner.level = levels.range.start;
@@ -128,6 +129,6 @@ struct Device {
 
     void give_up(Fault* fault, int32_t number) {
         int32_t known = 0;
-        if (download(&known, Address(fault), sizeof known) && known == 0) upload(Address(fault), &number, sizeof number);
+        if (download(&known, Address(fault), sizeof known) && known == 0) upload(Address(fault), &number, sizeof number), wait();
     }
 };
