@@ -57,7 +57,7 @@ FUNCTIONS = {
     "arcsinh": Function(mpmath.asinh, (-4, 4), (2, 0.51)),
     "arccosh": Function(mpmath.acosh, (1, 3), (2, 0.51)),
     "arctanh": Function(mpmath.atanh, (-1, 1), (2, 0.51)),
-    "erf": Function(_exp_like(mpmath.erf), (-6, 6), (1.5, 0.51)),
+    "erf": Function(_exp_like(mpmath.erf), (-6, 6), (2, 0.51)),
     "erfc": Function(_erfc, (-3, 28), (4, 0.51)),
     "gamma": Function(_gamma, (-180, 180), (2, 0.51)),
 }

@@ -22,6 +22,10 @@ fn scalar(text: &str) -> Program {
 
 fn after(text: &str, last: &str) -> Program {
     let mut program = scalar(text);
+    if last == "all" {
+        itir_lir::optimise(&mut program).unwrap();
+        return program;
+    }
     let count = PASSES.iter().position(|pass| pass.name == last).map(|index| index + 1);
     let count = count.or((last == "lower").then_some(0)).expect("the name of a pass");
     PASSES[..count].iter().for_each(|pass| pass.run(&mut program));

@@ -7,6 +7,7 @@ mod guard;
 mod hoist;
 mod interchange;
 mod interior;
+mod lift;
 mod look_ahead;
 mod loops;
 mod narrow;
@@ -60,7 +61,7 @@ pub const PASSES: [Pass; 12] = [
     Pass { name: "look_ahead", scope: Scope::Cache, change: look_ahead::look_ahead },
 ];
 
-/// Chooses the maths functions, runs the [`PASSES`], and then chooses the vector width. A build with debug assertions verifies
+/// Chooses the maths functions, lifts loops over components, runs the [`PASSES`], and then chooses the vector width. A build with debug assertions verifies
 /// the program before and after each pass.
 ///
 /// # Errors
@@ -71,6 +72,8 @@ pub fn optimise(program: &mut Program) -> Result<(), Diagnostic> {
         maths::adopt(program);
     }
     verified("lower", || verify(program))?;
+    lift::lift(program);
+    verified("lift", || verify(program))?;
     for pass in &PASSES {
         pass.run(program);
         verified(pass.name, || verify(program))?;
