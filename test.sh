@@ -26,10 +26,15 @@ cargo test --locked --workspace --exclude itir-python
 rm -rf .env/wheel
 maturin build --locked --profile dev --out .env/wheel
 
-# ICON4Py pins GT4Py 1.2.1, so the newest GT4Py needs an environment of its own.
-for name in icon newest; do
+# Runs some tests, or all, in the environment of this name.
+test_in() {
+    local name=$1
     uv venv -q --allow-existing --python .env/tools/bin/python ".env/$name"
     uv pip install -q --python ".env/$name" --upgrade --reinstall-package itir \
         -r "python/tests/requirements-$name.txt" .env/wheel/*.whl
-    ".env/$name/bin/python" -m pytest -q --numprocesses auto --maxprocesses 8
-done
+    ".env/$name/bin/python" -m pytest -q --numprocesses auto --maxprocesses 8 "${@:2}"
+}
+
+test_in newest
+# ICON4Py pins GT4Py 1.2.1, so the tests that use either of them also run there.
+test_in icon $(grep -lE 'itir\.gt4py|icon4py|icon_' python/tests/test_*.py)

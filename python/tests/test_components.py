@@ -1,4 +1,4 @@
-"""Loops over the components of a data dimension, which the compiler may move around its loops over points."""
+"""Loops over components, which the compiler may move around its loops over points."""
 
 import gt4py.storage
 import numpy as np
@@ -57,7 +57,7 @@ def there_and_back(a: Five, b: Five, c: Real, count: int):
         while m > 1:
             m -= 1
             a[0, 0, 0][m - 1] = b[0, 0, 0][m] - a[0, 0, 0][m]
-        c = a[0, 0, 0][0] + m
+        c = a[0, 0, 0][0] + m  # noqa: F841
 
 
 def as_numpy(name, a, b, c, count):

@@ -1,7 +1,7 @@
 //! Calls that are queued, and later run together, tile by tile.
 //!
 //! A queued call binds and checks its arguments at once, and the runtime hands us each launch that
-//! it would have made. [`plan`] orders parts of those launches so that each finds its inputs in cache.
+//! it would have made. A plan orders parts of those launches so that each finds its inputs in cache.
 
 mod footprints;
 mod plan;
