@@ -165,6 +165,21 @@ def test_a_nan_that_a_loop_leaves_alone_does_not_count(definition):
     assert "and 0.0 makes it" in str(error)
 
 
+def scatter(left: Volume, out: Volume):
+    with computation(FORWARD), interval(0, 1):
+        step = 1
+        while step < 3:
+            out[0, 0, step] = 1.0 / left[0, 0, step]
+            step += 1
+
+
+def test_a_nan_at_any_index_of_a_store_at_run_time():
+    watched, out = stencil("itir", scatter, find_nans=True), np.array([[[np.nan, 1, 1, np.nan]]])
+    watched(np.ones((1, 1, 4)), out)
+    error, _ = failure(watched, np.array([[[1.0, 1.0, 0.0, 1.0]]]), out)
+    assert "K = 2: `divides` of 1.0 and 0.0" in str(error)
+
+
 @function
 def inverse(x):
     size = abs(x)

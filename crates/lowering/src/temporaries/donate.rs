@@ -50,6 +50,11 @@ fn array_of(graph: &mut Graph, store: &Store, demands: &Demands) -> Option<State
     let Node::Array(ArrayOp::Contents, array, ref last) = graph[store.value] else { return None };
     let Node::Result(id, member) = graph[last[0]] else { return None };
     let [init] = graph.operands(graph[id].init[member as usize])[..] else { return None };
+    // The fault of a donated output is evaluated once for the whole array.
+    let mut faults = store.fault.iter().map(|fault| graph.facts(fault.site).dims);
+    if faults.any(|dims| graph[array].axes().iter().any(|axis| dims.contains(axis))) {
+        return None;
+    }
     let written = Region::of(graph, &store.domain, store.condition);
     let is_written = |region: &Region, dims: DimSet| {
         let is_inside = |dim| match (region.extent(dim), written.extent(dim)) {

@@ -136,6 +136,9 @@ fn kept(graph: &Graph, store: &Store, value: NodeId) -> Option<NodeId> {
                 return Some(node);
             }
             Node::Select(_, a, b) | Node::Concat(_, a, b) => pending.extend([a, b]),
+            Node::Array(ArrayOp::Contents | ArrayOp::Initial, ..) => {
+                pending.push(graph.operands(node)[0])
+            }
             Node::Result(id, member) => {
                 pending.extend([&graph[id].init, &graph[id].next].map(|it| it[member as usize]));
             }
@@ -170,11 +173,10 @@ impl Tracker<'_> {
     /// The error value of a probe's node, from that of its operands.
     pub(super) fn blame(&mut self, node: NodeId, (value, inherited): Tracked) -> ErrorValue {
         let graph = &mut self.program.graph;
-        if !graph.dtype(node).is_float() {
-            return None;
-        }
         let operands = match graph[node] {
+            // A version of an array has the dtype `bool`, whatever its elements are.
             _ if graph.facts(node).array.is_some() => return inherited,
+            _ if !graph.dtype(node).is_float() => return None,
             Node::Select(..)
             | Node::Concat(..)
             | Node::At(..)
