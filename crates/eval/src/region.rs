@@ -27,32 +27,47 @@ pub(crate) fn is_unknown(index: i64) -> bool {
 /// relative shift changes it.
 pub(crate) const ANY: i64 = i64::MIN + 1;
 
-/// An index for each of some dimensions, sorted by dimension.
+/// An index for each of some dimensions, sorted by dimension. In the survey, each also says whether
+/// it comes from a table.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Position(SmallVec<[(Dim, i64); 2]>);
+pub(crate) struct Position(SmallVec<[(Dim, i64, bool); 2]>);
 
 impl Position {
     /// The index along `dim`. It is zero if there is none, so that any field can be sampled
     /// anywhere to learn the type of its values.
     pub(crate) fn index(&self, dim: Dim) -> i64 {
-        self.0.iter().find(|(own, _)| *own == dim).map_or(0, |&(_, index)| index)
+        self.0.iter().find(|it| it.0 == dim).map_or(0, |it| it.1)
     }
 
     /// Whether some index is [`ANY`].
     pub(crate) fn has_any(&self) -> bool {
-        self.0.iter().any(|&(_, index)| index == ANY)
+        self.0.iter().any(|it| it.1 == ANY)
     }
 
-    pub(crate) fn with(mut self, dim: Dim, index: i64) -> Position {
-        match self.0.binary_search_by_key(&dim, |&(own, _)| own) {
-            Ok(at) => self.0[at].1 = index,
-            Err(at) => self.0.insert(at, (dim, index)),
+    pub(crate) fn is_from_table(&self, dim: Dim) -> bool {
+        self.0.iter().any(|&(own, _, is_from_table)| own == dim && is_from_table)
+    }
+
+    /// What is known of it without looking at any table.
+    pub(crate) fn without_tables(&self) -> Position {
+        let hide = |&(dim, index, hidden): &_| (dim, if hidden { UNKNOWN } else { index }, false);
+        Position(self.0.iter().map(hide).collect())
+    }
+
+    pub(crate) fn with(self, dim: Dim, index: i64) -> Position {
+        self.with_source(dim, index, false)
+    }
+
+    pub(crate) fn with_source(mut self, dim: Dim, index: i64, is_from_table: bool) -> Position {
+        match self.0.binary_search_by_key(&dim, |it| it.0) {
+            Ok(at) => self.0[at] = (dim, index, is_from_table),
+            Err(at) => self.0.insert(at, (dim, index, is_from_table)),
         }
         self
     }
 
     pub(crate) fn without(mut self, dim: Dim) -> Position {
-        self.0.retain(|(own, _)| *own != dim);
+        self.0.retain(|it| it.0 != dim);
         self
     }
 }

@@ -65,7 +65,13 @@ impl Machine<'_, '_> {
             Way::Neighbor(_) if !place.validity.valid.is_true() => return,
             Way::Neighbor(table) => (table.source, table.target, self.follow(place, table, by)),
         };
-        place.position = std::mem::take(&mut place.position).without(from).with(to, index);
+        let is_from_table = match way {
+            Way::Along(..) => place.position.is_from_table(from),
+            Way::To(_) => false,
+            Way::Neighbor(_) => self.traces.surveying,
+        };
+        let rest = std::mem::take(&mut place.position).without(from);
+        place.position = rest.with_source(to, index, is_from_table);
     }
 
     /// The index of the neighbour in a slot. `place` learns if it exists.

@@ -81,8 +81,8 @@ impl Demands {
         halos: impl Fn(&Store) -> Option<Halos>,
     ) -> Demands {
         let (found, (splits, unpadded)) = (self, Default::default());
-        let states_columns = !live.order.iter().any(|&node| program.graph.is_unstated_scan(node));
-        let mut pass = Pass { program, stores, live, found, states_columns, splits, unpadded };
+        let unstated = scans::readers_of_unstated(&program.graph, live);
+        let mut pass = Pass { program, stores, live, found, unstated, splits, unpadded };
         for store in stores {
             let (region, halos) =
                 (Region::of(pass.graph(), &store.domain, store.condition), halos(store));
@@ -122,14 +122,21 @@ impl Need {
     }
 }
 
+/// Whether a bound cuts an extent that a table leads to.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Tables {
+    Known,
+    Unknown,
+}
+
 struct Pass<'a> {
     program: &'a mut Inlined,
     stores: &'a [Store],
     live: &'a Live,
     found: Demands,
-    /// Whether every scan states its column.
-    states_columns: bool,
-    splits: FxHashMap<(NodeId, bool, Demand), Demand>,
+    /// The scans that state no column, and all that depends on them.
+    unstated: FxHashSet<NodeId>,
+    splits: FxHashMap<(NodeId, bool, Tables, Demand), Demand>,
     /// The loops that are read other than through [`Graph::padded_scan`].
     unpadded: FxHashSet<LoopId>,
 }
@@ -174,9 +181,17 @@ impl Pass<'_> {
                     // not merge again, and the next such statement would split each of them.
                     let selected = match is_pointwise_operand(branch, other, self.graph()) {
                         true if !is_padded => demand.clone(),
-                        _ => self.split(&demand, condition, holds),
+                        _ => self.split(&demand, condition, holds, Tables::Known),
                     };
-                    read(self, branch, selected.regions().to_vec(), &halos);
+                    let mut regions = selected.regions().to_vec();
+                    // A scan's column does not depend on where a table leads.
+                    if self.unstated.contains(&branch) {
+                        let possible = self.split(&demand, condition, holds, Tables::Unknown);
+                        let others =
+                            possible.regions().iter().filter(|it| !selected.regions().contains(it));
+                        regions.extend(others.cloned().map(Region::uncertain));
+                    }
+                    read(self, branch, regions, &halos);
                 }
             }
             Node::At(of, path) => {
@@ -293,7 +308,7 @@ impl Pass<'_> {
         // The column of a scan that states none depends on whether an offset is a run-time one.
         let ranges = || self.stores.iter().flat_map(|store| &store.domain);
         let is_known = |&end: &NodeId| graph.facts(end).scalar && graph.is_near(end, ranges());
-        if !self.states_columns || ![first, last].iter().all(is_known) {
+        if !self.unstated.is_empty() || ![first, last].iter().all(is_known) {
             return None;
         }
         let [first, last] = [first, last].map(|end| graph.cast(Dtype::Int64, end));
@@ -302,8 +317,8 @@ impl Pass<'_> {
     }
 
     /// The part of a demand where the condition of a `concat_where` has the value `holds`.
-    fn split(&mut self, demand: &Demand, condition: NodeId, holds: bool) -> Demand {
-        let key = (condition, holds, demand.clone());
+    fn split(&mut self, demand: &Demand, condition: NodeId, holds: bool, tables: Tables) -> Demand {
+        let key = (condition, holds, tables, demand.clone());
         if let Some(part) = self.splits.get(&key) {
             return part.clone();
         }
@@ -321,16 +336,22 @@ impl Pass<'_> {
             }
             Node::Below(dim, bound) => {
                 for region in demand.regions() {
-                    part.add(cut(region.clone(), dim, bound, holds, graph), graph);
+                    let region = match tables == Tables::Known || region.direct().contains(dim) {
+                        true => cut(region.clone(), dim, bound, holds, graph),
+                        false => region.clone(),
+                    };
+                    part.add(region, graph);
                 }
             }
-            Node::Unary(UnaryOp::Not, inner) => part = deep(|| self.split(demand, inner, !holds)),
+            Node::Unary(UnaryOp::Not, inner) => {
+                part = deep(|| self.split(demand, inner, !holds, tables))
+            }
             Node::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) => {
-                part = deep(|| self.split(demand, a, holds));
+                part = deep(|| self.split(demand, a, holds, tables));
                 if (op == BinaryOp::And) == holds {
-                    part = deep(|| self.split(&part, b, holds));
+                    part = deep(|| self.split(&part, b, holds, tables));
                 } else {
-                    for region in deep(|| self.split(demand, b, holds)).regions() {
+                    for region in deep(|| self.split(demand, b, holds, tables)).regions() {
                         part.add(region.clone(), self.graph());
                     }
                     part.keep_coarse(self.graph());

@@ -209,13 +209,18 @@ impl Inliner<'_> {
 
     /// As `lift`. The new scans belong to the same applications as the `earlier` ones, in turn.
     fn lift_again(&mut self, stencil: Value, iterators: &[Value], earlier: &[LoopId]) -> Outcome {
-        let (trail, arguments, paths) = match self.split_common_trail(stencil, iterators)? {
-            Some(parted) => parted,
-            None => (None, iterators.into(), Footprint::ANCHORED),
-        };
+        let anchored = || (None, iterators.into(), Footprint::ANCHORED);
+        let (mut trail, mut arguments, mut paths) =
+            self.split_common_trail(stencil, iterators)?.unwrap_or_else(anchored);
         let outer = std::mem::replace(&mut self.lifting, true);
         let before = self.scans.len();
         let mut field = self.apply(stencil, &arguments)?;
+        // A scan runs along the column of its caller, wherever its iterators have jumped to.
+        if self.scans.len() > before && self.jumps_along_column(trail)? {
+            self.scans.truncate(before);
+            (trail, arguments, paths) = anchored();
+            field = self.apply(stencil, &arguments)?;
+        }
         let scans: Rc<[LoopId]> = self.scans[before..].into();
         for (&copy, first) in scans.iter().zip(earlier).filter(|_| scans.len() == earlier.len()) {
             self.originals.insert(copy, *self.originals.get(first).unwrap_or(first));
@@ -232,6 +237,15 @@ impl Inliner<'_> {
         }
         let source = Source::Lifted { stencil, arguments, paths, scans };
         Ok(self.intern(Form::Cursor(Cursor { field, trail, guard, source })))
+    }
+
+    /// Whether a trail changes the level other than by the same distance everywhere.
+    fn jumps_along_column(&mut self, trail: Trail) -> Outcome<bool> {
+        let axis = self.dim(&self.column_axis.clone())?;
+        let mut steps =
+            self.trails.path(trail).to_vec().into_iter().map(|it| Footprint::of(it, &self.graph));
+        Ok(steps
+            .any(|it| it.exchanged.contains(axis) || it.anchored && it.translated.contains(axis)))
     }
 
     /// Moves an iterator by one step. `None` stands for a neighbour outside the table's row, which

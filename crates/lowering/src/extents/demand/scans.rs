@@ -1,9 +1,24 @@
 //! Finds where a scan has to run, given where it is read.
 
+use rustc_hash::FxHashSet;
+
 use super::Pass;
 use crate::extents::{Demand, Extent, Region, Route, hull};
-use crate::graph::{DimId, DimSet, LoopId, NodeId};
+use crate::graph::{DimId, DimSet, Graph, LoopId, NodeId};
+use crate::live::Live;
 use crate::program::Range;
+
+/// The scans of a statement that state no column, and the nodes that depend on them.
+pub(super) fn readers_of_unstated(graph: &Graph, live: &Live) -> FxHashSet<NodeId> {
+    let mut found = FxHashSet::default();
+    for &node in live.order.iter().rev() {
+        let reads_one = || graph.operands(node).iter().any(|it| found.contains(it));
+        if graph.is_unstated_scan(node) || !found.is_empty() && reads_one() {
+            found.insert(node);
+        }
+    }
+    found
+}
 
 impl Pass<'_> {
     /// Decides a scan's column. Returns where its initial state is evaluated, and where its body
