@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parents[1]
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
-    """The options of `run.py`, which describes them."""
+    """The options of `run.py`, which describes them, and whether the run is `gpu.py`'s."""
 
     only: Sequence[str] = ()
     alone: bool = False
@@ -24,13 +24,14 @@ class Settings:
     threads: int = len(os.sched_getaffinity(0))
     repeats: int = 11
     cache: str = str(ROOT / "out" / "benchmarks")
+    gpu: bool = False
 
     @property
     def builds(self) -> Path:
         """The peers' builds. Settings that change their code share none, so each starts cold."""
         words = ["x".join(map(str, self.mesh)), "float32" if self.float32 else "float64"]
         words += ["missing"] * self.missing + ["run-time-bounds"] * self.run_time_bounds
-        return Path(self.cache, "-".join(words))
+        return Path(self.cache, "-".join(words + ["gpu"] * self.gpu))
 
     @property
     def tolerance(self) -> float:

@@ -14,7 +14,7 @@ import itir.gt4py.cartesian  # noqa: F401
 import motifs
 from contest import Entrant, contest
 from machine import Machine
-from report import Section, comparison
+from report import OURS, Section, comparison
 from settings import Settings
 
 PROGRAMS = (
@@ -38,11 +38,11 @@ def run(names: Sequence[str], settings: Settings, host: Machine) -> Section:
     return comparison(results, host)
 
 
-def enter(name: str, settings: Settings, backend: str) -> Entrant:
+def enter(name: str, settings: Settings, backend: str, xp: Any = np) -> Entrant:
     definition = getattr(motifs, name)
     shape = [size + 2 * halo for size, halo in zip(settings.domain, ORIGIN, strict=True)]
     layout = PEERS[0] if settings.peer_layout and backend not in PEERS else backend
-    random = np.random.default_rng(1)
+    random = xp.random.default_rng(1)
     arrays: dict[str, Any] = {}
     for parameter in inspect.signature(definition).parameters:
         values = _values(parameter, shape, random)
@@ -58,7 +58,7 @@ def enter(name: str, settings: Settings, backend: str) -> Entrant:
         stencil = gtscript.stencil(  # type: ignore[no-untyped-call]
             backend,
             definition,
-            rebuild=backend not in PEERS,
+            rebuild=backend.startswith(OURS),
             literal_float_precision=32 if settings.float32 else 64,
         )
         return functools.partial(stencil, **arrays, origin=ORIGIN, domain=tuple(settings.domain))
@@ -70,9 +70,9 @@ def _values(name: str, shape: Sequence[int], random: np.random.Generator) -> Any
     if name == "lag":
         return np.ones(shape[:2], np.int32)
     components = [motifs.SPECIES] if name in ("species", "scaled") else []
-    values = random.uniform(0.6, 1.4, [*shape, *components])
+    values = random.uniform(0.6, 1.4, (*shape, *components))
     if name.endswith("depth"):
         # New layers are all thinner than any old one, so every search ends inside the column.
         values = np.cumsum(values + (name == "old_depth"), axis=2)
-        values -= values[..., :1]
+        values = values - values[..., :1]
     return values.astype(motifs.Float)

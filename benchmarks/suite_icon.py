@@ -84,18 +84,20 @@ def loads(name: str, settings: Settings) -> bool:
     return True
 
 
-def enter(name: str, tables: dict[str, mesh.Table], settings: Settings, backend: str) -> Entrant:
+def enter(
+    name: str, tables: dict[str, mesh.Table], settings: Settings, backend: str, xp: Any = np
+) -> Entrant:
     """Flags and integers are compiled in, as in ICON4Py, unless the settings say otherwise."""
     program = load(name)
-    allocator = _backend("gtfn" if settings.peer_layout else backend, program)
+    allocator = _backend("gtfn" if settings.peer_layout else backend, program, settings)
     provider = {
         tag: icon_programs.connectivity(tag, table, skip=mesh.MISSING in table, allocator=allocator)
         for tag, table in tables.items()
     }
-    arguments = workload(program, tables, allocator)
+    arguments = workload(program, tables, allocator, xp)
     static = bool if settings.run_time_bounds else bool | np.integer
     fixed: Any = {key: [value] for key, value in arguments.items() if isinstance(value, static)}
-    program = program.with_backend(_backend(backend, program))
+    program = program.with_backend(_backend(backend, program, settings))
 
     def compile_it() -> Callable[[], None]:
         program.compile(offset_provider=provider, **fixed)
@@ -104,9 +106,11 @@ def enter(name: str, tables: dict[str, mesh.Table], settings: Settings, backend:
     return Entrant(dict(arrays(arguments)), compile_it)
 
 
-def workload(program: Any, tables: dict[str, mesh.Table], allocator: Any = None) -> dict[str, Any]:
-    """A program's arguments on the mesh of these tables."""
-    arguments = _Workload(Outline.of(program), flags=True, tables=tables).make(allocator)
+def workload(
+    program: Any, tables: dict[str, mesh.Table], allocator: Any = None, xp: Any = np
+) -> dict[str, Any]:
+    """A program's arguments on the mesh of these tables. NumPy or CuPy draws their values."""
+    arguments = _Workload(Outline.of(program), flags=True, tables=tables, xp=xp).make(allocator)
     return arguments | {key: value for key, value in SCALARS.items() if key in arguments}
 
 
@@ -115,10 +119,11 @@ def load(name: str) -> Any:
     return icon_programs.load(icon_programs.places()[name])
 
 
-def _backend(name: str, program: Any) -> Any:
+def _backend(name: str, program: Any, settings: Settings) -> Any:
     if name == OURS:
-        return itir.gt4py.cpu
-    wish = {"backend_factory": PEERS[name], "device": model_backends.CPU}
+        return itir.gt4py.cuda if settings.gpu else itir.gt4py.cpu
+    device = model_backends.GPU if settings.gpu else model_backends.CPU
+    wish = {"backend_factory": PEERS[name], "device": device}
     return model_options.customize_backend(program, wish)
 
 
@@ -127,6 +132,7 @@ class _Workload(Inputs):
     """Arguments that cover a whole mesh, in fields without halos."""
 
     tables: dict[str, mesh.Table]
+    xp: Any
 
     def _size(self, dimension: str) -> int:
         if dimension in self.tables:
@@ -144,7 +150,8 @@ class _Workload(Inputs):
         return rule(ends | INTEGERS, name)
 
     def _field(self, name: str, spec: Any, random: np.random.Generator, allocator: Any) -> Any:
-        shape = [self._size(dim.value) for dim in spec.dims]
+        random = self.xp.random.default_rng(int(random.integers(1 << 31)))
+        shape = tuple(self._size(dim.value) for dim in spec.dims)
         dtype = np.dtype(str(spec.dtype))
         if dtype.kind == "f":
             # Winds keep one sign: a real flow is smooth, so the branches on it are predictable.

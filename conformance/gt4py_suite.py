@@ -1,6 +1,6 @@
 """Runs GT4Py's own integration tests, unedited, on one of our backends.
 
-    python conformance/gt4py_suite.py CHECKOUT [--backend cpu|interpreter|nothing] [PYTEST OPTIONS]
+    python conformance/gt4py_suite.py CHECKOUT [--backend NAME] [PYTEST OPTIONS]
 
 CHECKOUT is GT4Py's repository at the version that is installed. The backend `nothing` runs no
 program, which shows how many tests cannot tell. The status is 0 if only cases fail that gtfn is
@@ -25,7 +25,8 @@ FIXTURE_MODULES = ("next_tests.integration_tests.cases_utils", "next_tests.unit_
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path)
-    parser.add_argument("--backend", choices=["cpu", "interpreter", "nothing"], default="cpu")
+    backends = ["cpu", "cuda", "interpreter", "nothing"]
+    parser.add_argument("--backend", choices=backends, default="cpu")
     options, others = parser.parse_known_args()
     tests = options.checkout / "tests" / "next_tests" / "integration_tests"
     if not tests.is_dir():
@@ -62,6 +63,9 @@ class Plugin:
             fixtures = metafunc._arg2fixturedefs.get(name)
             # A few modules redefine a fixture to test one backend in particular.
             if fixtures and fixtures[-1].func.__module__ in FIXTURE_MODULES:
+                # The tests of ITIR itself put their arrays on the host.
+                if self.backend == "cuda" and name != FIXTURES[0]:
+                    continue
                 value = self if name == FIXTURES[0] else (self, True)
                 mark = pytest.mark.parametrize(name, [value], indirect=True, ids=[self.backend])
                 metafunc.definition.add_marker(mark)
@@ -70,7 +74,10 @@ class Plugin:
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         from next_tests import definitions
 
-        gtfn = definitions.BACKEND_SKIP_TEST_MATRIX[definitions.ProgramBackendId.GTFN_CPU]
+        peers = definitions.ProgramBackendId
+        gtfn = definitions.BACKEND_SKIP_TEST_MATRIX[
+            peers.GTFN_GPU if self.backend == "cuda" else peers.GTFN_CPU
+        ]
         items[:] = [item for item in items if item.nodeid.partition("[")[0] in self.tests]
         self.hard_for_gtfn = {
             item.nodeid for item in items for mark, _, _ in gtfn if item.get_closest_marker(mark)

@@ -42,8 +42,8 @@ def test_cupy_arrays(emulate):
 @pytest.mark.skipif(not importlib.util.find_spec("icon4py"), reason="needs ICON4Py")
 def test_the_command_for_a_gpu(emulate):
     name = "calculate_nabla2_and_smag_coefficients_for_vn"
-    output = emulate("-O", ROOT / "benchmarks" / "gpu.py", "--only", name, "--mesh", 4, 4)
-    assert f"| `{name}` | agree |" in output
+    output = emulate("-O", ROOT / "benchmarks" / "gpu.py", "--step", "check", "--only", name)
+    assert f"{name} agrees with the CPU" in output
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("nvidia"), reason="needs NVRTC")
