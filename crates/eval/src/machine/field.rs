@@ -52,14 +52,15 @@ impl Machine<'_, '_> {
                 let holds = region.contains(position);
                 let may_differ = |position: &_| region.may_answer(position, !holds);
                 let undecided = self.traces.surveying && may_differ(position);
-                // A scan's column does not depend on where a table leads, but what is certain does.
-                let from_tables =
-                    self.traces.surveying && !undecided && may_differ(&position.without_tables());
-                let trace = if undecided || from_tables { Trace::Point } else { Trace::Scalar };
-                let is_taken = Number { from_tables, ..Number::new(true, trace) };
-                let taken = self.branch(is_taken, |machine, is_taken| {
-                    machine.at(if is_taken == holds { a } else { b }, position)
+                let trace = if undecided { Trace::Point } else { Trace::Scalar };
+                let mut taken = self.branch(Number::new(holds, trace), |machine, holds| {
+                    machine.at(if holds { a } else { b }, position)
                 })?;
+                // A scan's column does not depend on where a table leads, but what is certain does.
+                if self.traces.surveying && !undecided && may_differ(&position.without_tables()) {
+                    let other = deep(|| self.at(if holds { b } else { a }, position))?;
+                    taken = self.with_possible(&taken, &other);
+                }
                 Ok(self.traced(&taken, Trace::Point))
             }
             Field::Stencil(application, stated) => {

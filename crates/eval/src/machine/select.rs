@@ -74,6 +74,17 @@ impl Machine<'_, '_> {
         })
     }
 
+    /// `taken`, traced as it is, and to `other` as something that may be read.
+    pub(super) fn with_possible(&mut self, taken: &Value, other: &Value) -> Value {
+        if let (Value::Tuple(a), Value::Tuple(b)) = (taken, other) {
+            let members = a.iter().zip(b.iter()).map(|(a, b)| deep(|| self.with_possible(a, b)));
+            return Value::tuple(members.collect());
+        }
+        let whole = self.whole_trace(other);
+        let possible = self.traces.uncertain(whole);
+        self.traced(taken, possible)
+    }
+
     fn merge_numbers(&mut self, condition: Number, taken: Number, other: Number) -> Number {
         let mut trace = taken.trace;
         if self.traces.surveying && condition.trace != Trace::Scalar {
