@@ -77,9 +77,13 @@ class Runner:
         self.argument_bytes = sum(array.nbytes for array in arrays.values())
         self._before = {name: before[name] for name in self.changed}
 
-    def time(self) -> float:
-        for name, array in self.changed.items():  # a field that is updated in place would overflow
+    def restore(self) -> None:
+        """Undoes the calls so far, as a field that is updated in place would overflow."""
+        for name, array in self.changed.items():
             np.copyto(array, self._before[name])
+
+    def time(self) -> float:
+        self.restore()
         time.sleep(0.05)  # the last backend's threads spin for a while, and would hold a core
         start = time.perf_counter()
         self._call()

@@ -15,7 +15,7 @@ import numpy as np
 import suite_gtscript
 import suite_icon
 import torus
-from contest import Entrant
+from contest import Entrant, Runner
 from icon_check import differing
 from report import OURS, Section, number, table
 from settings import Settings
@@ -45,7 +45,8 @@ def agrees_with_the_cpu(name: str, settings: Settings) -> bool:
     results = []
     for gpu in (True, False):
         entrant = enter(name, dataclasses.replace(settings, **SMALL, gpu=gpu), OURS)
-        entrant.compile()()
+        if not Runner(entrant).changed:
+            sys.exit(f"{name} changes none of its arguments")
         results.append({field: cupy.asnumpy(array) for field, array in entrant.arrays.items()})
     wrong = differing(results[0], results[1], settings.tolerance)
     print(f"{name} {f'differs in {wrong} from' if wrong else 'agrees with'} the CPU", flush=True)
@@ -93,21 +94,19 @@ def _contest(
         if fields := differing(runners[peer].arrays, ours.arrays, settings.tolerance):
             wrong.append(f"**`{name}` differs from {peer} in {fields}.**")
     size = ours.traffic()
-    rounds = [{it: runners[it].time(copy) for it in runners} for _ in range(settings.repeats)]
+    rounds = [{it: runners[it].time_after(copy) for it in runners} for _ in range(settings.repeats)]
     return size, {it: statistics.median(times[it] for times in rounds) for it in runners}, wrong
 
 
-class _Runner:
-    """An entrant after its first call."""
+class _Runner(Runner):
+    """A runner whose arrays are on the GPU."""
 
     def __init__(self, entrant: Entrant) -> None:
-        self.arrays, self._call = entrant.arrays, entrant.compile()
-        before = {name: array.copy("K") for name, array in self.arrays.items()}
-        self._call()
-        self._before = {n: old for n, old in before.items() if (old != self.arrays[n]).any()}
+        super().__init__(entrant)
+        self.arrays = entrant.arrays
 
-    def time(self, copy: Callable[[], None]) -> float:
-        self._restore()
+    def time_after(self, copy: Callable[[], None]) -> float:
+        self.restore()
         return _seconds(self._call, after=copy)
 
     def traffic(self) -> int:
@@ -119,7 +118,7 @@ class _Runner:
         results = {name: self.arrays[name].copy("K") for name in changed}
         size = sum(int(changed[name].sum()) * results[name].dtype.itemsize for name in changed)
         for name, array in self.arrays.items():
-            self._restore()
+            self.restore()
             array[...] = np.roll(array, 1, axis=0)
             self._call()
             if any(((self.arrays[it] != results[it]) & changed[it]).any() for it in changed):
@@ -127,10 +126,6 @@ class _Runner:
             if name not in changed:
                 array[...] = np.roll(array, -1, axis=0)
         return size
-
-    def _restore(self) -> None:
-        for name, old in self._before.items():
-            np.copyto(self.arrays[name], old)
 
 
 def _seconds(work: Callable[[], None], after: Callable[[], None]) -> float:
